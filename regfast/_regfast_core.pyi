@@ -1,0 +1,60 @@
+"""The compiled core. It trusts its arguments: `regfast` validates them first."""
+
+from typing import Any, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Doubles: TypeAlias = NDArray[np.float64]
+_Values: TypeAlias = NDArray[np.floating[Any]]
+
+# Aligned, native float32 or float64 values with any strides, or a CSC matrix as contiguous
+# (data, indices, indptr, n_rows) whose indices are in range and rise strictly in each column.
+_Matrix: TypeAlias = _Values | tuple[_Values, NDArray[np.int32], NDArray[np.int64], int]
+
+class PathArrays(TypedDict):
+    """The m points of one path. `data`, `indices` and `indptr` hold the (m, p) CSR coefficients."""
+
+    alphas: _Doubles
+    data: _Doubles
+    indices: NDArray[np.int64]
+    indptr: NDArray[np.int64]
+    intercepts: _Doubles
+    kkt: _Doubles
+    dual_gaps: _Doubles
+    converged: NDArray[np.bool_]
+    n_iter: NDArray[np.int64]
+    deviance_ratio: _Doubles
+    # The sum over columns of |coefficient| times the column's root mean square, at each point.
+    term_sizes: _Doubles
+    # The root mean square residual of the model without coefficients.
+    target_scale: float
+
+def gaussian_paths(
+    X: _Matrix,
+    Y: _Doubles,  # (n, targets), Fortran order, finite
+    weights: _Doubles | None,  # (n,), contiguous, non-negative, not all zero, on any scale
+    fit_intercept: bool,
+    l1_ratio: float,
+    standardize: bool,
+    penalty_factor: _Doubles | None,  # (p,), contiguous, as are the bounds
+    lower: _Doubles | None,
+    upper: _Doubles | None,
+    alphas: _Doubles | int,  # values that do not rise, or the length of an automatic grid
+    eps: float,
+    start: _Doubles | None,  # (targets, p), C order, finite
+    max_nonzero: int,  # the path ends before the first point with more
+    tol: float,
+    max_iter: int,
+    n_threads: int,
+) -> list[PathArrays]:
+    """Fit one path a target. A NaN or infinity in X is a ValueError with its row and column."""
+
+def instruction_set() -> str:
+    """Name the kernels in use. REGFAST_SIMD in the environment forces a set at import."""
+
+def instruction_sets() -> list[str]:
+    """Name the sets that this processor can run, from "baseline" to the best."""
+
+def thread_limit() -> int:
+    """Return the cap that threadpoolctl has set, or 0 for none."""
