@@ -1,0 +1,1 @@
+"""Speed, accuracy and memory of regfast beside its peers. See docs/benchmarks.md."""

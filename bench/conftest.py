@@ -1,0 +1,73 @@
+"""The command line of the benchmarks, and the output of their report."""
+
+from pathlib import Path
+
+import pytest
+
+from .report import Report
+from .solvers import MODULES, installed
+
+REPORT = pytest.StashKey[Report]()
+LIBRARIES = pytest.StashKey[list[str]]()
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("bench", "regfast benchmarks").addoption
+    add("--data", type=Path, metavar="FOLDER", help="add every .npz data set in this folder")
+    add("--solvers", help=f"some of {','.join(MODULES)} (default: all that are installed)")
+    add("--rounds", type=int, default=4, help="turns of each solver after its first call")
+    add("--patience", type=float, default=2, metavar="SECONDS", help="time for an outpaced peer")
+    add("--markdown", type=Path, metavar="FILE", help="write the tables to this file")
+    add("--chart", type=Path, metavar="FILE", help="draw the times in this .png, .svg or .pdf")
+
+
+def choose_libraries(names):
+    if names is None:
+        return [name for name in MODULES if name == "regfast" or installed(name)]
+    chosen = [name.strip() for name in names.split(",")]
+    for name in chosen:
+        if name not in MODULES:
+            raise pytest.UsageError(f"--solvers: {name!r} is not one of {', '.join(MODULES)}")
+        if not installed(name):
+            raise pytest.UsageError(f"--solvers: {name} is not installed")
+    return [name for name in MODULES if name in chosen]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    option = config.option
+    if option.data and not any(option.data.glob("*.npz")):
+        raise pytest.UsageError(f"--data: there is no .npz file in {option.data}")
+    if not (option.rounds > 0 and option.patience > 0):
+        raise pytest.UsageError("--rounds and --patience must be positive")
+    for file in filter(None, [option.markdown, option.chart]):
+        if not file.parent.is_dir():
+            raise pytest.UsageError(f"cannot write {file}: its folder does not exist")
+    if option.chart and option.chart.suffix not in {".png", ".svg", ".pdf"}:
+        raise pytest.UsageError("--chart: the file's name must end in .png, .svg or .pdf")
+    config.stash[LIBRARIES] = choose_libraries(option.solvers)
+    config.stash[REPORT] = Report()
+    # pytest-benchmark's own table has no peers in it, so it is only of use to compare runs.
+    option.benchmark_quiet = not option.benchmark_compare
+
+
+@pytest.fixture
+def libraries(pytestconfig):
+    return pytestconfig.stash[LIBRARIES]
+
+
+@pytest.fixture
+def report(pytestconfig):
+    return pytestconfig.stash[REPORT]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    report = config.stash[REPORT]
+    text = "\n".join(report.lines())
+    terminalreporter.write_line(f"\n{text}")
+    if config.option.markdown and text:
+        config.option.markdown.write_text(text, encoding="utf-8")
+    if config.option.chart and report.speed:
+        from .chart import draw  # only this option needs matplotlib
+
+        draw(report.speed).savefig(config.option.chart, dpi=150)

@@ -1,0 +1,35 @@
+"""Prints the peak resident bytes of one call, beyond its input and result. Needs Linux.
+
+Run in a new process, whose heap has no freed space for the call to hide in:
+
+    python -m bench.footprint LIBRARY JOB PICKLED_PROBLEM
+"""
+
+import pickle
+import re
+import sys
+from pathlib import Path
+
+from .jobs import JOBS
+from .race import warm_up
+from .solvers import find
+
+
+def peak_resident_bytes() -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def extra_bytes(library: str, job: str, file: str) -> int:
+    solver = find([library], JOBS[job].solver)[library]
+    with open(file, "rb") as stream:
+        problem = pickle.load(stream)
+    warm_up(job, solver, problem.is_sparse)
+    call = solver(problem)
+    Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from the present size
+    before = peak_resident_bytes()
+    result = call.run()
+    return max(0, peak_resident_bytes() - before - len(pickle.dumps(result)))
+
+
+if __name__ == "__main__":
+    print(extra_bytes(*sys.argv[1:]))

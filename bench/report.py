@@ -1,0 +1,126 @@
+"""The results as tables, which read as plain text and as Markdown."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from .race import Score, fastest
+from .solvers import MODULES
+
+
+@dataclass
+class SpeedRow:
+    job: str
+    data: str
+    shape: tuple[int, int]
+    scores: dict[str, Score]
+    target: float | None
+    limit: float
+
+    @property
+    def inaccurate(self) -> bool:
+        return "regfast" in self.scores and not self.scores["regfast"].violation <= self.limit
+
+    @property
+    def ratio(self) -> float | None:
+        """The fastest peer's time over regfast's, if both count."""
+        seconds, peer = fastest(self.scores)
+        if not peer or "regfast" not in self.scores or self.inaccurate:
+            return None
+        return seconds / self.scores["regfast"].seconds
+
+
+@dataclass
+class MemoryRow:
+    job: str
+    data: str
+    shape: tuple[int, int]
+    matrix_bytes: int
+    extra_bytes: int
+    limit_bytes: int
+
+
+@dataclass
+class Report:
+    speed: list[SpeedRow] = field(default_factory=list)
+    memory: list[MemoryRow] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        return speed_table(self.speed) + memory_table(self.memory)
+
+
+def escape(text: str) -> str:
+    """Names of files and messages of peers are not markup. An underscore within a word is safe."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
+def table(caption: str, rows: list[dict[str, str]]) -> list[str]:
+    """The first two columns are names and align left. The rest align right."""
+    if not rows:
+        return []
+    widths = {key: max(len(key), *(len(row[key]) for row in rows)) for key in rows[0]}
+    names = list(widths)[:2]
+
+    def line(row: dict[str, str]) -> str:
+        cells = ((row[k].ljust if k in names else row[k].rjust)(w) for k, w in widths.items())
+        return f"| {' | '.join(cells)} |"
+
+    rule = {key: "-" * (w - 1) + ("-" if key in names else ":") for key, w in widths.items()}
+    return [caption, "", *map(line, [{key: key for key in widths}, rule, *rows]), ""]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
+
+
+def label(row: SpeedRow | MemoryRow) -> dict[str, str]:
+    return {"job": row.job, "data": escape(row.data), "shape": "{} x {}".format(*row.shape)}
+
+
+def score_cell(score: Score | None) -> str:
+    if score is None:
+        return ""
+    if score.finished:
+        return f"{duration(score.seconds)} ({score.violation:.0e})"
+    return "failed" if score.error else f"over {duration(score.seconds)}"
+
+
+def verdict(row: SpeedRow) -> dict[str, str]:
+    ratio = "" if row.ratio is None else f"{math.floor(row.ratio * 10) / 10}"
+    missed = row.ratio is not None and row.target is not None and row.ratio < row.target
+    return {
+        "fastest peer": fastest(row.scores)[1],
+        "ratio": "INACCURATE" if row.inaccurate else ratio,
+        "target": "" if row.target is None else f"{'missed ' * missed}{row.target:g}",
+    }
+
+
+def speed_table(rows: list[SpeedRow]) -> list[str]:
+    libraries = [name for name in MODULES if any(name in row.scores for row in rows)]
+    cells = [
+        label(row) | verdict(row) | {name: score_cell(row.scores.get(name)) for name in libraries}
+        for row in rows
+    ]
+    errors = [
+        f"- {name} failed {row.job} on {escape(row.data)}: {escape(score.error)}"
+        for row in rows
+        for name, score in row.scores.items()
+        if score.error
+    ]
+    caption = (
+        "Best time (worst KKT violation). The ratio is the fastest peer's time over regfast's."
+    )
+    return table(caption, cells) + ([*errors, ""] if errors else [])
+
+
+def memory_table(rows: list[MemoryRow]) -> list[str]:
+    cells = [
+        label(row)
+        | {
+            "X": f"{row.matrix_bytes / 1e6:.1f}",
+            "extra": f"{row.extra_bytes / 1e6:.1f}",
+            "limit": f"{'OVER ' * (row.extra_bytes > row.limit_bytes)}{row.limit_bytes / 1e6:.1f}",
+        }
+        for row in rows
+    ]
+    return table("Peak resident memory of regfast beyond X and the result, in MB.", cells)

@@ -1,0 +1,23 @@
+"""adelie."""
+
+import adelie
+from joblib import cpu_count
+
+from ..problem import Answer, Call, Problem
+
+
+def path(problem: Problem) -> Call:
+    threads = cpu_count()
+    wrap = adelie.matrix.sparse if problem.is_sparse else adelie.matrix.dense
+    return Call(
+        lambda: adelie.grpnet(
+            wrap(problem.X, n_threads=threads),
+            adelie.glm.gaussian(problem.y),
+            alpha=problem.l1_ratio,
+            lmda_path=problem.alphas,
+            early_exit=False,
+            n_threads=threads,
+            progress_bar=False,
+        ),
+        lambda state: Answer(state.betas.toarray(), state.intercepts),
+    )

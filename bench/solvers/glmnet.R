@@ -1,0 +1,51 @@
+# Evaluates one command a line and replies with one line: a number, or the message of an error.
+# Arrays come and go as files of doubles in the working directory. glmnet.py is the other end.
+
+suppressPackageStartupMessages(library(glmnet))
+invisible(glmnet.control(fdev = 0, devmax = 1))  # never end a path early
+
+doubles <- function(name) readBin(name, "double", file.size(name) / 8)
+
+load_data <- function(design) {
+  X <<- design
+  y <<- doubles("y")
+  nrow(X)
+}
+
+load_dense <- function() load_data(array(doubles("values"), doubles("shape")))
+
+load_sparse <- function() {
+  load_data(Matrix::sparseMatrix(
+    i = doubles("indices"), p = doubles("indptr"), x = doubles("values"),
+    dims = doubles("shape"), index1 = FALSE
+  ))
+}
+
+# R evaluates an argument at its first use, so the call runs between the two readings of the clock.
+seconds <- function(call) {
+  start <- Sys.time()
+  fit <<- call
+  as.numeric(Sys.time()) - as.numeric(start)
+}
+
+time_path <- function() {
+  lambdas <- doubles("lambdas")
+  mixing <- doubles("mixing")
+  seconds(glmnet(X, y, alpha = mixing, lambda = lambdas, standardize = FALSE))
+}
+
+save_fit <- function() {
+  writeBin(as.vector(as.matrix(fit$beta)), "coefs")
+  writeBin(as.vector(fit$a0), "intercepts")
+  length(fit$a0)
+}
+
+commands <- file("stdin", "r")
+while (length(command <- readLines(commands, 1))) {
+  reply <- tryCatch(
+    suppressWarnings(eval(str2lang(command))),
+    error = function(error) gsub("\n", " ", conditionMessage(error))
+  )
+  writeLines(as.character(reply))
+  flush(stdout())
+}

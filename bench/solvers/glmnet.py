@@ -1,0 +1,81 @@
+"""R's glmnet, in one R process that does its own timing. glmnet.R is the other end."""
+
+import atexit
+import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from ..problem import Answer, Call, Problem
+
+
+class Session:
+    """Commands and replies are lines on pipes. Arrays are files of doubles, in column order."""
+
+    def __init__(self) -> None:
+        self.folder = TemporaryDirectory()
+        self.process = subprocess.Popen(
+            ["Rscript", "--vanilla", Path(__file__).with_suffix(".R")],
+            cwd=self.folder.name,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        self.process.communicate()
+        self.folder.cleanup()
+
+    def ask(self, command: str) -> float:
+        print(command, file=self.process.stdin, flush=True)
+        reply = self.process.stdout.readline()
+        try:
+            return float(reply)
+        except ValueError:
+            raise RuntimeError(f"R could not run {command}: {reply.strip()}") from None
+
+    def put(self, **arrays: object) -> None:
+        for name, array in arrays.items():
+            np.asarray(array, dtype=np.float64).ravel("F").tofile(Path(self.folder.name, name))
+
+    def get(self, name: str) -> np.ndarray:
+        return np.fromfile(Path(self.folder.name, name))
+
+
+session = cache(Session)
+
+
+class RCall(Call):
+    """A call whose `run` returns the seconds that R measured."""
+
+    def timed(self) -> tuple[float, None]:
+        return self.run(), None
+
+
+def send(problem: Problem) -> Session:
+    r, X = session(), problem.X
+    r.put(y=problem.y, shape=X.shape)
+    if problem.is_sparse:
+        r.put(values=X.data, indices=X.indices, indptr=X.indptr)
+        r.ask("load_sparse()")
+    else:
+        r.put(values=X)
+        r.ask("load_dense()")
+    return r
+
+
+def receive(r: Session) -> Answer:
+    count = int(r.ask("save_fit()"))
+    return Answer(r.get("coefs").reshape(count, -1), r.get("intercepts"))
+
+
+def path(problem: Problem) -> Call:
+    # glmnet scales y to unit variance, which in effect divides the L2 penalty by y's standard
+    # deviation. Asking for that much more of it poses the same problem as the others solve.
+    l1, l2 = problem.l1_ratio, (1 - problem.l1_ratio) * problem.y.std()
+    r = send(problem)
+    r.put(lambdas=problem.alphas * (l1 + l2), mixing=l1 / (l1 + l2))
+    return RCall(lambda: r.ask("time_path()"), lambda _: receive(r))

@@ -1,0 +1,14 @@
+"""scikit-learn."""
+
+from sklearn.linear_model import Lasso, enet_path
+
+from ..problem import Call, Problem
+from .conventions import centred_path_call, estimator_call
+
+
+def path(problem: Problem) -> Call:
+    return centred_path_call(problem, enet_path)
+
+
+def lasso(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: Lasso(alpha=problem.alphas[0]))

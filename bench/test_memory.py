@@ -1,0 +1,75 @@
+"""regfast's peak memory on each shape and storage of X. A row fails if it is over its limit."""
+
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from joblib import cpu_count
+from scipy import sparse
+
+from .datasets import autoregressive, documents
+from .jobs import JOBS
+from .report import MemoryRow
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+
+FEW = 4  # p x p matrices, and vectors of length n, that a thread may hold on tall data
+
+SHAPES = {
+    "tall": lambda: autoregressive(100_000, 200, correlation=0.6, effects=30),
+    "wide": lambda: autoregressive(400, 25_000, correlation=0.6, effects=50),
+    "sparse_tall": lambda: documents(100_000, 1_000, words=10, effects=100),
+    "sparse_wide": lambda: documents(1_500, 100_000, words=60, effects=100),
+}
+CASES = [
+    ("tall", "C", "float64"),
+    ("tall", "F", "float64"),
+    ("tall", "C", "float32"),
+    ("tall", "F", "float32"),
+    ("wide", "C", "float64"),
+    ("wide", "F", "float64"),
+    ("sparse_tall", "CSC", "float64"),
+    ("sparse_wide", "CSC", "float64"),
+]
+
+
+@lru_cache(maxsize=1)
+def generate(shape):
+    return SHAPES[shape]()
+
+
+def size(X):
+    return X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if sparse.issparse(X) else X.nbytes
+
+
+def allowance(X):
+    n, p = X.shape
+    if sparse.issparse(X):  # well under a dense X, or a square matrix on its larger side
+        return 8 * n * p // 10
+    if n < p:
+        return X.nbytes
+    return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n)
+
+
+@pytest.mark.parametrize("job", ["lasso_path", "Lasso.fit"])
+@pytest.mark.parametrize(("shape", "order", "dtype"), CASES)
+def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
+    if "regfast" not in libraries:
+        pytest.skip("only regfast's memory is measured")
+    problem = JOBS[job].pose(*generate(shape))
+    X = problem.X if problem.is_sparse else np.asarray(problem.X, dtype=dtype, order=order)
+    file = tmp_path / "problem.pickle"
+    file.write_bytes(pickle.dumps(replace(problem, X=X, y=problem.y.astype(dtype)), protocol=5))
+    try:
+        command = [sys.executable, "-m", "bench.footprint", "regfast", job, file]
+        extra = int(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
+    finally:
+        file.unlink()
+    row = MemoryRow(job, f"{shape}, {order}, {dtype}", X.shape, size(X), extra, allowance(X))
+    report.memory.append(row)
+    assert row.extra_bytes <= row.limit_bytes

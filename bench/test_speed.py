@@ -1,0 +1,33 @@
+"""Every job on every data set. A row fails if regfast's answer is not accurate, never for time."""
+
+from dataclasses import asdict
+from itertools import product
+
+import pytest
+
+from .datasets import catalogue
+from .jobs import JOBS, load
+from .race import race
+from .report import SpeedRow
+from .solvers import find
+
+# The violation in the table says what the peers' convergence warnings would.
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("job, data", list(product(JOBS, catalogue(metafunc.config.option.data))))
+
+
+def test_speed(benchmark, job, data, libraries, report, pytestconfig):
+    option, spec = pytestconfig.option, JOBS[job]
+    solvers = find(libraries, spec.solver)
+    if not solvers:
+        pytest.skip("none of the chosen solvers does this job")
+    problem = load(job, data, option.data)
+    scores = race(benchmark, job, problem, solvers, option.rounds, option.patience)
+    benchmark.extra_info.update({name: asdict(score) for name, score in scores.items()})
+    row = SpeedRow(job, data, problem.X.shape, scores, spec.targets.get(data), spec.limit(problem))
+    report.speed.append(row)
+    if row.inaccurate:
+        pytest.fail(f"KKT violation {scores['regfast'].violation:.1e} is over {row.limit:.0e}")
