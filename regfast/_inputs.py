@@ -1,0 +1,93 @@
+"""The checks on X and on what comes with its rows: targets, weights and offsets."""
+
+import numpy as np
+from scipy import sparse
+
+from regfast._arrays import as_finite_doubles, as_floats
+from regfast._sparse import as_compressed, is_sparse_frame
+from regfast._types import Data, Doubles, Matrix
+
+# BLAS and the core's sparse row indices count in 32 bits.
+MAX_DIMENSION = 2**31 - 1
+
+
+def check_matrix(X: Data) -> Matrix:
+    """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
+    if type(X) is not np.ndarray:
+        if is_sparse_frame(X):
+            X = X.sparse.to_coo()
+        if sparse.issparse(X):
+            _check_shape(X.shape)
+            return as_compressed(X)
+    if not isinstance(X, np.ndarray):
+        X = as_floats(X, "X")
+    _check_shape(X.shape)
+    return as_floats(X, "X")
+
+
+def check_targets(y: Data, n_rows: int) -> Doubles:
+    """Return y, a vector or one column a target, as finite doubles in Fortran order."""
+    if y is None:
+        raise ValueError("The fit requires y to be passed, but the target y is None.")
+    targets = as_finite_doubles(y, "y")
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise ValueError(f"y must be a vector or have one column a target, not {targets.shape}.")
+    if len(targets) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: [{n_rows}, "
+            f"{len(targets)}]. X and y must have the same number of rows."
+        )
+    return targets
+
+
+def check_single_target(y: Data, n_rows: int, owner: str) -> Doubles:
+    """Return what `check_targets` does, and refuse several targets."""
+    targets = check_targets(y, n_rows)
+    if targets.size > n_rows:
+        raise ValueError(
+            f"{owner} takes one target, but y has {targets.shape[1]} columns. In scikit-learn a "
+            "multi-output path means the multi-task penalty, which regfast does not have. Fit one "
+            "path a column, or use Lasso or ElasticNet, which fit independent targets."
+        )
+    return targets
+
+
+def check_per_row(values: Data, name: str, n_rows: int) -> Doubles:
+    """Return one finite number a row. A scalar stands for all rows."""
+    vector = as_finite_doubles(values, name)
+    if vector.ndim == 0:
+        return np.full(n_rows, vector)
+    if vector.shape != (n_rows,):
+        raise ValueError(f"{name}.shape == {vector.shape}, expected {(n_rows,)}: one value a row.")
+    return vector
+
+
+def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
+    """Return non-negative weights that are not all zero, or None for none."""
+    if sample_weight is None:
+        return None
+    weights = check_per_row(sample_weight, "sample_weight", n_rows)
+    lightest = weights.argmin()
+    if weights[lightest] < 0:
+        raise ValueError(
+            "Negative values in data passed to sample_weight: "
+            f"{weights[lightest]:g} at index {lightest}."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is all zero: at least one weight must be positive.")
+    return weights
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"Expected 2D array, got {len(shape)}D array instead: X has shape {shape}. Reshape "
+            "your data to one row a sample and one column a feature."
+        )
+    if 0 in shape:
+        raise ValueError(
+            f"Found array with 0 {'feature' if shape[0] else 'sample'}(s) (shape={shape}) while a "
+            "minimum of 1 is required in X."
+        )
+    if max(shape) > MAX_DIMENSION:
+        raise ValueError(f"X has shape {shape}, but the limit is {MAX_DIMENSION} rows or columns.")

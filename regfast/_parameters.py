@@ -1,0 +1,131 @@
+"""What each parameter may be, in one table by name for every function and estimator.
+
+Array-valued parameters are only recognised here. Their contents are checked against the data.
+"""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# Far more than any path needs, and few enough that a slip is refused before it fills the memory.
+MAX_ALPHAS = 1_000_000
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value. It is both kinds of error, as in scikit-learn."""
+
+
+class Rule(NamedTuple):
+    """A set of values: its description, which follows "must be", and its test."""
+
+    description: str
+    accepts: Callable[[Any], bool]
+
+
+# Each isinstance below names the built-in type first, since testing an abstract one is slow.
+def real(description: str, within: Callable[[Any], bool]) -> Rule:
+    """Accept the numbers in a range."""
+    return Rule(
+        f"a float in the range {description}",
+        lambda value: isinstance(value, (float, Real)) and within(value),
+    )
+
+
+def integer(low: int, high: float = math.inf) -> Rule:
+    """Accept the whole numbers from `low` to `high`."""
+    return Rule(
+        f"an int in the range [{low}, {'inf)' if high == math.inf else f'{high}]'}",
+        lambda value: isinstance(value, (int, Integral)) and low <= int(value) <= high,
+    )
+
+
+def options(*names: str) -> Rule:
+    """Accept the given strings."""
+    return Rule(
+        f"a str among {{{', '.join(map(repr, names))}}}",
+        lambda value: isinstance(value, str) and value in names,
+    )
+
+
+def either(first: Rule, *others: Rule) -> Rule:
+    """Accept what any of the rules accepts."""
+    if not others:
+        return first
+    rest = either(*others)
+    return Rule(
+        f"{first.description}{', ' if len(others) > 1 else ' or '}{rest.description}",
+        lambda value: first.accepts(value) or rest.accepts(value),
+    )
+
+
+NONE = Rule("None", lambda value: value is None)
+BOOLEAN = Rule("an instance of 'bool'", lambda value: isinstance(value, (bool, np.bool_)))
+NON_NEGATIVE = real("[0.0, inf)", lambda value: 0 <= value < math.inf)
+FRACTION = real("(0.0, 1.0]", lambda value: 0 < value <= 1)
+GRID_LENGTH = integer(1, MAX_ALPHAS)
+ARRAY = Rule(
+    "an array-like",
+    lambda value: (
+        (hasattr(value, "__len__") or hasattr(value, "__array__"))
+        and not isinstance(value, (str, bytes, Mapping, np.generic))
+    ),
+)
+_PER_COLUMN = either(NONE, Rule("a float", lambda value: isinstance(value, Real)), ARRAY)
+_GENERATOR = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
+
+RULES = {
+    "alpha": NON_NEGATIVE,
+    "alphas": either(GRID_LENGTH, ARRAY),
+    "check_input": BOOLEAN,
+    "coef_init": either(NONE, ARRAY),
+    "copy_X": BOOLEAN,
+    "do_screening": BOOLEAN,
+    "eps": FRACTION,
+    "family": options("gaussian"),
+    "fit_intercept": BOOLEAN,
+    "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
+    "lower": _PER_COLUMN,
+    "max_iter": integer(1),
+    "max_nonzero": either(NONE, integer(0)),
+    "n_alphas": either(GRID_LENGTH, options("deprecated")),
+    "n_jobs": either(
+        NONE, Rule("a nonzero int", lambda value: isinstance(value, Integral) and value != 0)
+    ),
+    "penalty_factor": _PER_COLUMN,
+    "positive": BOOLEAN,
+    "precompute": either(BOOLEAN, options("auto"), ARRAY),
+    "random_state": either(NONE, integer(0, 2**32 - 1), _GENERATOR),
+    "return_n_iter": BOOLEAN,
+    "selection": options("cyclic", "random"),
+    "standardize": BOOLEAN,
+    "tol": NON_NEGATIVE,
+    "upper": _PER_COLUMN,
+    "verbose": either(BOOLEAN, integer(0)),
+    "warm_start": BOOLEAN,
+    "Xy": either(NONE, ARRAY),
+}
+
+# These hold data, which `_inputs` checks.
+_NOT_PARAMETERS = {"self", "X", "y", "sample_weight", "offset", "params"}
+
+
+def rules_of(function: Callable[..., object], **special: Rule) -> dict[str, Rule]:
+    """Look up the rule for each parameter of `function`, unless it has a `special` one."""
+    rules = RULES | special
+    names = inspect.signature(function).parameters
+    return {name: rules[name] for name in names if name not in _NOT_PARAMETERS}
+
+
+def check_parameters(owner: str, rules: Mapping[str, Rule], values: Mapping[str, Any]) -> None:
+    """Refuse the first of the values that breaks its rule."""
+    for name, rule in rules.items():
+        if not rule.accepts(values[name]):
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {owner} must be {rule.description}. "
+                f"Got {reprlib.repr(values[name])} instead."
+            )

@@ -1,0 +1,222 @@
+"""A regularisation path: the function that fits one and the result that holds it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from regfast._arrays import check_finite
+from regfast._features import check_same_names, column_labels, feature_names
+from regfast._gaussian import result_types, solve_paths
+from regfast._inputs import check_matrix, check_per_row, check_single_target, check_weights
+from regfast._parameters import FRACTION, NON_NEGATIVE, NONE, check_parameters, either, rules_of
+from regfast._penalty import check_alphas, check_penalty
+from regfast._prediction import check_width, linear_predictor
+from regfast._types import Data, Doubles, Floats, Integers, Names
+
+# An alpha this close to one on the path, relatively, is that alpha after some arithmetic.
+_SAME_ALPHA = 1e-9
+# The repr shows this many points at most, evenly spaced.
+_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """The models along a path of m falling alphas, as `fit_path` returns them.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (m,)
+    intercepts : ndarray of shape (m,)
+    kkt : ndarray of shape (m,)
+        The worst violation of a column's optimality condition, relative to its L1 penalty.
+    converged : ndarray of bool, of shape (m,)
+    deviance_ratio : ndarray of shape (m,)
+        The share of the null model's deviance that is explained: R squared on the training rows.
+    n_features : int
+    feature_names : ndarray of str, or None
+        The column names of X, if it was a data frame whose labels are strings.
+    has_offset : bool
+        Whether the fit had an offset, so that predictions need one.
+    """
+
+    __module__ = "regfast"
+
+    alphas: Doubles
+    intercepts: Floats
+    kkt: Doubles
+    converged: NDArray[np.bool_]
+    deviance_ratio: Doubles
+    n_features: int
+    feature_names: Names | None
+    has_offset: bool
+    # The coefficients in CSR form.
+    _data: Floats
+    _indices: Integers
+    _indptr: Integers
+
+    @property
+    def coefs(self) -> Floats:
+        """The coefficients as a dense (m, p) array, built anew on each access."""
+        return self.sparse_coefs.toarray()
+
+    @property
+    def sparse_coefs(self) -> "sparse.csr_array[Any, tuple[int, int]]":
+        """The coefficients as a sparse (m, p) array."""
+        shape = len(self.alphas), self.n_features
+        return sparse.csr_array((self._data, self._indices, self._indptr), shape, copy=True)
+
+    @property
+    def n_nonzero(self) -> Integers:
+        """The number of nonzero coefficients at each alpha."""
+        return np.diff(self._indptr)
+
+    def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
+        """Return the mean response, which for squared loss is `decision_function`."""
+        return self.decision_function(X, alpha, offset=offset)
+
+    def decision_function(
+        self, X: Data, alpha: float | None = None, *, offset: Data = None
+    ) -> Floats:
+        """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all."""
+        points = slice(None) if alpha is None else self._locate(alpha)
+        if self.has_offset and offset is None:
+            raise ValueError("This path was fitted with an offset, so it needs one to predict.")
+        matrix = check_matrix(X)
+        check_same_names(self.feature_names, feature_names(column_labels(X)))
+        check_width(matrix, self.n_features, "Path")
+
+        coefs = self.sparse_coefs[points]
+        used = np.unique(coefs.indices)
+        eta = linear_predictor(matrix, coefs[:, used].toarray().T, self.intercepts[points], used)
+        if offset is not None:
+            eta = eta + check_per_row(offset, "offset", len(eta))[:, np.newaxis]
+        return eta if alpha is None else eta[:, 0]
+
+    def __repr__(self) -> str:
+        m, nonzero = len(self.alphas), self.n_nonzero
+        failures = m - np.count_nonzero(self.converged)
+        outcome = f"{failures} not converged" if failures else "all converged"
+        rows = [
+            f"{k:5} {self.alphas[k]:11.4g} {nonzero[k]:10} {self.deviance_ratio[k]:15.4f} "
+            f"{self.kkt[k]:8.1e}"
+            for k in np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+        ]
+        title = f"Path(alphas: {m}, features: {self.n_features}, {outcome})"
+        header = f"{'index':>5} {'alpha':>11} {'n_nonzero':>10} {'deviance_ratio':>15} {'kkt':>8}"
+        return "\n".join([title, header, *rows])
+
+    def _locate(self, alpha: float) -> slice:
+        check_parameters("Path.predict", {"alpha": NON_NEGATIVE}, {"alpha": alpha})
+        k = int(np.abs(self.alphas - alpha).argmin())
+        if not math.isclose(self.alphas[k], alpha, rel_tol=_SAME_ALPHA):
+            raise ValueError(
+                f"alpha={alpha} is not on the path. The nearest is alphas[{k}] = {self.alphas[k]}."
+            )
+        return slice(k, k + 1)
+
+
+def fit_path(
+    X: Data,
+    y: Data,
+    *,
+    family: str = "gaussian",
+    l1_ratio: float = 1.0,
+    alphas: Data = 100,
+    eps: float | None = None,
+    sample_weight: Data = None,
+    offset: Data = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    penalty_factor: Data = None,
+    lower: Data = None,
+    upper: Data = None,
+    max_nonzero: int | None = None,
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    n_jobs: int | None = None,
+) -> Path:
+    """Fit the lasso or the elastic net at each of a falling sequence of alphas.
+
+    Each point minimises, over the intercept b and coefficients B with `lower <= B <= upper`::
+
+        sum_i w_i (y_i - offset_i - b - x_i B)^2 / (2 sum_i w_i)
+        + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n, p)
+    y : array of shape (n,)
+    family : "gaussian"
+    l1_ratio : float from 0 (ridge) to 1 (lasso)
+    alphas : int or array
+        The values, in any order, or the length of a geometric grid that starts at the smallest
+        alpha that keeps every penalised column out.
+    eps : float, optional
+        The last alpha of that grid over the first: by default 1e-2 if n < p, else 1e-4.
+    sample_weight, offset : arrays of shape (n,), optional
+    fit_intercept : bool
+    standardize : bool
+        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
+        the units of X.
+    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
+        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
+    max_nonzero : int, optional
+        End the path before the first point with more nonzero coefficients.
+    tol : float
+        The largest violation of a column's optimality condition, relative to its L1 penalty.
+    max_iter : int
+        The most checks of all columns at one alpha.
+    n_jobs : int, optional
+        The number of threads: by default, the cores that the process may use.
+    """
+    check_parameters("fit_path", _RULES, locals())
+    matrix, labels = check_matrix(X), column_labels(X)
+    names = feature_names(labels)
+    n, p = matrix.shape
+    target = check_single_target(y, n, "fit_path").ravel()
+    if offset is not None:
+        target = target - check_per_row(offset, "offset", n)
+        check_finite(target, "y - offset")
+    penalty = check_penalty(
+        p,
+        labels,
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        lower=lower,
+        upper=upper,
+    )
+    [path] = solve_paths(
+        matrix,
+        target,
+        check_weights(sample_weight, n),
+        penalty,
+        alphas=check_alphas(alphas),
+        eps=eps or (1e-2 if n < p else 1e-4),
+        fit_intercept=fit_intercept,
+        max_nonzero=max_nonzero,
+        tol=tol,
+        max_iter=max_iter,
+        n_jobs=n_jobs,
+    )
+    coef_type, intercept_type = result_types(matrix, [path])
+    return Path(
+        alphas=path["alphas"],
+        intercepts=path["intercepts"].astype(intercept_type, copy=False),
+        kkt=path["kkt"],
+        converged=path["converged"],
+        deviance_ratio=path["deviance_ratio"],
+        n_features=p,
+        feature_names=names,
+        has_offset=offset is not None,
+        _data=path["data"].astype(coef_type, copy=False),
+        _indices=path["indices"],
+        _indptr=path["indptr"],
+    )
+
+
+_RULES = rules_of(fit_path, eps=either(NONE, FRACTION))

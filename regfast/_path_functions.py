@@ -1,0 +1,160 @@
+"""Drop-ins for scikit-learn's `lasso_path` and `enet_path`."""
+
+from typing import Any
+
+import numpy as np
+
+from regfast._drop_in import check_precompute, check_start
+from regfast._features import column_labels
+from regfast._gaussian import result_types, solve_paths
+from regfast._inputs import check_matrix, check_single_target, check_weights
+from regfast._parameters import NONE, RULES, check_parameters, either, options, rules_of
+from regfast._penalty import check_alphas, check_penalty
+from regfast._types import Data
+from regfast._warnings import warn
+
+# What `**params` may hold, and the defaults.
+_PARAMS = {
+    "tol": 1e-4,
+    "max_iter": 1000,
+    "sample_weight": None,
+    "random_state": None,
+    "selection": "cyclic",
+    "do_screening": True,
+    "check_input": True,
+}
+
+
+def enet_path(
+    X: Data,
+    y: Data,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    n_alphas: int | str = "deprecated",
+    alphas: Data = "warn",
+    precompute: Data = "auto",
+    Xy: Data = None,
+    copy_X: bool = True,
+    coef_init: Data = None,
+    verbose: bool | int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    check_input: bool = True,
+    standardize: bool = False,
+    penalty_factor: Data = None,
+    lower: Data = None,
+    upper: Data = None,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """Fit an elastic-net path with no intercept, in place of scikit-learn's `enet_path`.
+
+    The objective is that of `fit_path`, which also describes the parameters that are not below.
+
+    Parameters
+    ----------
+    alphas : int or array
+        The values, or the length of an automatic grid: 100 by default.
+    n_alphas : int
+        That length, in the spelling that scikit-learn deprecates.
+    coef_init : array of shape (p,), optional
+        Where to start at the first alpha.
+    return_n_iter : bool
+    positive : bool
+        Allow no negative coefficients.
+    precompute, Xy, copy_X, verbose, check_input
+        Accepted, with no effect: the solver picks its method, and never writes to its input.
+    **params
+        `tol`, `max_iter` and `sample_weight`; and, with no effect, `random_state`, `selection`
+        and `do_screening`.
+
+    Returns
+    -------
+    alphas : ndarray of shape (m,), falling
+    coefs : ndarray of shape (p, m), or (1, p, m) if y is a column
+    dual_gaps : ndarray of shape (m,)
+    n_iters : list of int, if `return_n_iter`
+    """
+    return _fit("enet_path", locals())
+
+
+def lasso_path(
+    X: Data,
+    y: Data,
+    *,
+    eps: float = 1e-3,
+    n_alphas: int | str = "deprecated",
+    alphas: Data = "warn",
+    precompute: Data = "auto",
+    Xy: Data = None,
+    copy_X: bool = True,
+    coef_init: Data = None,
+    verbose: bool | int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    standardize: bool = False,
+    penalty_factor: Data = None,
+    lower: Data = None,
+    upper: Data = None,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """Fit a lasso path with no intercept, in place of scikit-learn's `lasso_path`.
+
+    This is `enet_path` at `l1_ratio=1`, with its other parameters and its results.
+    """
+    return _fit("lasso_path", locals() | {"l1_ratio": 1.0})
+
+
+enet_path.__module__ = lasso_path.__module__ = "regfast"
+
+_RULES = rules_of(enet_path, alphas=either(RULES["alphas"], NONE, options("warn")))
+_RULES |= {name: RULES[name] for name in _PARAMS.keys() & RULES.keys()}
+
+
+def _fit(owner: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
+    if unexpected := arguments["params"].keys() - _PARAMS.keys():
+        raise ValueError(f"Unexpected parameters in params of {owner}: {sorted(unexpected)}.")
+    given = _PARAMS | arguments | arguments["params"]
+    check_parameters(owner, _RULES, given)
+    X = check_matrix(given["X"])
+    n, p = X.shape
+    y = check_single_target(given["y"], n, owner)
+    weights = check_weights(given["sample_weight"], n)
+    check_precompute(given["precompute"], X, weights)
+    start = given["coef_init"]
+    penalty_names = "l1_ratio", "standardize", "penalty_factor", "lower", "upper", "positive"
+    [path] = solve_paths(
+        X,
+        y,
+        weights,
+        check_penalty(p, column_labels(given["X"]), **{key: given[key] for key in penalty_names}),
+        alphas=check_alphas(_requested_alphas(given["alphas"], given["n_alphas"])),
+        eps=given["eps"],
+        fit_intercept=False,
+        start=None if start is None else check_start(start, "coef_init", 1, p),
+        tol=given["tol"],
+        max_iter=given["max_iter"],
+    )
+    m = len(path["alphas"])
+    coefs = np.zeros((p, m), result_types(X, [path])[0])
+    coefs[path["indices"], np.repeat(np.arange(m), np.diff(path["indptr"]))] = path["data"]
+    result = path["alphas"], coefs.reshape(*y.shape[1:], p, m), path["dual_gaps"]
+    return (*result, path["n_iter"].tolist()) if given["return_n_iter"] else result
+
+
+def _requested_alphas(alphas: Data, n_alphas: int | str) -> Data:
+    count: int | str = 100
+    if n_alphas != "deprecated":
+        count = n_alphas
+        warn(
+            "'n_alphas' was deprecated in 1.9 and will be removed in 1.11 of scikit-learn. "
+            "Pass the count as 'alphas'.",
+            FutureWarning,
+        )
+    if alphas is None:
+        warn(
+            "'alphas=None' is deprecated and will be removed in 1.11 of scikit-learn. "
+            "Pass 'alphas=100'.",
+            FutureWarning,
+        )
+    return count if alphas is None or isinstance(alphas, str) else alphas

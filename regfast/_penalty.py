@@ -1,0 +1,76 @@
+"""The checks on the penalty: its strengths, its per-column factors and the bounds."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regfast._arrays import as_finite_doubles
+from regfast._features import Labels, check_per_column
+from regfast._parameters import MAX_ALPHAS
+from regfast._types import Data, Doubles
+
+
+class Penalty(NamedTuple):
+    """All of the penalty but alpha. None means factors of one, or no bound."""
+
+    l1_ratio: float
+    standardize: bool
+    factor: Doubles | None
+    lower: Doubles | None
+    upper: Doubles | None
+
+
+def check_penalty(
+    n_columns: int,
+    labels: Labels,
+    *,
+    l1_ratio: float,
+    standardize: bool,
+    penalty_factor: Data,
+    lower: Data,
+    upper: Data,
+    positive: bool = False,
+) -> Penalty:
+    """Spread the factors and bounds over the columns. `positive` raises lower bounds to zero."""
+    factor = None
+    if penalty_factor is not None:
+        factor = check_per_column(penalty_factor, "penalty_factor", n_columns, labels)
+        valid = np.isfinite(factor) & (factor >= 0)
+        _require(valid, "penalty_factor must be finite and non-negative", factor)
+    if lower is not None:
+        lower = check_per_column(lower, "lower", n_columns, labels)
+        _require(lower < np.inf, "lower must be finite or -inf", lower)
+    if upper is not None:
+        upper = check_per_column(upper, "upper", n_columns, labels)
+        _require(upper > -np.inf, "upper must be finite or inf", upper)
+        if lower is not None:
+            _require(lower <= upper, "lower must not exceed upper", lower)
+        if positive:
+            _require(upper >= 0, "upper must not be negative when positive=True", upper)
+    if positive:
+        lower = np.zeros(n_columns) if lower is None else np.maximum(lower, 0.0)
+    return Penalty(float(l1_ratio), bool(standardize), factor, lower, upper)
+
+
+def check_alphas(alphas: Data) -> Doubles | int:
+    """Return the length of an automatic grid, or the given values in falling order."""
+    if isinstance(alphas, Integral):
+        return int(alphas)
+    values = as_finite_doubles(alphas, "alphas")
+    if values.ndim != 1 or not 1 <= len(values) <= MAX_ALPHAS:
+        raise ValueError(
+            f"alphas must be a count or a vector of 1 to {MAX_ALPHAS} values, "
+            f"but it has shape {values.shape}."
+        )
+    smallest = values.argmin()
+    if values[smallest] < 0:
+        raise ValueError(f"alphas[{smallest}] == {values[smallest]}, must be >= 0.0.")
+    return np.sort(values)[::-1].copy()
+
+
+def _require(valid: NDArray[np.bool_], rule: str, values: Doubles) -> None:
+    if not valid.all():
+        column = valid.argmin()
+        raise ValueError(f"{rule}, but it is {values[column]:g} for column {column}.")

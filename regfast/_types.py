@@ -1,0 +1,19 @@
+"""The array types that the modules share."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+Doubles: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64, aligned, in native byte order
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Names: TypeAlias = NDArray[np.object_]
+Compressed: TypeAlias = "sparse.csr_array[Any, tuple[int, int]] | sparse.csc_array[Any]"
+Matrix: TypeAlias = "Floats | Compressed"
+
+# Data as users hold it: an array, a list, a data frame or a sparse matrix.
+Data: TypeAlias = Any
