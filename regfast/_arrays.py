@@ -18,7 +18,7 @@ def as_floats(values: Data, name: str) -> Floats:
     if type(values) is np.ndarray and values.dtype in (_DOUBLE, _SINGLE) and values.flags.aligned:
         return values
     numbers = _as_numbers(values, name)
-    return np.require(numbers, _float_type(numbers.dtype), "A")
+    return np.require(numbers, _float_type(numbers.dtype), ["A"])
 
 
 def as_doubles(values: Data, name: str) -> Doubles:

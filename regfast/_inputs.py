@@ -13,15 +13,14 @@ MAX_DIMENSION = 2**31 - 1
 
 def check_matrix(X: Data) -> Matrix:
     """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
-    if type(X) is not np.ndarray:
+    if not isinstance(X, np.ndarray):
         if is_sparse_frame(X):
             X = X.sparse.to_coo()
         if sparse.issparse(X):
-            _check_shape(X.shape)
+            _check_shape(np.shape(X))
             return as_compressed(X)
-    if not isinstance(X, np.ndarray):
         X = as_floats(X, "X")
-    _check_shape(X.shape)
+    _check_shape(X.shape)  # before an array is converted, which may copy it
     return as_floats(X, "X")
 
 

@@ -101,7 +101,7 @@ class Path:
         failures = m - np.count_nonzero(self.converged)
         outcome = f"{failures} not converged" if failures else "all converged"
         rows = [
-            f"{k:5} {self.alphas[k]:11.4g} {nonzero[k]:10} {self.deviance_ratio[k]:15.4f} "
+            f"{k:5} {self.alphas[k]:11.4g} {nonzero[k]:10} {self.deviance_ratio[k]:z15.4f} "
             f"{self.kkt[k]:8.1e}"
             for k in np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
         ]

@@ -83,7 +83,7 @@ def _indices(indices: Data, name: str, low: int, high: int) -> Integers:
                 low <= index <= high,
                 f"{index} in its {name} is out of range ({low} to {high})",
             )
-    return np.require(array, np.int32 if array.dtype == np.int32 else np.int64, "CA")
+    return np.require(array, np.int32 if array.dtype == np.int32 else np.int64, ["C", "A"])
 
 
 def _compressed_arrays(

@@ -1,0 +1,188 @@
+"""Lasso and ElasticNet as drop-ins: scikit-learn's interface, answers and tools."""
+
+import inspect
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import regfast
+from regfast import ElasticNet, Lasso
+
+X, y = load_diabetes(return_X_y=True)
+FRAME = pd.DataFrame(X, columns=list("abcdefghij"))
+EXACT = {"tol": 1e-13, "max_iter": 100_000}
+
+
+@parametrize_with_checks([Lasso(), ElasticNet(), ElasticNet(0.1, standardize=True, lower=-50.0)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_column_names_are_checked_as_in_scikit_learn():
+    check_dataframe_column_names_consistency("Lasso", Lasso())
+
+
+@pytest.mark.parametrize("name", ["Lasso", "ElasticNet", "lasso_path", "enet_path"])
+def test_signature_extends_scikit_learns(name):
+    ours, theirs = (
+        {p.name: (p.kind, p.default) for p in inspect.signature(function).parameters.values()}
+        for function in (getattr(regfast, name), getattr(linear_model, name))
+    )
+    assert ours.keys() - theirs.keys() == {"standardize", "penalty_factor", "lower", "upper"}
+    assert {key: ours[key] for key in theirs} == theirs
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("target", [y, y[:, None], np.c_[y, -y / 2]], ids=["1d", "column", "two"])
+def test_attributes_have_scikit_learns_types_and_shapes(dtype, fit_intercept, target):
+    data = X.astype(dtype)
+    ours, theirs = (
+        library.Lasso(0.1, fit_intercept=fit_intercept).fit(data, target)
+        for library in (regfast, linear_model)
+    )
+    pairs = [(ours.predict(data), theirs.predict(data))]
+    for name in "coef_", "intercept_", "dual_gap_", "n_iter_", "n_features_in_":
+        pairs.append((getattr(ours, name), getattr(theirs, name)))
+    for got, want in pairs:
+        assert type(got) is type(want)
+        assert np.shape(got) == np.shape(want)
+        assert np.asarray(got).dtype == np.asarray(want).dtype
+    assert np.shape(ours.kkt_) == np.shape(ours.dual_gap_)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"positive": True}, {"fit_intercept": False}])
+def test_answers_are_scikit_learns(storage, options):
+    weights, targets = np.arange(len(y)) % 4, np.c_[y, y[::-1] + 900 * X[:, 0]]
+    ours = ElasticNet(0.02, l1_ratio=0.9, **options).fit(storage(X), targets, weights)
+    theirs = linear_model.ElasticNet(0.02, l1_ratio=0.9, **options, **EXACT)
+    theirs.fit(X, targets, weights)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+    assert_allclose(ours.predict(storage(X)), theirs.predict(X), atol=1e-6)
+
+
+def test_works_in_a_searched_pipeline():
+    def search(model):
+        grid = {"lasso__alpha": [0.1, 1.0, 10.0]}
+        return GridSearchCV(make_pipeline(StandardScaler(), model), grid).fit(X, y).cv_results_
+
+    got, want = search(Lasso()), search(linear_model.Lasso(**EXACT))
+    assert_allclose(got["mean_test_score"], want["mean_test_score"])
+
+
+def test_pickle_names_no_private_module():
+    model = Lasso(0.1, upper=np.full(10, 300.0)).fit(FRAME, y)
+    pickled = pickle.dumps(model)
+    assert b"regfast._" not in pickled
+    assert_array_equal(pickle.loads(pickled).predict(FRAME), model.predict(FRAME))
+    assert_array_equal(clone(model).fit(FRAME, y).coef_, model.coef_)
+
+
+def test_sparse_coef_follows_scikit_learns_setting():
+    model = Lasso().fit(X, y)
+    assert_array_equal(model.sparse_coef_.toarray(), [model.coef_])
+    for interface, kind in ("spmatrix", sparse.csr_matrix), ("sparray", sparse.csr_array):
+        with sklearn.config_context(sparse_interface=interface):
+            assert type(model.sparse_coef_) is kind
+
+
+def test_only_sample_weight_is_routed():
+    assert Lasso().get_metadata_routing().fit.requests == {"sample_weight": None}
+
+
+def test_warm_start_from_the_optimum_takes_no_iteration():
+    model = Lasso(0.1, warm_start=True).fit(X, y)
+    assert model.n_iter_ > 0
+    assert model.fit(X, y).n_iter_ == 0
+    with pytest.raises(ValueError, match=r"warm_start.* \(10,\).* 4 features"):
+        model.fit(X[:, :4], y)
+
+
+def test_positive_raises_only_negative_lower_bounds():
+    lower = np.r_[5.0, np.full(9, -100.0)]
+    got = Lasso(0.1, positive=True, lower=lower).fit(X, y).coef_
+    assert_array_equal(got, Lasso(0.1, lower=np.maximum(lower, 0)).fit(X, y).coef_)
+    assert got[0] >= 5
+    assert got.min() == 0
+
+
+def test_one_warning_for_all_targets_points_at_the_caller():
+    rng = np.random.default_rng(0)
+    with pytest.warns(ConvergenceWarning, match="3 of 3 fits") as caught:
+        Lasso(1e-4, max_iter=1).fit(rng.normal(size=(60, 300)), rng.normal(size=(60, 3)))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("fitted", [True, False])
+@pytest.mark.parametrize("fault", [np.nan, 1.0], ids=["error", "warning as error"])
+def test_failed_fit_changes_nothing(fitted, fault):
+    model = Lasso().fit(FRAME, y) if fitted else Lasso()
+    before = dict(vars(model.set_params(alpha=1e-4, max_iter=1)))
+    wide = np.random.default_rng(0).normal(size=(60, 300))
+    wide[0, 0] = fault
+    with (
+        warnings.catch_warnings(action="error"),
+        pytest.raises((ValueError, ConvergenceWarning)),
+    ):
+        model.fit(wide, y[:60])
+    assert vars(model).keys() == before.keys()
+    assert all(getattr(model, name) is value for name, value in before.items())
+
+
+def test_feature_names_follow_the_last_fit():
+    model = Lasso().fit(FRAME, y)
+    with pytest.warns(UserWarning, match="X does not have valid feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X, y), "feature_names_in_")
+    with pytest.warns(UserWarning, match="X has feature names"):
+        model.predict(FRAME)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize(
+    ("x_shift", "y_scale", "y_shift", "coef_type", "intercept_type"),
+    [
+        (0, 1, 0, np.float32, np.float32),
+        (0, 1, 1e9, np.float32, np.float64),
+        (1e3, 1, 0, np.float64, np.float64),
+        (0, 1e60, 0, np.float64, np.float64),
+        (0, 1e-60, 0, np.float64, np.float64),
+    ],
+)
+def test_float32_never_costs_accuracy(
+    storage, x_shift, y_scale, y_shift, coef_type, intercept_type
+):
+    single, target = (X + x_shift).astype(np.float32), y * y_scale + y_shift
+    double = single.astype(np.float64)
+    model = Lasso(0.1 * y_scale).fit(storage(single), target)
+    assert (model.coef_.dtype, model.intercept_.dtype) == (coef_type, intercept_type)
+    want = Lasso(0.1 * y_scale).fit(double, target).predict(double)
+    assert_allclose(model.predict(storage(single)), want, rtol=0, atol=1e-4 * target.std())
+
+
+def test_gram_matrix_must_belong_to_x():
+    shifted = X + 1
+    want = Lasso().fit(shifted, y).coef_
+    for gram in shifted.T @ shifted, X.T @ X:
+        assert_array_equal(Lasso(precompute=gram).fit(shifted, y).coef_, want)
+    for gram in np.eye(10), np.eye(3):
+        with pytest.raises(ValueError, match=r"Gram matrix.*did not pass validation"):
+            Lasso(precompute=gram).fit(shifted, y)

@@ -1,0 +1,61 @@
+"""The package as a whole: its names, what it imports, its report and its documents."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+import regfast
+from regfast import _regfast_core
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("name", regfast.__all__)
+def test_public_names_are_listed_and_documented(name):
+    assert name in dir(regfast)
+    assert getattr(regfast, name).__doc__
+    assert f"`{name}`" in (ROOT / "docs" / "reference.md").read_text()
+
+
+def test_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="no attribute 'Lassoo'"):
+        _ = regfast.Lassoo
+
+
+def test_array_api_imports_no_heavy_library():
+    script = """
+import sys, regfast
+regfast.fit_path([[0], [1], [3]], [0, 1, 2]).predict([[2]])
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
+    assert {"joblib", "matplotlib", "pandas", "polars", "sklearn"} & set(loaded) == set()
+
+
+def test_show_config_reports_what_is_in_use(capsys):
+    with threadpool_limits(1, user_api="regfast"):
+        regfast.show_config()
+    report = dict(re.findall(r"(.+?): +(.+)", capsys.readouterr().out))
+    assert report["regfast"] == regfast.__version__
+    assert report["instruction set"].split()[0] == _regfast_core.instruction_set()
+    assert report["BLAS"].startswith("SciPy's")
+    assert report["threads"] == "1"
+
+
+def test_example_prints_a_converged_path(capsys):
+    runpy.run_path(ROOT / "docs" / "example.py")
+    printed = capsys.readouterr().out
+    assert "all converged" in printed
+    assert "Order of entry: bmi, s5, bp, s3" in printed
+
+
+def test_reference_examples_run():
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S)
+    assert examples
+    for example in examples:
+        exec(example, {})
