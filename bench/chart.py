@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from .report import SpeedRow
+from .report import SpeedRow, ratio_text
 from .solvers import MODULES
 
 COLOURS = ["#d55e00", "#0072b2", "#009e73", "#555555", "#cc79a7", "#56b4e9"]  # colour-blind safe
@@ -11,7 +11,7 @@ MARKERS = "os^Dvp"
 
 
 def draw(rows: list[SpeedRow]) -> Figure:
-    figure = Figure(figsize=(11, 1.6 + 0.3 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(11, 2 + 0.3 * len(rows)), layout="constrained")
     time, violation = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     for name, colour, marker in zip(MODULES, COLOURS, MARKERS, strict=True):
         scores = {i: row.scores[name] for i, row in enumerate(rows) if name in row.scores}
@@ -30,8 +30,8 @@ def draw(rows: list[SpeedRow]) -> Figure:
     time.set_xlabel("Seconds (a peer that was stopped is not shown)")
     violation.set_xlabel("Worst KKT violation, relative to the L1 penalty")
     ratios = time.secondary_yaxis("right")
-    ratios.set_yticks(positions, [f"{row.ratio:.1f}x" if row.ratio else "" for row in rows])
-    ratios.set_ylabel("Fastest peer's time over regfast's" if len(rows) > 7 else "Ratio")
+    ratios.set_yticks(positions, [ratio_text(row) for row in rows])
+    ratios.set_ylabel("Ratio to the fastest peer")
     for axes in time, violation:
         axes.set_xscale("log")
         axes.grid(color="0.9")

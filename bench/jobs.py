@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .datasets import Matrix, catalogue
+from .datasets import BUILT_IN, Matrix, catalogue
 from .optimality import squared_loss_limit, squared_loss_violation
 from .problem import Answer, Problem
 
@@ -27,6 +27,7 @@ class Job:
     grid: Callable[[float, int, int], np.ndarray]
     order: Literal["C", "F"]  # of dense X
     targets: dict[str, float]  # by data set: the least ratio that regfast aims for
+    built_in: tuple[str, ...] = tuple(BUILT_IN)  # the sets it runs on, besides those of a folder
     l1_ratio: float = 1.0
     violation: Callable[[Problem, Answer], float] = squared_loss_violation
     limit: Callable[[Problem], float] = squared_loss_limit
@@ -55,7 +56,12 @@ JOBS = {
         },
     ),
     "enet_path": Job(
-        solver="path", grid=whole_path, order="F", l1_ratio=0.5, targets={"riboflavin": 4}
+        solver="path",
+        grid=whole_path,
+        order="F",
+        targets={"riboflavin": 4},
+        built_in=("diabetes", "short"),
+        l1_ratio=0.5,
     ),
     "Lasso.fit": Job(
         solver="lasso",
@@ -64,6 +70,15 @@ JOBS = {
         targets={"riboflavin": 15, "ames": 3, "flights": 2.5, "diabetes": 5},
     ),
 }
+
+
+def rows(folder: Path | None) -> list[tuple[str, str]]:
+    return [
+        (name, data)
+        for name, job in JOBS.items()
+        for data in catalogue(folder)
+        if data in job.built_in or data not in BUILT_IN
+    ]
 
 
 def load(job: str, data: str, folder: Path | str | None = None) -> Problem:

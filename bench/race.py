@@ -134,7 +134,8 @@ def race(
         for peer in peers.values():
             seconds, calls = peer.score.seconds, peer.score.calls
             contends = seconds < OUTPACED * fastest(scores)[0]
-            if seconds * (calls + 1) < patience / 2 or contends:
+            affordable = seconds * (calls + 1) < patience / 2
+            if contends or affordable or calls == 1:  # a first call also pays for growing the heap
                 peer.take_turn()
 
     if ours is None:

@@ -85,12 +85,18 @@ def score_cell(score: Score | None) -> str:
     return "failed" if score.error else f"over {duration(score.seconds)}"
 
 
+def ratio_text(row: SpeedRow) -> str:
+    """Rounded down, so that a near miss never reads as the target."""
+    if row.ratio is None:
+        return "INACCURATE" if row.inaccurate else ""
+    return f"{math.floor(row.ratio * 100) / 100:.2f}"
+
+
 def verdict(row: SpeedRow) -> dict[str, str]:
-    ratio = "" if row.ratio is None else f"{math.floor(row.ratio * 10) / 10}"
     missed = row.ratio is not None and row.target is not None and row.ratio < row.target
     return {
         "fastest peer": fastest(row.scores)[1],
-        "ratio": "INACCURATE" if row.inaccurate else ratio,
+        "ratio": ratio_text(row),
         "target": "" if row.target is None else f"{'missed ' * missed}{row.target:g}",
     }
 

@@ -1,12 +1,10 @@
 """Every job on every data set. A row fails if regfast's answer is not accurate, never for time."""
 
 from dataclasses import asdict
-from itertools import product
 
 import pytest
 
-from .datasets import catalogue
-from .jobs import JOBS, load
+from .jobs import JOBS, load, rows
 from .race import race
 from .report import SpeedRow
 from .solvers import find
@@ -16,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("job, data", list(product(JOBS, catalogue(metafunc.config.option.data))))
+    metafunc.parametrize("job, data", rows(metafunc.config.option.data))
 
 
 def test_speed(benchmark, job, data, libraries, report, pytestconfig):
