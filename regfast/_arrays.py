@@ -50,7 +50,7 @@ def non_finite_error(name: str, value: float, position: tuple[int, ...]) -> Valu
 
 def is_frame(values: Data) -> bool:
     """Recognise a pandas or polars data frame without importing either."""
-    return hasattr(values, "dtypes") and hasattr(type(values), "columns")
+    return hasattr(type(values), "dtypes") and hasattr(type(values), "columns")
 
 
 def _first(mask: NDArray[np.bool_]) -> tuple[int, ...]:
@@ -118,11 +118,15 @@ def _frame_as_numbers(frame: Data, name: str) -> NDArray[Any]:
         whole = np.asarray(frame)
         if whole.dtype.kind == "f" or not dtypes:
             return whole
-    series = frame.iter_columns() if hasattr(type(frame), "iter_columns") else _series_of(frame)
-    columns = [_as_numbers(column, f"Column {column.name!r} of {name}") for column in series]
+    is_polars = hasattr(type(frame), "iter_columns")
+    series = frame.iter_columns() if is_polars else (column for _, column in frame.items())
+    columns = [_column_as_numbers(each, f"Column {each.name!r} of {name}") for each in series]
     dtype = _float_type(np.result_type(*{column.dtype for column in columns}))
     return np.array(columns, dtype).T
 
 
-def _series_of(frame: Data) -> list[Data]:
-    return [series for _, series in frame.items()]
+def _column_as_numbers(series: Data, name: str) -> NDArray[Any]:
+    column = _as_numbers(series, name)
+    if column.ndim != 1:
+        raise ValueError(f"{name} must hold numbers, but it holds arrays.")
+    return column

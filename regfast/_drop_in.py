@@ -4,6 +4,7 @@ import numpy as np
 
 from regfast._arrays import as_finite_doubles, as_floats
 from regfast._types import Data, Doubles, Matrix
+from regfast._warnings import warn
 
 # Loose enough for a Gram matrix that was summed in float32.
 _GRAM_TOLERANCE = 1e-3
@@ -20,24 +21,33 @@ def check_start(coefs: Data, name: str, n_targets: int, n_columns: int) -> Doubl
     return np.ascontiguousarray(start)
 
 
-def check_precompute(precompute: Data, X: Matrix, weights: Doubles | None) -> None:
-    """Spot-check a Gram matrix against X, centred or not.
+def check_precompute(
+    precompute: Data, X: Matrix, weights: Doubles | None, *, fit_intercept: bool
+) -> None:
+    """Spot-check a Gram matrix against X.
 
     The solver never reads it. A user who passes another matrix means another problem, though,
-    and must not get the answer to this one.
+    and must not get the answer to this one in silence.
     """
     if isinstance(precompute, (bool, np.bool_, str)):
         return
-    gram, (n, p) = as_floats(precompute, "precompute"), X.shape
+    gram, p = as_floats(precompute, "precompute"), X.shape[1]
     fault = "Gram matrix passed in via 'precompute' parameter did not pass validation"
     if gram.shape != (p, p):
         raise ValueError(f"{fault}: its shape is {gram.shape}, not {(p, p)}.")
     ends = X[:, [0, p - 1]]
     pair = np.asarray(ends if isinstance(ends, np.ndarray) else ends.toarray(), np.float64)
-    for columns in pair, pair - np.average(pair, axis=0, weights=weights):
-        product = n * np.average(columns.prod(axis=1), weights=weights)
-        size = n * np.sqrt(np.average(columns**2, axis=0, weights=weights)).prod()
-        # A NaN passes, for the core to report with its position.
-        if not abs(gram[0, -1] - product) > _GRAM_TOLERANCE * size:
-            return
-    raise ValueError(f"{fault}: its entry (0, {p - 1}) is not the product of those columns of X.")
+    if not np.isfinite(pair).all():
+        return  # for the core to report, with its position
+    centred = pair - np.average(pair, axis=0, weights=weights) if fit_intercept else pair
+    if _is_product(gram[0, -1], centred, weights):
+        return
+    if not _is_product(gram[0, -1], pair, weights):
+        raise ValueError(f"{fault}: entry (0, {p - 1}) is not the product of those columns of X.")
+    warn("Gram matrix was provided but X was centered to fit intercept: recomputing Gram matrix.")
+
+
+def _is_product(entry: float, pair: Doubles, weights: Doubles | None) -> bool:
+    product = np.average(pair.prod(axis=1), weights=weights)
+    size = np.sqrt(np.average(pair**2, axis=0, weights=weights)).prod()
+    return bool(abs(entry / len(pair) - product) <= _GRAM_TOLERANCE * size)

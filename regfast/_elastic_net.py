@@ -117,7 +117,7 @@ class ElasticNet(LinearRegressor):
         n, p = X.shape
         y = check_targets(y, n)
         n_targets = y.size // n
-        check_precompute(self.precompute, X, weights)
+        check_precompute(self.precompute, X, weights, fit_intercept=self.fit_intercept)
         penalty = check_penalty(
             p,
             labels,

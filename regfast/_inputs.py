@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from regfast._arrays import as_finite_doubles, as_floats
-from regfast._sparse import as_compressed, is_sparse_frame
+from regfast._sparse import as_compressed, from_sparse_frame, is_sparse_frame
 from regfast._types import Data, Doubles, Matrix
 
 # BLAS and the core's sparse row indices count in 32 bits.
@@ -15,10 +15,9 @@ def check_matrix(X: Data) -> Matrix:
     """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
     if not isinstance(X, np.ndarray):
         if is_sparse_frame(X):
-            X = X.sparse.to_coo()
+            X = from_sparse_frame(X)
         if sparse.issparse(X):
-            _check_shape(np.shape(X))
-            return as_compressed(X)
+            return _check_sparse(X)
         X = as_floats(X, "X")
     _check_shape(X.shape)  # before an array is converted, which may copy it
     return as_floats(X, "X")
@@ -75,6 +74,11 @@ def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
     if not weights.any():
         raise ValueError("sample_weight is all zero: at least one weight must be positive.")
     return weights
+
+
+def _check_sparse(X: Data) -> Matrix:
+    _check_shape(X.shape)
+    return as_compressed(X)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -120,7 +120,7 @@ def _fit(owner: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
     n, p = X.shape
     y = check_single_target(given["y"], n, owner)
     weights = check_weights(given["sample_weight"], n)
-    check_precompute(given["precompute"], X, weights)
+    check_precompute(given["precompute"], X, weights, fit_intercept=False)
     start = given["coef_init"]
     penalty_names = "l1_ratio", "standardize", "penalty_factor", "lower", "upper", "positive"
     [path] = solve_paths(

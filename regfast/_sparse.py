@@ -61,6 +61,12 @@ def is_sparse_frame(X: Data) -> bool:
     return not fills.any()
 
 
+def from_sparse_frame(frame: Data) -> Data:
+    """Return a SciPy matrix. pandas would give one of objects if some columns are boolean."""
+    dtype, *others = set(frame.dtypes)
+    return (frame.astype(type(dtype)(np.float64, 0.0)) if others else frame).sparse.to_coo()
+
+
 def _require(condition: object, fault: str) -> None:
     if not condition:
         raise ValueError(f"X is not a valid sparse matrix: {fault}.")

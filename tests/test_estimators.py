@@ -181,8 +181,9 @@ def test_float32_never_costs_accuracy(
 def test_gram_matrix_must_belong_to_x():
     shifted = X + 1
     want = Lasso().fit(shifted, y).coef_
-    for gram in shifted.T @ shifted, X.T @ X:
-        assert_array_equal(Lasso(precompute=gram).fit(shifted, y).coef_, want)
+    assert_array_equal(Lasso(precompute=X.T @ X).fit(shifted, y).coef_, want)
+    with pytest.warns(UserWarning, match="X was centered to fit intercept"):
+        assert_array_equal(Lasso(precompute=shifted.T @ shifted).fit(shifted, y).coef_, want)
     for gram in np.eye(10), np.eye(3):
         with pytest.raises(ValueError, match=r"Gram matrix.*did not pass validation"):
             Lasso(precompute=gram).fit(shifted, y)

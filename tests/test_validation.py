@@ -84,9 +84,11 @@ def test_float32_survives_conversion():
 
 
 def test_sparse_frame_stays_sparse(monkeypatch):
-    frame = HOLDERS["pandas sparse"]
+    frame = HOLDERS["pandas sparse"].assign(e=pd.arrays.SparseArray(y > 5))
     monkeypatch.setattr(pd.arrays.SparseArray, "__array__", None)
-    assert fit(frame).feature_names.tolist() == NAMES
+    path = fit(frame)
+    assert path.feature_names.tolist() == [*NAMES, "e"]
+    assert_allclose(path.coefs, fit(np.c_[X, y > 5]).coefs, rtol=1e-10)
 
 
 WITH_NAN = pd.DataFrame(spoiled(X, np.nan), columns=NAMES)
@@ -115,6 +117,8 @@ WITH_NAN = pd.DataFrame(spoiled(X, np.nan), columns=NAMES)
         (FRAME.assign(b="red"), "Column 'b' of X.*'red'"),
         (FRAME.assign(b=pd.Timestamp(0)), "Column 'b' of X.*dates"),
         (POLARS.with_columns(b=pl.date(2020, 1, 1)), "Column 'b' of X.*dates"),
+        (POLARS.with_columns(b=pl.concat_arr("a", "b")), "Column 'b' of X.*arrays"),
+        (POLARS.lazy(), "LazyFrame. Collect it"),
         (FRAME.rename(columns={"a": 0}), "string names"),
         ([[1, 2], [3]], "X is not a rectangular array"),
         (X[:, 0], "Expected 2D array, got 1D"),
