@@ -1,0 +1,16 @@
+// The prices by which the core chooses between methods, in nanoseconds on one recent core.
+//
+// Only their ratios matter. They are fixed, and blind to the number of threads, so that a problem
+// always takes the same route and gives the same bits.
+#pragma once
+
+namespace regfast::cost {
+
+inline constexpr double kBlocked = 0.025;  // a multiply-add inside a matrix product
+inline constexpr double kCached = 0.12;    // a dense element read from cache
+inline constexpr double kStreamed = 0.3;   // a dense element read from memory
+inline constexpr double kSparse = 0.6;     // a sparse element, with its indexed access
+inline constexpr double kColumn = 8;       // starting on a column
+inline constexpr double kThread = 1e5;     // the least work that is worth starting a thread for
+
+}  // namespace regfast::cost

@@ -1,0 +1,27 @@
+// From the user's description of a penalty to its terms.
+#pragma once
+
+#include "matrix/matrix.hpp"
+#include "penalty/penalty.hpp"
+
+namespace regfast {
+
+// A null array takes its default: factors of one, and no bounds.
+struct PenaltySpec {
+  double l1_ratio = 1;
+  bool standardize = false;
+  const double* factors = nullptr;
+  const double* lower = nullptr;
+  const double* upper = nullptr;
+
+  // f_j (l1_ratio |s_j b| + (1 - l1_ratio) (s_j b)^2 / 2), where s_j is one or the column's
+  // standard deviation.
+  Penalty terms(const Summary& columns) const;
+};
+
+// The square of a tiny column underflows, so it looks constant. Throws std::invalid_argument for
+// one whose penalty at `least_alpha` does not make up for that.
+void require_no_underflow(const Matrix& x, const Weights& weights, const Summary& columns,
+                          const PenaltySpec& spec, double least_alpha);
+
+}  // namespace regfast

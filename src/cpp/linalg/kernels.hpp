@@ -1,0 +1,113 @@
+// The inner loops, as a table of functions compiled once for each instruction set (see simd/).
+// Every sum is kept in double, whatever the type of the data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/types.hpp"
+
+namespace regfast {
+
+// The contiguous column values[i] - origin.
+template <class T>
+struct Shifted {
+  const T* values;
+  double origin;
+};
+
+// The matrix data[i * row_stride + j * col_stride] - origin[j].
+template <class T>
+struct Strided {
+  const T* data;
+  Index row_stride;
+  Index col_stride;
+  const double* origin;
+};
+
+template <class T>
+struct DataKernels {
+  // first[c] = sum_i v_i x_ic and, unless it is null, second[c] = sum_i v_i x_ic^2.
+  void (*column_sums)(const Shifted<T>* x, Index cols, const double* v, Index rows, double* first,
+                      double* second);
+  // The same, reading row after row.
+  void (*row_sums)(Strided<T> x, Index cols, const double* v, Index rows, double* first,
+                   double* second);
+  // v_i += sum_c coefs[c] x_ic
+  void (*add)(const Shifted<T>* x, const double* coefs, Index cols, Index rows, double* v);
+  // v_i += scale weights_i x_i
+  void (*add_weighted)(Shifted<T> x, double scale, const double* weights, Index rows, double* v);
+  // out(i, c) = scales[i] x(rows[i], c), for rising `rows`.
+  void (*pack)(Strided<T> x, const Index* rows, const double* scales, Block out);
+};
+
+// A lower triangle of order `size`, zero from there to a whole number of lines each way.
+struct Triangle {
+  double* data;
+  Index stride;
+  Index size;
+  double* inverse_diagonal;
+};
+
+// Slopes known to within scale * radius[j], and the inverse cost of moving each way from zero.
+struct Screen {
+  const double* estimate;
+  const double* radius;
+  double scale;
+  const double* rise;
+  const double* fall;
+};
+
+// A sketch interleaves this many columns. A word holds four rows of one column, a byte each.
+inline constexpr Index kSketchWidth = 16;
+
+struct Kernels {
+  const char* name;
+  DataKernels<float> floats;
+  DataKernels<double> doubles;
+
+  // out += a'b, for columns of whole, aligned lines. Entries above the diagonal that starts at
+  // out(0, shift) may be left out.
+  void (*add_products)(ConstBlock a, ConstBlock b, Index shift, Block out);
+
+  // Solves L x = b in place for each column of b, and L'x = b. Vectors are padded like L.
+  void (*forward)(Triangle l, Block b);
+  void (*backward)(Triangle l, double* b);
+  // out = c x + s w and w = c w - s x, over whole lines.
+  void (*rotate)(double c, double s, const double* x, double* w, double* out, Index size);
+
+  // Rounds x_i to low + step * byte_i, and stores the bytes in every kSketchWidth-th word.
+  void (*quantise)(const double* x, Index rows, double* low, double* step, std::uint32_t* words);
+  // out[c] = sum_i 256^(i % 4) byte_ic v_i, in single precision, for groups of interleaved columns.
+  void (*sketch_dots)(const std::uint32_t* words, Index groups, Index depth, const float* v,
+                      float* out);
+  // Lists the columns whose slope may be `threshold` times their cost or more, and counts them.
+  Index (*shortlist)(Screen screen, Index cols, double threshold, Index* out);
+
+  template <class T>
+  const DataKernels<T>& on() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return floats;
+    } else {
+      return doubles;
+    }
+  }
+};
+
+const Kernels& kernels();
+
+// The names of the instruction sets that this processor can run, the best one last.
+std::vector<std::string> instruction_sets();
+void use_instruction_set(std::string_view name);
+
+inline double dot(const double* a, const double* b, Index size) {
+  const Shifted<double> column{a, 0};
+  double sum = 0;
+  kernels().doubles.column_sums(&column, 1, b, size, &sum, nullptr);
+  return sum;
+}
+
+}  // namespace regfast

@@ -1,0 +1,37 @@
+// The vector types of the instruction set that this translation unit is compiled for.
+//
+// The linker keeps one copy of each inline function, and could hand an AVX copy to an old
+// processor. So the code in this folder lives in a namespace of its own set, and calls no inline
+// function from elsewhere but xsimd's, which are templates on the set.
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "linalg/kernels.hpp"
+
+namespace regfast::REGFAST_ISA {
+
+using Doubles = xsimd::batch<double>;
+using Floats = xsimd::batch<float>;
+using Words = xsimd::batch<std::int32_t>;
+
+inline constexpr Index kWidth = Doubles::size;
+
+inline Doubles load(const double* x) { return Doubles::load_unaligned(x); }
+
+// Compilers turn this loop into one widening load.
+inline Doubles load(const float* x) {
+  alignas(Doubles) double wide[kWidth];
+  for (Index i = 0; i < kWidth; ++i) wide[i] = x[i];
+  return Doubles::load_aligned(wide);
+}
+
+// Zeroes all but the last `count` lanes. A loop ends on a vector that overlaps the one before.
+inline Doubles last_lanes(Doubles x, Index count) {
+  static constexpr double kLanes[kLine] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return xsimd::select(load(kLanes) >= static_cast<double>(kWidth - count), x, Doubles(0.0));
+}
+
+inline Index least(Index a, Index b) { return a < b ? a : b; }
+
+}  // namespace regfast::REGFAST_ISA

@@ -1,0 +1,33 @@
+// The kernels of the instruction set REGFAST_ISA. CMake compiles this file once for each set.
+#include "linalg/simd/blocks.hpp"
+#include "linalg/simd/data.hpp"
+#include "linalg/simd/screening.hpp"
+
+#define REGFAST_QUOTE(name) #name
+#define REGFAST_NAME(name) REGFAST_QUOTE(name)
+
+namespace regfast::REGFAST_ISA {
+
+template <class T>
+constexpr DataKernels<T> kDataKernels{
+    .column_sums = column_sums<T>,
+    .row_sums = row_sums<T>,
+    .add = add<T>,
+    .add_weighted = add_weighted<T>,
+    .pack = pack<T>,
+};
+
+extern constinit const Kernels table{
+    .name = REGFAST_NAME(REGFAST_ISA),
+    .floats = kDataKernels<float>,
+    .doubles = kDataKernels<double>,
+    .add_products = add_products,
+    .forward = forward,
+    .backward = backward,
+    .rotate = rotate,
+    .quantise = quantise,
+    .sketch_dots = sketch_dots,
+    .shortlist = shortlist,
+};
+
+}  // namespace regfast::REGFAST_ISA

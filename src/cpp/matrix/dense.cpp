@@ -1,0 +1,236 @@
+// Dense storage with any strides.
+//
+// Whole passes read the matrix in its own order. Work on chosen columns needs them contiguous, so
+// where they are not, each is copied when first used: a sparse fit copies little of X.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
+#include "matrix/matrix.hpp"
+#include "matrix/sketch.hpp"
+
+namespace regfast {
+namespace {
+
+// Columns in one call of a kernel, and in one task of a pass along the rows.
+constexpr Index kBatch = 64;
+constexpr Index kRowPiece = 1024;
+// With fewer columns than this on its shorter side, a product does not repay packing.
+constexpr Index kLeastPacked = 6;
+// With fewer columns than this, a whole pass is as cheap as reading a sketch and following it up.
+constexpr Index kLeastSketched = 256;
+
+template <class T>
+class DenseMatrix final : public Matrix {
+ public:
+  DenseMatrix(const T* data, Index rows, Index cols, Index row_stride, Index col_stride)
+      : Matrix(rows, cols),
+        data_(data),
+        row_stride_(rows == 1 ? 1 : row_stride),
+        col_stride_(col_stride),
+        copies_(row_stride_ == 1 ? 0 : cols) {}
+
+  bool is_dense() const override { return true; }
+  double column_cost(Index /*j*/) const override {
+    return cost::kColumn + real(rows()) * cost::kCached;
+  }
+  double pass_cost() const override { return real(rows() * cols()) * cost::kStreamed; }
+  double gram_cost() const override {
+    return pass_cost() + real(rows()) * square(real(cols())) / 2 * cost::kBlocked;
+  }
+
+  Summary summarise(const Weights& weights) const override {
+    const double* w = weights.values.data();
+    const Index heaviest = std::ranges::max_element(weights.values) - weights.values.begin();
+    Summary s{Vector(cols()), Vector(cols()), Vector(cols())};
+    const auto measure = [&](Index first, Index count) {
+      sums(first, count, s.origin.data(), w, &s.shift[first], &s.variance[first]);
+      for (Index j = first; j < first + count; ++j) s.variance[j] -= square(s.shift[j]);
+    };
+    for_pieces([&](Index first, Index count) {
+      for (Index j = first; j < first + count; ++j) s.origin[j] = at(heaviest, j);
+      measure(first, count);
+      for (Index j = first; j < first + count; ++j) {
+        const bool centred = s.is_centred(j);
+        s.recentre(j);
+        if (!centred) measure(j, 1);
+      }
+    });
+    return s;
+  }
+
+  bool is_zero(Index j, const Weights& weights) const override {
+    for (Index i = 0; i < rows(); ++i) {
+      if (at(i, j) != 0 && weights.values[i] > 0) return false;
+    }
+    return true;
+  }
+
+  double dot(Index j, double origin, const double* v) const override {
+    const Shifted<T> x{contiguous(j), origin};
+    double sum = 0;
+    kernel().column_sums(&x, 1, v, rows(), &sum, nullptr);
+    return sum;
+  }
+
+  void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
+    parallel_ranges(std::ssize(columns), kBatch, cost_of(columns), [&](Index first, Index count) {
+      const auto x = batch(columns.subspan(first, count), origin, 0);
+      kernel().column_sums(x.data(), count, v, rows(), out + first, nullptr);
+    });
+  }
+
+  void all_dots(const double* origin, const double* v, double* out) const override {
+    for_pieces(
+        [&](Index first, Index count) { sums(first, count, origin, v, out + first, nullptr); });
+  }
+
+  std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
+                                           double* out) const override {
+    if (cols() < std::max(rows(), kLeastSketched)) return std::nullopt;
+    std::unique_lock lock(sketch_mutex_);
+    if (!sketch_) sketch_.emplace(*this);
+    lock.unlock();
+    return sketch_->estimate_dots(origin, v, out);
+  }
+
+  void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
+    parallel_ranges(rows(), 8 * kRowPiece, cost_of(columns), [&](Index top, Index height) {
+      for (Index first = 0; first < std::ssize(columns); first += kBatch) {
+        const Index count = std::min(kBatch, std::ssize(columns) - first);
+        const auto x = batch(columns.subspan(first, count), origin, top);
+        kernel().add(x.data(), coefs + first, count, height, v + top);
+      }
+    });
+  }
+
+  void add_weighted(Index j, double origin, double scale, const Weights& weights,
+                    double* v) const override {
+    kernel().add_weighted({contiguous(j), origin}, scale, weights.values.data(), rows(), v);
+  }
+
+  void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
+             Block out) const override {
+    if (out.cols < kLeastPacked) {
+      Vector v(rows());
+      for (Index c = 0; c < out.cols; ++c) {
+        std::ranges::fill(v, 0.0);
+        add_weighted(b[c], origin[b[c]], 1, weights, v.data());
+        dots(a, origin, v.data(), out.column(c));
+      }
+      return;
+    }
+    for (Index c = 0; c < out.cols; ++c) std::fill_n(out.column(c), out.rows, 0.0);
+    const Index depth = std::min(rows(), kPanelRows);
+    const Indices panel_rows = all_indices(depth);
+    const Vector ones(depth, 1.0);
+    const auto pack_columns = [&](IndexSpan columns, Index top, const double* scales, Block to) {
+      for (Index c = 0; c < to.cols; ++c) {
+        const Index j = columns[c];
+        pack_from({contiguous(j) + top, 1, 0, origin + j}, panel_rows.data(), scales,
+                  to.columns(c, 1));
+      }
+    };
+    const Array right(depth, out.cols);
+    for (Index top = 0; top < rows(); top += depth) {
+      const Index height = std::min(depth, rows() - top);
+      pack_columns(b, top, &weights.values[top], right.part(0, 0, height, out.cols));
+      const double work =
+          real(height * out.rows) * (cost::kCached + real(out.cols) * cost::kBlocked);
+      parallel_ranges(out.rows, kBatch, work, [&](Index first, Index count) {
+        const Array left(height, count);
+        pack_columns(a.subspan(first), top, ones.data(), left);
+        add_products(left, right, Part::whole, out.part(first, 0, count, out.cols));
+      });
+      checkpoint();
+    }
+  }
+
+  void pack(IndexSpan chosen, const double* scales, Index first, const double* origin,
+            Block out) const override {
+    pack_from(from_column(first, origin), chosen.data(), scales, out);
+  }
+
+ private:
+  static const DataKernels<T>& kernel() { return kernels().on<T>(); }
+
+  static void pack_from(Strided<T> x, const Index* chosen, const double* scales, Block out) {
+    kernel().pack(x, chosen, scales, out);
+    for (Index c = 0; c < out.cols; ++c) {
+      std::fill(out.column(c) + out.rows, out.column(c) + whole_lines(out.rows), 0.0);
+    }
+  }
+
+  T at(Index i, Index j) const { return data_[i * row_stride_ + j * col_stride_]; }
+  Strided<T> from_column(Index j, const double* origin) const {
+    return {data_ + j * col_stride_, row_stride_, col_stride_, origin + j};
+  }
+  double cost_of(IndexSpan columns) const { return real(std::ssize(columns)) * column_cost(0); }
+
+  // Covers the columns with pieces that `sums` can read efficiently.
+  void for_pieces(const std::function<void(Index, Index)>& task) const {
+    const Index along_rows = whole_lines(std::clamp(cols() / 4, kBatch, kRowPiece));
+    parallel_ranges(cols(), row_stride_ == 1 ? kBatch : along_rows, pass_cost(), task);
+  }
+
+  void sums(Index first, Index count, const double* origin, const double* v, double* linear,
+            double* squares) const {
+    if (row_stride_ != 1) {
+      kernel().row_sums(from_column(first, origin), count, v, rows(), linear, squares);
+      return;
+    }
+    std::array<Shifted<T>, kBatch> x;
+    for (Index c = 0; c < count; ++c) x[c] = {contiguous(first + c), origin[first + c]};
+    kernel().column_sums(x.data(), count, v, rows(), linear, squares);
+  }
+
+  std::array<Shifted<T>, kBatch> batch(IndexSpan columns, const double* origin, Index top) const {
+    std::array<Shifted<T>, kBatch> x;
+    std::ranges::transform(columns, x.begin(),
+                           [&](Index j) { return Shifted<T>{contiguous(j) + top, origin[j]}; });
+    return x;
+  }
+
+  const T* contiguous(Index j) const {
+    if (row_stride_ == 1) return data_ + j * col_stride_;
+    const T* known = copies_[j].load(std::memory_order_acquire);
+    return known != nullptr ? known : copy_column(j);
+  }
+
+  const T* copy_column(Index j) const {
+    Buffer<T> values(rows());
+    for (Index i = 0; i < rows(); ++i) values[i] = at(i, j);
+    const std::scoped_lock lock(copy_mutex_);
+    if (copies_[j] == nullptr) copies_[j] = storage_.emplace_back(std::move(values)).data();
+    return copies_[j];
+  }
+
+  const T* data_;
+  Index row_stride_;
+  Index col_stride_;
+
+  mutable std::mutex copy_mutex_;
+  mutable std::vector<std::atomic<const T*>> copies_;
+  mutable std::vector<Buffer<T>> storage_;
+  mutable std::mutex sketch_mutex_;
+  mutable std::optional<Sketch> sketch_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Matrix> dense_matrix(const T* data, Index rows, Index cols, Index row_stride,
+                                     Index col_stride) {
+  return std::make_unique<DenseMatrix<T>>(data, rows, cols, row_stride, col_stride);
+}
+
+template std::unique_ptr<Matrix> dense_matrix(const float*, Index, Index, Index, Index);
+template std::unique_ptr<Matrix> dense_matrix(const double*, Index, Index, Index, Index);
+
+}  // namespace regfast

@@ -1,0 +1,57 @@
+#include "matrix/matrix.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace regfast {
+
+Weights Weights::normalised(const double* raw, Index rows) {
+  if (raw == nullptr) return {Vector(rows, 1 / real(rows)), true};
+  const double largest = *std::max_element(raw, raw + rows);  // Scaling first cannot overflow.
+  Vector values(rows);
+  double total = 0;
+  double lost = 0;  // Kahan's compensation: centring relies on a sum of one.
+  for (Index i = 0; i < rows; ++i) {
+    values[i] = raw[i] / largest;
+    const double term = values[i] - lost;
+    const double sum = total + term;
+    lost = (sum - total) - term;
+    total = sum;
+  }
+  for (double& value : values) value /= total;
+  return {std::move(values), false};
+}
+
+void Summary::recentre(Index j) {
+  const double moved = mean(j);
+  shift[j] -= moved - origin[j];
+  origin[j] = moved;
+}
+
+Vector Matrix::column(Index j) const {
+  const Vector ones(rows_, 1.0);
+  const Vector origin(cols_, 0.0);
+  Vector values(whole_lines(rows_));
+  pack(all_indices(rows_), ones.data(), j, origin.data(), {values.data(), rows_, 1, rows_});
+  values.resize(rows_);
+  return values;
+}
+
+void Matrix::require_in_range(const Summary& summary, const std::string& name) const {
+  for (Index j = 0; j < cols_; ++j) {
+    if (summary.mean_square(j) <= kLargestSquare) continue;
+    const Vector values = column(j);
+    const auto bad = std::ranges::find_if_not(values, [](double x) { return std::isfinite(x); });
+    const std::string place = "column " + std::to_string(j);
+    if (bad == values.end()) {
+      throw std::invalid_argument("Input " + name + " has values too large to fit in " + place +
+                                  ": the limit is 1e140. Rescale it.");
+    }
+    throw std::invalid_argument("Input " + name + " contains " +
+                                (std::isnan(*bad) ? "NaN" : "infinity") + " at row " +
+                                std::to_string(bad - values.begin()) + ", " + place + ".");
+  }
+}
+
+}  // namespace regfast

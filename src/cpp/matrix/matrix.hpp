@@ -1,0 +1,120 @@
+// The design matrix. This folder alone knows how it is stored, and in what type.
+//
+// Operations read column j as x_j - origin[j]. With an origin near the mean, that subtraction is
+// exact or harmless, so a huge offset costs no digits and the data need no centred copy. A matrix
+// never writes to the caller's data, and may be shared between threads.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/types.hpp"
+
+namespace regfast {
+
+// Mean squares outside this range leave no room for the sums and products of a fit.
+inline constexpr double kLeastSquare = 1e-280;
+inline constexpr double kLargestSquare = 1e280;
+
+// Non-negative weights of the rows.
+struct Weights {
+  Vector values;
+  bool uniform = false;
+
+  // Weights that sum to one: in proportion to `raw`, or equal if it is null.
+  static Weights normalised(const double* raw, Index rows);
+};
+
+// The weighted mean of each column, as origin + shift, and its variance. The shift is at most a few
+// standard deviations, so subtracting it late cancels nothing.
+struct Summary {
+  Vector origin;
+  Vector shift;
+  Vector variance;
+
+  double mean(Index j) const { return origin[j] + shift[j]; }
+  double mean_square(Index j) const { return variance[j] + square(mean(j)); }
+  // False if the origin was too far from the mean for the variance to be accurate.
+  bool is_centred(Index j) const { return !(square(shift[j]) > 16 * variance[j]); }
+  // Moves the origin as near to the mean as a double can be.
+  void recentre(Index j);
+};
+
+// Each product with a vector lies within scale * radius[j] of its estimate.
+struct Uncertainty {
+  const double* radius;  // padded to whole lines
+  double scale;
+};
+
+class Matrix {
+ public:
+  Matrix(Index rows, Index cols) : rows_(rows), cols_(cols) {}
+  virtual ~Matrix() = default;
+
+  Index rows() const { return rows_; }
+  Index cols() const { return cols_; }
+
+  // Dense storage is best read in panels, and sparse storage by columns.
+  virtual bool is_dense() const = 0;
+  // The cost of reading one column, of reading them all, and of `cross` on all with all.
+  virtual double column_cost(Index j) const = 0;
+  virtual double pass_cost() const = 0;
+  virtual double gram_cost() const = 0;
+
+  // `weights` sum to one. A column that is constant where they are positive gets variance zero.
+  virtual Summary summarise(const Weights& weights) const = 0;
+
+  // Whether a column is zero wherever the weights are positive.
+  virtual bool is_zero(Index j, const Weights& weights) const = 0;
+
+  // x_j'v for one column, for some, and for all.
+  virtual double dot(Index j, double origin, const double* v) const = 0;
+  virtual void dots(IndexSpan columns, const double* origin, const double* v,
+                    double* out) const = 0;
+  virtual void all_dots(const double* origin, const double* v, double* out) const = 0;
+  // Estimates every x_j'v for a fraction of their cost, if this matrix can. The first call
+  // prepares what it needs, at the cost of a few passes.
+  virtual std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
+                                                   double* out) const = 0;
+
+  // v += sum_k coefs[k] x_columns[k]
+  virtual void add(IndexSpan columns, const double* origin, const double* coefs,
+                   double* v) const = 0;
+  // v += scale W x_j
+  virtual void add_weighted(Index j, double origin, double scale, const Weights& weights,
+                            double* v) const = 0;
+
+  // out = X_a' W X_b
+  virtual void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
+                     Block out) const = 0;
+
+  // out(i, c) = scales[i] x(rows[i], first + c), for rising `rows`. Pads with zeros to whole lines.
+  virtual void pack(IndexSpan rows, const double* scales, Index first, const double* origin,
+                    Block out) const = 0;
+
+  // One column's values.
+  Vector column(Index j) const;
+  // Throws std::invalid_argument if a column holds a NaN or infinity, or is too large to square.
+  void require_in_range(const Summary& summary, const std::string& name) const;
+
+ private:
+  Index rows_;
+  Index cols_;
+};
+
+// Views of the caller's storage, for T = float or double. Strides count elements.
+template <class T>
+std::unique_ptr<Matrix> dense_matrix(const T* data, Index rows, Index cols, Index row_stride,
+                                     Index col_stride);
+// Compressed columns, whose row indices rise strictly.
+template <class T>
+std::unique_ptr<Matrix> sparse_matrix(const T* values, const std::int32_t* indices,
+                                      const std::int64_t* starts, Index rows, Index cols);
+
+inline std::unique_ptr<Matrix> dense_matrix(ConstBlock block) {
+  return dense_matrix(block.data, block.rows, block.cols, 1, block.stride);
+}
+
+}  // namespace regfast

@@ -1,0 +1,237 @@
+// Compressed sparse columns.
+//
+// Most columns keep the origin zero, and so stay sparse. One whose mean dwarfs its spread is nearly
+// full; it gets an origin of its own, and is read row by row like a dense one.
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "matrix/matrix.hpp"
+
+namespace regfast {
+namespace {
+
+constexpr Index kTaskColumns = 256;
+
+template <class T>
+class SparseMatrix final : public Matrix {
+ public:
+  SparseMatrix(const T* values, const std::int32_t* indices, const std::int64_t* starts, Index rows,
+               Index cols)
+      : Matrix(rows, cols), values_(values), indices_(indices), starts_(starts) {}
+
+  bool is_dense() const override { return false; }
+  double column_cost(Index j) const override {
+    return cost::kColumn + real(starts_[j + 1] - starts_[j]) * cost::kSparse;
+  }
+  double pass_cost() const override {
+    return real(cols()) * cost::kColumn + real(starts_[cols()]) * cost::kSparse;
+  }
+  double gram_cost() const override {
+    return 8 * pass_cost() + square(real(starts_[cols()])) / real(rows()) * cost::kSparse;
+  }
+
+  Summary summarise(const Weights& weights) const override {
+    const Vector& w = weights.values;
+    const Index heaviest = std::ranges::max_element(w) - w.begin();
+    Summary s{Vector(cols(), 0.0), Vector(cols()), Vector(cols())};
+    const auto measure = [&](Index j) {
+      double sum = 0;
+      double squares = 0;
+      for_entries(j, s.origin[j], [&](Index i, double x) {
+        sum += w[i] * x;
+        squares += w[i] * x * x;
+      });
+      s.shift[j] = sum;
+      s.variance[j] = squares - square(sum);
+    };
+    for_columns(cols(), pass_cost(), [&](Index j) {
+      measure(j);
+      if (s.is_centred(j)) return;
+      s.origin[j] = at(heaviest, j);  // exact, should the column be constant
+      measure(j);
+      const bool centred = s.is_centred(j);
+      s.recentre(j);
+      if (!centred) measure(j);
+    });
+    return s;
+  }
+
+  bool is_zero(Index j, const Weights& weights) const override {
+    bool zero = true;
+    for_entries(j, 0,
+                [&](Index i, double x) { zero = zero && (x == 0 || weights.values[i] == 0); });
+    return zero;
+  }
+
+  double dot(Index j, double origin, const double* v) const override {
+    double even = 0;
+    double odd = 0;
+    if (origin != 0) {
+      for_entries(j, origin, [&](Index i, double x) { even += x * v[i]; });
+      return even;
+    }
+    Index k = starts_[j];
+    const Index end = starts_[j + 1];
+    for (; k + 4 <= end; k += 4) {  // Short chains of sums hide their latency.
+      even += values_[k] * v[indices_[k]] + values_[k + 1] * v[indices_[k + 1]];
+      odd += values_[k + 2] * v[indices_[k + 2]] + values_[k + 3] * v[indices_[k + 3]];
+    }
+    for (; k < end; ++k) even += values_[k] * v[indices_[k]];
+    return even + odd;
+  }
+
+  void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
+    for_columns(std::ssize(columns), cost_of(columns),
+                [&](Index k) { out[k] = dot(columns[k], origin[columns[k]], v); });
+  }
+
+  void all_dots(const double* origin, const double* v, double* out) const override {
+    for_columns(cols(), pass_cost(), [&](Index j) { out[j] = dot(j, origin[j], v); });
+  }
+
+  // Hoelder's inequality, |x_j'v| <= |x_j|_1 |v|_max, clears the many columns with few entries.
+  std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
+                                           double* out) const override {
+    std::unique_lock lock(mutex_);
+    if (sizes_.empty()) {
+      sizes_.assign(whole_lines(cols()), 0.0);
+      for (Index j = 0; j < cols(); ++j) {
+        for_entries(j, 0, [&](Index /*i*/, double x) { sizes_[j] += std::abs(x); });
+      }
+    }
+    lock.unlock();
+    double sum = 0;
+    double largest = 0;
+    for (Index i = 0; i < rows(); ++i) {
+      sum += v[i];
+      largest = std::max(largest, std::abs(v[i]));
+    }
+    for (Index j = 0; j < cols(); ++j) out[j] = -origin[j] * sum;
+    return Uncertainty{sizes_.data(), largest * (1 + 1e-6)};
+  }
+
+  void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
+    for (Index k = 0; k < std::ssize(columns); ++k)
+      add_column(columns[k], origin[columns[k]], coefs[k], v);
+  }
+
+  void add_weighted(Index j, double origin, double scale, const Weights& weights,
+                    double* v) const override {
+    const double* w = weights.values.data();
+    if (weights.uniform) {
+      add_column(j, origin, scale * w[0], v);
+    } else {
+      for_entries(j, origin, [=](Index i, double x) { v[i] += scale * w[i] * x; });
+    }
+  }
+
+  // Sorts the entries of b by row, so that only pairs which meet in a row are multiplied.
+  void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
+             Block out) const override {
+    Indices row_starts(rows() + 2, 0);
+    for (const Index j : b)
+      for_entries(j, origin[j], [&](Index i, double) { ++row_starts[i + 2]; });
+    std::partial_sum(row_starts.begin(), row_starts.end(), row_starts.begin());
+    Buffer<std::int32_t> positions(row_starts.back());
+    Vector weighted(row_starts.back());
+    for (Index c = 0; c < out.cols; ++c) {
+      for_entries(b[c], origin[b[c]], [&](Index i, double x) {
+        const Index k = row_starts[i + 1]++;
+        positions[k] = static_cast<std::int32_t>(c);
+        weighted[k] = weights.values[i] * x;
+      });
+      checkpoint();
+    }
+    const double work = cost_of(a) * (1 + real(row_starts.back()) / real(rows()));
+    parallel_ranges(out.rows, kLine, work, [&](Index first, Index count) {
+      Vector sums(out.cols);
+      for (Index r = first; r < first + count; ++r) {
+        std::ranges::fill(sums, 0.0);
+        for_entries(a[r], origin[a[r]], [&](Index i, double x) {
+          for (Index k = row_starts[i]; k < row_starts[i + 1]; ++k)
+            sums[positions[k]] += x * weighted[k];
+        });
+        for (Index c = 0; c < out.cols; ++c) out(r, c) = sums[c];
+      }
+    });
+  }
+
+  void pack(IndexSpan chosen, const double* scales, Index first, const double* origin,
+            Block out) const override {
+    for (Index c = 0; c < out.cols; ++c) {
+      const Index j = first + c;
+      Index k = find(chosen[0], j);
+      for (Index r = 0; r < out.rows; ++r) {
+        while (k < starts_[j + 1] && indices_[k] < chosen[r]) ++k;
+        out(r, c) = (stored(k, chosen[r], j) - origin[j]) * scales[r];
+      }
+      std::fill(out.column(c) + out.rows, out.column(c) + whole_lines(out.rows), 0.0);
+    }
+  }
+
+ private:
+  // Calls visit(i, x_ij - origin) wherever that may be non-zero.
+  template <class Visit>
+  void for_entries(Index j, double origin, Visit visit) const {
+    Index k = starts_[j];
+    const Index end = starts_[j + 1];
+    if (origin == 0) {
+      for (; k < end; ++k) visit(indices_[k], values_[k]);
+    } else {
+      for (Index i = 0; i < rows(); ++i) {
+        visit(i, (k < end && indices_[k] == i ? values_[k++] : 0) - origin);
+      }
+    }
+  }
+
+  template <class Task>
+  static void for_columns(Index count, double work, Task task) {
+    parallel_ranges(count, kTaskColumns, work, [&](Index first, Index size) {
+      for (Index k = first; k < first + size; ++k) task(k);
+    });
+  }
+
+  void add_column(Index j, double origin, double scale, double* v) const {
+    for_entries(j, origin, [=](Index i, double x) { v[i] += scale * x; });
+  }
+
+  // The position of the first entry of column j in row i or below.
+  Index find(Index i, Index j) const {
+    return std::lower_bound(indices_ + starts_[j], indices_ + starts_[j + 1], i) - indices_;
+  }
+  double stored(Index k, Index i, Index j) const {
+    return k < starts_[j + 1] && indices_[k] == i ? values_[k] : 0;
+  }
+  double at(Index i, Index j) const { return stored(find(i, j), i, j); }
+
+  double cost_of(IndexSpan columns) const {
+    double total = 0;
+    for (const Index j : columns) total += column_cost(j);
+    return total;
+  }
+
+  const T* values_;
+  const std::int32_t* indices_;
+  const std::int64_t* starts_;
+
+  mutable std::mutex mutex_;
+  mutable Vector sizes_;  // |x_j|_1
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Matrix> sparse_matrix(const T* values, const std::int32_t* indices,
+                                      const std::int64_t* starts, Index rows, Index cols) {
+  return std::make_unique<SparseMatrix<T>>(values, indices, starts, rows, cols);
+}
+
+template std::unique_ptr<Matrix> sparse_matrix(const float*, const std::int32_t*,
+                                               const std::int64_t*, Index, Index);
+template std::unique_ptr<Matrix> sparse_matrix(const double*, const std::int32_t*,
+                                               const std::int64_t*, Index, Index);
+
+}  // namespace regfast

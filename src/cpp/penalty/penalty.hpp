@@ -1,0 +1,74 @@
+// The separable penalty  sum_j l1_j |b_j| + l2_j b_j^2 / 2,  with lower_j <= b_j <= upper_j.
+//
+// Penalty factors and standardisation are only per-column weights in it. Throughout the core a
+// "slope" is minus the derivative of the loss, so a positive slope pushes its coefficient up.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/types.hpp"
+
+namespace regfast {
+
+// The direction in which a coefficient most wants to move, and how fast the objective would fall.
+// At an optimum no amount is positive.
+struct Push {
+  double direction;
+  double amount;
+};
+
+// An interval on which a term is smooth, and the derivative of its L1 part there.
+struct Piece {
+  double low;
+  double high;
+  double l1_slope;
+
+  double clip(double b) const { return std::clamp(b, low, high); }
+  double end(double direction) const { return direction > 0 ? high : low; }
+};
+
+// The penalty of one coefficient.
+struct Term {
+  double l1;
+  double l2;
+  double lower;
+  double upper;
+
+  double value(double b) const { return (l1 + l2 / 2 * std::abs(b)) * std::abs(b); }
+
+  // Where the penalty alone would put the coefficient.
+  double rest() const { return std::clamp(0.0, lower, upper); }
+
+  // The proximal step: the minimiser along this coordinate of a quadratic loss plus the term.
+  double minimiser(double b, double slope, double curvature) const {
+    const double pull = slope + curvature * b;
+    const double shrunk = pull - std::clamp(pull, -l1, l1);
+    return std::clamp(shrunk == 0 ? 0 : shrunk / (curvature + l2), lower, upper);
+  }
+
+  // The amount, where positive, is the distance from the optimality (KKT) condition.
+  Push push(double b, double slope) const {
+    const double smooth = slope - l2 * b;
+    const double up = b < upper ? smooth - (b >= 0 ? l1 : -l1) : -kInfinity;
+    const double down = b > lower ? -smooth - (b <= 0 ? l1 : -l1) : -kInfinity;
+    return {up >= down ? 1.0 : -1.0, std::max(up, down)};
+  }
+
+  // The piece that b lies in or, from zero, enters by moving in `direction`.
+  Piece piece(double b, double direction) const {
+    if (l1 == 0) return {lower, upper, 0};
+    if ((b == 0 ? direction : b) > 0) return {std::max(lower, 0.0), upper, l1};
+    return {lower, std::min(upper, 0.0), -l1};
+  }
+
+  // An idle coefficient sits at zero or at a bound. The others are free.
+  bool is_idle(double b) const { return b == 0 || b == lower || b == upper; }
+
+  Term scaled(double alpha) const { return {alpha * l1, alpha * l2, lower, upper}; }
+};
+
+// The terms of all columns at alpha = 1.
+using Penalty = std::vector<Term>;
+
+}  // namespace regfast

@@ -1,0 +1,53 @@
+// Views of Python's arrays for the core, and copies of the core's results for Python.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "core/run.hpp"
+#include "matrix/matrix.hpp"
+
+namespace regfast::python {
+
+namespace py = pybind11;
+
+using Doubles = py::array_t<double, py::array::c_style>;
+using Columns = py::array_t<double, py::array::f_style>;
+
+inline const double* data_or_null(const std::optional<Doubles>& array) {
+  return array ? array->data() : nullptr;
+}
+
+inline ConstBlock block_of(const Columns& array) {
+  return {array.data(), array.shape(0), array.shape(1), array.shape(0)};
+}
+
+// A view of an array, or of the tuple (data, indices, indptr, n_rows), which must outlive it.
+std::unique_ptr<Matrix> matrix_of(const py::object& x);
+
+// An array of field(item) for each item.
+template <class T, class Items, class Field>
+py::array_t<T> collect(const Items& items, Field field) {
+  py::array_t<T> array(std::ssize(items));
+  std::ranges::transform(items, array.mutable_data(), field);
+  return array;
+}
+
+// Runs `work` on up to `threads` threads without the GIL. Python's signal handlers run meanwhile,
+// and an exception from one, such as KeyboardInterrupt, ends the work.
+template <class Work>
+auto without_gil(int threads, Work work) {
+  const py::gil_scoped_release release;
+  const Run run(threads, [] {
+    const py::gil_scoped_acquire acquire;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
+  return work();
+}
+
+void bind_paths(py::module_& module);
+
+}  // namespace regfast::python

@@ -1,0 +1,43 @@
+// The matrix A = W^(1/2) (X - 1 m') of a weighted least-squares problem, never formed.
+//
+// With an intercept, m holds the weighted means, and the intercept drops out. Without one, m = 0.
+#pragma once
+
+#include "matrix/matrix.hpp"
+
+namespace regfast {
+
+class CentredMatrix {
+ public:
+  // Centres on `summary`, whose weights sum to one, or not at all if that is null.
+  CentredMatrix(const Matrix& x, const Weights& weights, const Summary* summary);
+  CentredMatrix(const CentredMatrix&) = delete;
+  CentredMatrix& operator=(const CentredMatrix&) = delete;
+
+  Index rows() const { return x.rows(); }
+
+  // The rows of (X - 1 m')_columns coefs, before weighting, added to v.
+  void add(IndexSpan columns, const double* coefs, double* v) const;
+  // (X - 1 m')_columns' v, for a weighted v whose entries add up to `sum`.
+  void dots(IndexSpan columns, const double* v, double sum, double* out) const;
+
+  // A_columns coefs, A_columns' v, and A_a' A_b.
+  Vector times(IndexSpan columns, const double* coefs) const;
+  void transpose_times(IndexSpan columns, Vector v, double* out) const;
+  void cross(IndexSpan a, IndexSpan b, Block out) const;
+
+  const Matrix& x;
+  const Weights& weights;
+  const bool is_centred;
+  // The matrix subtracts the origin as it reads. The small shift that is left comes off the sums.
+  const double* origin;
+  const double* shift;
+
+ private:
+  Vector zeros_;
+  Vector roots_;
+};
+
+double sum_of(const Vector& v);
+
+}  // namespace regfast

@@ -1,0 +1,42 @@
+// The quadratic in Gram form: slopes are A'y - H b, at a cost that is free of the number of rows.
+#pragma once
+
+#include "quadratic/quadratic.hpp"
+
+namespace regfast {
+
+class GramForm final : public Quadratic {
+ public:
+  // `gram` is H in full, and must outlive the form. `moments` is A'y.
+  GramForm(ConstBlock gram, Vector moments, double target_norm);
+
+  void set(IndexSpan support, const double* coefs) override;
+  void move(Index j, double step) override;
+  std::span<double> state() override;
+
+  double loss() override;
+  double slope(Index j) override;
+  void slopes(IndexSpan columns, double* out) override;
+  Survey survey() override { return exactly(all_slopes()); }
+  HessianView hessian(IndexSpan /*columns*/) override { return {gram_, slots_.data()}; }
+
+  const CentredMatrix* rows() const override { return nullptr; }
+  bool is_dense() const override { return true; }
+  double slope_cost(Index j) const override { return columns_->column_cost(j); }
+  double hessian_cost(IndexSpan /*columns*/) const override { return 0; }
+
+ private:
+  const Vector& all_slopes();
+
+  ConstBlock gram_;
+  std::unique_ptr<Matrix> columns_;  // of the Gram matrix
+  Vector moments_;
+  Indices slots_;
+  Vector zeros_;
+  Vector coefs_;
+  Index support_size_ = 0;
+  Vector slopes_;
+  bool slopes_are_current_ = false;
+};
+
+}  // namespace regfast

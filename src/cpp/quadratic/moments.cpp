@@ -1,0 +1,105 @@
+#include "quadratic/moments.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/products.hpp"
+#include "quadratic/centred.hpp"
+
+namespace regfast {
+namespace {
+
+// Each column's mean over a few evenly spaced rows: near enough to serve as its origin, and exact
+// for a constant column.
+Vector guess_origin(const Matrix& x, IndexSpan rows) {
+  const Index count = std::min<Index>(std::ssize(rows), 64);
+  Indices spaced(count);
+  for (Index i = 0; i < count; ++i) spaced[i] = rows[i * std::ssize(rows) / count];
+  const Vector ones(count, 1.0);
+  const Array values(count, x.cols());
+  x.pack(spaced, ones.data(), 0, Vector(x.cols(), 0.0).data(), values);
+  return dense_matrix(values)->summarise(Weights::normalised(nullptr, count)).origin;
+}
+
+// Runs of rows that threads take whole, each with a partial sum of its own. They are few enough to
+// weigh little beside X. A wide panel is work enough to share, and needs no partial sums.
+Index count_runs(Index rows, Index cols) {
+  if (cols >= 512) return 1;
+  return std::min(std::clamp<Index>(rows / (64 * cols), 2, 64), ceil_div(rows, 2 * kPanelRows));
+}
+
+}  // namespace
+
+Moments::Moments(const Sample& sample) : y(sample.y.summarise(sample.weights)) {
+  if (!sample.x.is_dense()) {
+    gather_by_columns(sample);
+    return;
+  }
+  const Index p = sample.x.cols();
+  const Indices rows = sample.rows();
+  x = {guess_origin(sample.x, rows), Vector(p), Vector(p)};
+  gather_by_panels(sample, rows);
+  if (!std::ranges::all_of(all_indices(p), [&](Index j) { return x.is_centred(j); })) {
+    for (Index j = 0; j < p; ++j) x.recentre(j);
+    gather_by_panels(sample, rows);
+  }
+}
+
+void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
+  const Index n = std::ssize(rows);
+  const Index p = sample.x.cols();
+  const Index targets = sample.y.cols();
+  const Index runs = count_runs(n, p);
+  std::vector<Array> partial(runs);
+  products = {};
+  parallel_for(runs, sample.x.gram_cost(), [&](Index run) {
+    partial[run] = Array(p + targets + 1, p, 0.0);
+    const Index first = run * n / runs;
+    for_panels(sample, rows.subspan(first, (run + 1) * n / runs - first), x.origin.data(),
+               y.origin.data(), [&](Block panel, IndexSpan /*rows*/) {
+                 add_products(panel, panel.columns(0, p), Part::lower, partial[run]);
+               });
+  });
+  products = std::move(partial[0]);
+  for (const Array& part : partial | std::views::drop(1)) {
+    for (Index j = 0; j < p; ++j) {
+      for (Index i = j; i < products.rows; ++i) products(i, j) += part(i, j);
+    }
+  }
+  for (Index j = 0; j < p; ++j) x.shift[j] = products(p + targets, j);
+  for (Index j = 0; j < p; ++j) {
+    for (Index i = j; i < p; ++i) products(i, j) -= x.shift[i] * x.shift[j];
+    for (Index t = 0; t < targets; ++t) products(p + t, j) -= y.shift[t] * x.shift[j];
+    x.variance[j] = products(j, j);
+  }
+  mirror_lower(xx());
+}
+
+void Moments::gather_by_columns(const Sample& sample) {
+  const Index p = sample.x.cols();
+  x = sample.x.summarise(sample.weights);
+  products = Array(p + sample.y.cols(), p);
+  const CentredMatrix a(sample.x, sample.weights, &x);
+  const Indices all = all_indices(p);
+  a.cross(all, all, xx());
+  mirror_lower(xx());
+  Vector row(p);
+  for (Index t = 0; t < sample.y.cols(); ++t) {
+    Vector weighted(a.rows(), 0.0);
+    sample.y.add_weighted(t, y.origin[t], 1, sample.weights, weighted.data());
+    a.dots(all, weighted.data(), y.shift[t], row.data());
+    for (Index j = 0; j < p; ++j) yx()(t, j) = row[j];
+  }
+}
+
+void Moments::uncentre() {
+  const Block covariances = yx();
+  for (Index j = 0; j < products.cols; ++j) {
+    for (Index i = 0; i < products.cols; ++i) products(i, j) += x.mean(i) * x.mean(j);
+    for (Index t = 0; t < covariances.rows; ++t) covariances(t, j) += y.mean(t) * x.mean(j);
+  }
+}
+
+}  // namespace regfast

@@ -1,0 +1,27 @@
+// The weighted means and covariances of X and Y: all that squared loss needs to know of the rows.
+#pragma once
+
+#include "quadratic/panels.hpp"
+
+namespace regfast {
+
+struct Moments {
+  Summary x;
+  Summary y;
+  Array products;  // holds xx() above yx()
+
+  // One pass over dense data, whose weights sum to one.
+  explicit Moments(const Sample& sample);
+
+  Block xx() const { return products.part(0, 0, products.cols, products.cols); }
+  Block yx() const { return products.part(products.cols, 0, std::ssize(y.origin), products.cols); }
+
+  // Turns the covariances into products about zero, for a model without an intercept.
+  void uncentre();
+
+ private:
+  void gather_by_panels(const Sample& sample, IndexSpan rows);
+  void gather_by_columns(const Sample& sample);
+};
+
+}  // namespace regfast

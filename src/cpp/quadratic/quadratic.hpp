@@ -1,0 +1,79 @@
+// The quadratic loss |y - A b|^2 / 2 as the solver sees it, at a current point b.
+//
+// Its slopes are A'(y - A b) and its Hessian is H = A'A. The residual form keeps y - A b and reads
+// the rows; the Gram form keeps H and never does.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "quadratic/centred.hpp"
+
+namespace regfast {
+
+// Entries of the Hessian, for the columns that were asked for.
+struct HessianView {
+  ConstBlock entries;
+  const Index* slots;
+
+  void gather(Index j, IndexSpan columns, double* out) const {
+    const double* column = entries.column(slots[j]);
+    for (const Index i : columns) *out++ = column[slots[i]];
+  }
+};
+
+// Every column's slope, to within an uncertainty that may be zero.
+struct Survey {
+  const double* estimate;  // padded to whole lines
+  Uncertainty uncertainty;
+};
+
+class Quadratic {
+ public:
+  virtual ~Quadratic() = default;
+
+  Index size() const { return std::ssize(curvatures_); }
+  double curvature(Index j) const { return curvatures_[j]; }  // H_jj
+  double norm(Index j) const { return norms_[j]; }            // |a_j|
+  double target_norm() const { return target_norm_; }         // |y|
+
+  // Jumps to the point that is `coefs` on `support` and zero elsewhere, free of any earlier drift.
+  virtual void set(IndexSpan support, const double* coefs) = 0;
+  virtual void move(Index j, double step) = 0;
+  // All that the point determines, as an affine function of it, which may thus be extrapolated.
+  virtual std::span<double> state() = 0;
+
+  virtual double loss() = 0;
+  virtual double slope(Index j) = 0;
+  virtual void slopes(IndexSpan columns, double* out) = 0;
+  // Only for a point that was just `set`. The result lasts until the point changes.
+  virtual Survey survey() = 0;
+  // The view lasts until the next call.
+  virtual HessianView hessian(IndexSpan columns) = 0;
+
+  // A itself, which is more accurate than H. Null in the Gram form.
+  virtual const CentredMatrix* rows() const = 0;
+
+  // Whether the data are dense, so that a factor of the support never outweighs them.
+  virtual bool is_dense() const = 0;
+  // The cost of one slope, and of `hessian` on these columns.
+  virtual double slope_cost(Index j) const = 0;
+  virtual double hessian_cost(IndexSpan columns) const = 0;
+
+ protected:
+  Quadratic(Vector curvatures, double target_norm)
+      : curvatures_(std::move(curvatures)),
+        norms_(whole_lines(size()), 0.0),
+        target_norm_(target_norm) {
+    for (Index j = 0; j < size(); ++j) norms_[j] = std::sqrt(curvatures_[j]);
+  }
+
+  Survey exactly(const Vector& slopes) const { return {slopes.data(), {norms_.data(), 0}}; }
+
+ private:
+  Vector curvatures_;
+  Vector norms_;
+  double target_norm_;
+};
+
+}  // namespace regfast

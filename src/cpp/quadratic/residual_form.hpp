@@ -1,0 +1,50 @@
+// The quadratic in residual form: it keeps u = W (y - X b), and a slope is one product with u.
+//
+// A move leaves the mean of the residual in u, so that sparse columns stay sparse, and tracks
+// sum(u) to take it out of each slope.
+#pragma once
+
+#include "quadratic/quadratic.hpp"
+
+namespace regfast {
+
+class ResidualForm final : public Quadratic {
+ public:
+  // `y` is centred like the matrix. `curvatures` are the squared norms of its columns. The matrix
+  // prepares its cheap estimates after `exact_surveys` whole passes.
+  ResidualForm(const CentredMatrix& matrix, Vector y, Vector curvatures, int exact_surveys);
+
+  void set(IndexSpan support, const double* coefs) override;
+  void move(Index j, double step) override;
+  std::span<double> state() override;
+
+  double loss() override;
+  double slope(Index j) override;
+  void slopes(IndexSpan columns, double* out) override;
+  Survey survey() override;
+  HessianView hessian(IndexSpan columns) override;
+
+  const CentredMatrix* rows() const override { return &a_; }
+  bool is_dense() const override { return a_.x.is_dense(); }
+  double slope_cost(Index j) const override { return a_.x.column_cost(j); }
+  double hessian_cost(IndexSpan columns) const override;
+
+ private:
+  double& residual_sum() { return state_.back(); }
+  void keep_only(IndexSpan columns, Index capacity);
+
+  const CentredMatrix& a_;
+  Vector y_;
+  Vector state_;  // u, then its sum
+  Vector inverse_weights_;
+  int exact_surveys_;
+  Vector surveyed_;
+  bool survey_is_exact_ = false;
+
+  // The Hessian of the columns that have lately been asked for.
+  Array known_;
+  Indices known_columns_;
+  Indices slots_;  // -1 for the others
+};
+
+}  // namespace regfast

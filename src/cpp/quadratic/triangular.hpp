@@ -1,0 +1,19 @@
+// A tall least-squares problem rotated onto p + 1 rows: |y - A b| = |z - R b| for every b.
+//
+// The QR factorisation, taken panel by panel, costs several times as much as the Gram matrix, but
+// does not square the condition number.
+#pragma once
+
+#include "quadratic/panels.hpp"
+
+namespace regfast {
+
+struct Triangular {
+  Array r;  // upper triangular, above a row of zeros
+  Array z;  // a column for each target, ending in the norm of its least-squares residual
+
+  // Centres on the two summaries, or not at all if they are null.
+  Triangular(const Sample& sample, const Summary* x, const Summary* y);
+};
+
+}  // namespace regfast

@@ -1,0 +1,64 @@
+#include "solver/certificate.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace regfast {
+namespace {
+
+// A solve aims for the floor, and passes within this multiple of it.
+constexpr double kFloorMargin = 16;
+// A penalty smaller than its column's floor is no fair yardstick. The floor then reads as this.
+constexpr double kFloorReading = 1e-4;
+
+// The gap to the dual point `shrink` times the residual, with the L2 penalty as extra rows.
+// A column without an L1 penalty adds what it could gain alone, which its L2 penalty bounds.
+double duality_gap(const Iterate& x, IndexSpan columns, double loss, double shrink) {
+  double gap = 0;
+  for (const Index j : columns) {
+    Term term = x.term(j);
+    const double b = x.beta[j];
+    const double smooth = x.slope[j] - std::exchange(term.l2, 0) * b;
+    const double l2 = x.term(j).l2;
+    loss += l2 * b * b / 2;
+    const double excess = term.push(b, shrink * smooth).amount - kFloorMargin * x.floor(j);
+    if (excess <= 0) continue;
+    gap += term.l1 > 0 ? excess * std::abs(b)
+                       : excess * (excess / (l2 > 0 ? l2 : x.quadratic.curvature(j))) / 2;
+  }
+  return gap + square(1 - shrink) * loss;
+}
+
+}  // namespace
+
+Certificate certify(Iterate& x, IndexSpan columns, double tolerance) {
+  Certificate certificate{.loss = x.quadratic.loss()};
+  const bool fits_exactly = 2 * certificate.loss <= square(x.noise());
+  double shrink = 1;
+  for (const Index j : columns) {
+    const Push push = x.push(j);
+    const double floor = x.floor(j);
+    if (push.amount <= -floor) continue;
+    if (!fits_exactly && x.is_idle(j) && x.is_in_doubt(j, push)) certificate.has_doubt = true;
+    if (push.amount <= 0) continue;
+    const double yardstick = x.yardstick(j);
+    const double excess = push.amount - kFloorMargin * floor;
+    const double kkt = push.amount / std::max(yardstick, kFloorMargin * floor / kFloorReading);
+    if (!(kkt <= certificate.kkt)) certificate.kkt = kkt;
+    if (!(push.amount <= floor)) certificate.is_exact = false;
+    if (excess <= 0) continue;
+    if (!(push.amount <= tolerance * yardstick)) certificate.converged = false;
+    const Term term = x.term(j);
+    if (term.l1 > 0 && x.beta[j] * push.direction >= 0) {
+      shrink = std::min(shrink, term.l1 / (term.l1 + excess));
+    }
+  }
+  if (certificate.is_exact) return certificate;
+  certificate.gap = duality_gap(x, columns, certificate.loss, shrink);
+  // scikit-learn's test. Only bounds that exclude zero can make the loss exceed |y|^2.
+  const double scale = std::max(square(x.quadratic.target_norm()), certificate.loss);
+  if (certificate.gap > tolerance * scale) certificate.converged = false;
+  return certificate;
+}
+
+}  // namespace regfast

@@ -1,0 +1,20 @@
+// How far a point is from optimal, by its KKT conditions and by its duality gap.
+#pragma once
+
+#include "solver/iterate.hpp"
+
+namespace regfast {
+
+struct Certificate {
+  double kkt = 0;  // the worst violation, relative to its column's yardstick
+  double gap = 0;  // an upper bound on the objective's excess, beyond rounding
+  double loss = 0;
+  bool converged = true;   // both are within the tolerance, or down to rounding
+  bool is_exact = true;    // no violation is above the rounding floor
+  bool has_doubt = false;  // but that floor may hide a column that should move
+};
+
+// `columns` have fresh slopes, and include every one that is non-zero or may violate its condition.
+Certificate certify(Iterate& x, IndexSpan columns, double tolerance);
+
+}  // namespace regfast

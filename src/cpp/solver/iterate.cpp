@@ -1,0 +1,71 @@
+#include "solver/iterate.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace regfast {
+namespace {
+
+constexpr auto kStronger = [](const Claim& a, const Claim& b) {
+  return std::tie(b.strength, a.column) < std::tie(a.strength, b.column);
+};
+
+}  // namespace
+
+Iterate::Iterate(Quadratic& quadratic, const Penalty& penalty, Vector start)
+    : quadratic(quadratic),
+      beta(std::move(start)),
+      slope(quadratic.size()),
+      penalty_(penalty),
+      slope_versions_(quadratic.size(), 0) {
+  for (Index j = 0; j < quadratic.size(); ++j) {
+    const Term& term = penalty[j];
+    beta[j] =
+        quadratic.curvature(j) == 0 ? term.rest() : std::clamp(beta[j], term.lower, term.upper);
+    if (beta[j] != 0) working.push_back(j);
+  }
+  commit();
+}
+
+void Iterate::commit() {
+  support_.clear();
+  coefs_.clear();
+  double terms = quadratic.target_norm();
+  for (const Index j : working) {
+    if (beta[j] == 0) continue;
+    support_.push_back(j);
+    coefs_.push_back(beta[j]);
+    terms += std::abs(beta[j]) * quadratic.norm(j);
+  }
+  quadratic.set(support_, coefs_.data());
+  noise_ = kRounding * terms;
+  ++version_;
+}
+
+void Iterate::refresh(IndexSpan columns) {
+  stale_.clear();
+  for (const Index j : columns) {
+    if (slope_versions_[j] != version_) stale_.push_back(j);
+    slope_versions_[j] = version_;
+  }
+  if (stale_.empty()) return;
+  fresh_.resize(stale_.size());
+  quadratic.slopes(stale_, fresh_.data());
+  for (Index k = 0; k < std::ssize(stale_); ++k) slope[stale_[k]] = fresh_[k];
+}
+
+double Iterate::objective() {
+  double total = quadratic.loss();
+  for (const Index j : working) total += term(j).value(beta[j]);
+  return total;
+}
+
+void keep_strongest(std::vector<Claim>& claims, Index count) {
+  if (std::ssize(claims) <= count) return;
+  std::ranges::nth_element(claims, claims.begin() + count, kStronger);
+  claims.resize(count);
+}
+
+void sort_by_strength(std::vector<Claim>& claims) { std::ranges::sort(claims, kStronger); }
+
+}  // namespace regfast

@@ -1,0 +1,76 @@
+// The current point of a solve: its coefficients, its working set, and the slopes known there.
+//
+// Invariant: the coefficients are feasible, and zero outside the working set.
+#pragma once
+
+#include "penalty/penalty.hpp"
+#include "quadratic/quadratic.hpp"
+
+namespace regfast {
+
+// Rounding errors are taken to be within this fraction of the terms that were summed.
+inline constexpr double kRounding = 4 * kEpsilon;
+
+class Iterate {
+ public:
+  Iterate(Quadratic& quadratic, const Penalty& penalty, Vector start);
+
+  Term term(Index j) const { return penalty_[j].scaled(alpha); }
+  bool is_idle(Index j) const { return penalty_[j].is_idle(beta[j]); }
+  Push push(Index j) const { return term(j).push(beta[j], slope[j]); }
+
+  // Tells the quadratic that `beta` has changed, which outdates all slopes.
+  void commit();
+  // Brings the slopes of these columns up to date.
+  void refresh(IndexSpan columns);
+
+  // The non-zero coefficients, as of the last commit.
+  const Indices& support() const { return support_; }
+  const Vector& coefs() const { return coefs_; }
+  double objective();
+
+  // The rounding error of the residual y - A b, in norm, and the error that it gives a slope.
+  double noise() const { return noise_; }
+  double floor(Index j) const { return noise_ * quadratic.norm(j); }
+  // What a violation is measured against: the L1 penalty or, without one, a slope that is small
+  // for a column and a target of this size.
+  double yardstick(Index j) const {
+    const double l1 = term(j).l1;
+    return l1 > 0 ? l1 : 1e-3 * quadratic.norm(j) * quadratic.target_norm();
+  }
+  // Whether an error of this size in a slope can hide a gain that matters. Slopes within a small
+  // fraction of their L1 penalties bound the duality gap by that fraction of the penalty.
+  bool matters(Index j, double error) const { return error > 1e-8 * term(j).l1; }
+  // Whether an idle column's slope is too noisy to show that it should stay idle.
+  bool is_in_doubt(Index j, Push push) const {
+    return push.amount > -floor(j) && matters(j, floor(j));
+  }
+
+  Quadratic& quadratic;
+  double alpha = 0;
+  Vector beta;
+  Vector slope;
+  Indices working;
+
+ private:
+  const Penalty& penalty_;
+  Indices support_;
+  Vector coefs_;
+  double noise_ = 0;
+  Index version_ = 0;
+  Indices slope_versions_;
+  Indices stale_;
+  Vector fresh_;
+};
+
+// A column with the strength of its claim to move, free of its units.
+struct Claim {
+  double strength;
+  Index column;
+};
+
+// Keeps the `count` strongest claims, in no order.
+void keep_strongest(std::vector<Claim>& claims, Index count);
+void sort_by_strength(std::vector<Claim>& claims);
+
+}  // namespace regfast

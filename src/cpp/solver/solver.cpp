@@ -1,0 +1,136 @@
+#include "solver/solver.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/run.hpp"
+#include "solver/sweeps.hpp"
+
+namespace regfast {
+namespace {
+
+// Sweeps between two checks of all columns.
+constexpr double kMostSweeps = 200;
+// Fewer sweeps than this are unlikely to find the support.
+constexpr double kLeastSweeps = 6;
+// Sweeps that only look for the support stop at this violation.
+constexpr double kRoughTolerance = 1e-3;
+
+// On sparse data an exact step can cost far more than sweeping to the tolerance. It is granted this
+// much for a whole path and for each alpha, and otherwise once sweeps have cost as much.
+constexpr double kPathAllowance = 5e6;
+constexpr double kAlphaAllowance = 2e5;
+// The order of the largest factor built for sparse data, which takes half a gigabyte.
+constexpr Index kLargestSparseFactor = 8192;
+
+// The working set admits columns that would move at this share of alpha, at the least.
+constexpr double kLowestLevel = 0.8;
+
+Index most_factored(const Quadratic& quadratic, bool has_l2) {
+  const CentredMatrix* rows = quadratic.rows();
+  return has_l2 && rows != nullptr ? std::max<Index>(2 * rows->rows(), 64) : quadratic.size();
+}
+
+}  // namespace
+
+Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vector start,
+               Index working_limit)
+    : quadratic_(std::move(quadratic)),
+      x_(*quadratic_, penalty, std::move(start)),
+      working_set_(*quadratic_, penalty),
+      working_limit_(working_limit),
+      has_l2_(std::ranges::any_of(penalty, [](const Term& term) { return term.l2 > 0; })),
+      most_factored_(most_factored(*quadratic_, has_l2_)),
+      support_step_(quadratic_->size(), has_l2_, most_factored_),
+      allowance_(kPathAllowance) {
+  working_set_.survey(x_);
+}
+
+std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
+  last_alpha_ = std::exchange(x_.alpha, alpha);
+  // The strong rule: a slope seldom grows faster than alpha falls.
+  const double level =
+      std::clamp(solved_ > 0 ? 2 * alpha - last_alpha_ : 0, kLowestLevel * alpha, alpha);
+  allowance_ = std::max(allowance_, kAlphaAllowance);
+  swept_ = 0;
+  double tolerance = stopping.tolerance;
+  for (Index iteration = 0;; ++iteration) {
+    checkpoint();
+    const Indices& examined = working_set_.examine(x_, iteration == 0 ? level : alpha);
+    const Certificate certificate = certify(x_, examined, stopping.tolerance);
+    const bool is_delicate = certificate.has_doubt || support_step_.is_delicate();
+    const Outcome outcome = iteration == 0 ? Outcome::unfinished : outcome_;
+    bool is_done = (certificate.is_exact && !is_delicate) ||
+                   iteration == stopping.most_iterations ||
+                   (outcome == Outcome::approximate && certificate.converged);
+    const bool is_crowded = !is_done && working_set_.rebuild(x_, level);
+    is_done = is_done || (outcome == Outcome::settled && !working_set_.has_grown());
+    if (is_done) {
+      ++solved_;
+      return Solution{certificate, iteration};
+    }
+    if (std::ssize(x_.working) > working_limit_) return std::nullopt;
+
+    if (iteration == 0) predict();
+    // A working set that is still growing is not worth solving well. One that has stopped, and
+    // still fails, was not solved well enough.
+    const bool is_repeat = iteration > 0 && !working_set_.has_grown();
+    if (is_repeat && outcome == Outcome::approximate) tolerance /= 2;
+    outcome_ = minimise(is_crowded ? std::max(tolerance, certificate.kkt / 10) : tolerance,
+                        is_repeat && outcome != Outcome::unfinished);
+    if (outcome_ == Outcome::needs_rows) return std::nullopt;
+    working_set_.survey(x_);
+  }
+}
+
+// Sweeps converge slowly, so they start from the line through the last two answers. An exact step
+// needs no such help.
+void Solver::predict() {
+  if (quadratic_->is_dense()) return;
+  Vector earlier = std::exchange(earlier_beta_, x_.beta);
+  const double span = last_alpha_ - std::exchange(earlier_alpha_, last_alpha_);
+  if (solved_ < 2 || outcome_ != Outcome::approximate || earlier.empty() || span == 0) return;
+  const double ratio = std::clamp((x_.alpha - last_alpha_) / span, 0.0, 1.0);
+  for (const Index j : x_.working) {
+    double& b = x_.beta[j];
+    if (!x_.is_idle(j)) b = x_.term(j).piece(b, 0).clip(b + ratio * (b - earlier[j]));
+  }
+  x_.commit();
+}
+
+bool Solver::is_by_rows() const {
+  return std::ssize(x_.support()) > most_factored_ &&
+         std::ranges::count_if(x_.support(), [&](Index j) { return !x_.is_idle(j); }) >
+             most_factored_;
+}
+
+Price Solver::price() {
+  moving_.clear();
+  std::ranges::copy_if(x_.working, std::back_inserter(moving_),
+                       [&](Index j) { return !x_.is_idle(j); });
+  const Index free = std::ssize(moving_);
+  std::ranges::copy_if(x_.working, std::back_inserter(moving_),
+                       [&](Index j) { return x_.is_idle(j) && x_.push(j).amount > 0; });
+  const Index entering = std::ssize(moving_) - free;
+  const bool by_rows = is_by_rows();
+  const Index order = by_rows ? quadratic_->rows()->rows() : std::ssize(moving_);
+  if (!quadratic_->is_dense() && order > kLargestSparseFactor) return {kInfinity, kInfinity};
+  return by_rows ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
+}
+
+Outcome Solver::minimise(double tolerance, bool thorough) {
+  const Price step = price();
+  const double sweep = sweep_cost(*quadratic_, x_.working);
+  const bool is_granted = quadratic_->is_dense() || step.total <= std::max(allowance_, swept_);
+  if (!is_granted) {
+    swept_ += sweep_until(x_, tolerance, std::min(step.total - swept_, kMostSweeps * sweep));
+    return Outcome::approximate;
+  }
+  allowance_ -= step.total;
+  if (step.avoidable > kLeastSweeps * sweep) {
+    sweep_until(x_, kRoughTolerance, std::min(step.avoidable, kMostSweeps * sweep));
+  }
+  return is_by_rows() ? row_step_.minimise(x_) : support_step_.minimise(x_, thorough);
+}
+
+}  // namespace regfast

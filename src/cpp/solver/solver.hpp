@@ -1,0 +1,65 @@
+// Minimises a quadratic loss plus a penalty at one alpha after another, each from the last answer.
+//
+//   repeat:  check all columns; stop if the point is optimal
+//            choose a working set
+//            minimise over it: sweeps find the support, and an exact step finishes
+#pragma once
+
+#include <optional>
+
+#include "solver/certificate.hpp"
+#include "solver/row_step.hpp"
+#include "solver/support_step.hpp"
+#include "solver/working_set.hpp"
+
+namespace regfast {
+
+struct Stopping {
+  double tolerance;
+  Index most_iterations;  // checks of all columns, at one alpha
+};
+
+struct Solution {
+  Certificate certificate;
+  Index iterations;
+};
+
+class Solver {
+ public:
+  Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vector start,
+         Index working_limit);
+
+  // Gives up if the quadratic's form is unfit: too inaccurate, or its working set past the limit.
+  std::optional<Solution> solve(double alpha, Stopping stopping);
+
+  Iterate& point() { return x_; }
+
+ private:
+  Outcome minimise(double tolerance, bool thorough);
+  Price price();
+  bool is_by_rows() const;
+  void predict();
+
+  std::unique_ptr<Quadratic> quadratic_;
+  Iterate x_;
+  WorkingSet working_set_;
+  Index working_limit_;
+  bool has_l2_;
+  Index most_factored_;  // columns, beyond which the system on the rows is the smaller
+  SupportStep support_step_;
+  RowStep row_step_;
+  Indices moving_;
+
+  // What an exact step on sparse data may cost, and what sweeps have cost at this alpha.
+  double allowance_;
+  double swept_ = 0;
+
+  // The answer before the current one, from which a start is extrapolated.
+  Outcome outcome_ = Outcome::unfinished;
+  Index solved_ = 0;
+  double last_alpha_ = 0;
+  double earlier_alpha_ = 0;
+  Vector earlier_beta_;
+};
+
+}  // namespace regfast

@@ -1,0 +1,81 @@
+// Newton's system on a set F of free columns, (H_FF + diag(l2)) d = g, as F changes.
+//
+// It keeps the factor L L' of the matrix, and q = L^-1 g, where g is the objective's slope. Then
+// d = L'^-1 q, and |q| is the distance to the minimum in the norm of the matrix.
+//
+// Forming H squares the condition number, which shows as cancellation in a new column's pivot.
+// Such a column is orthogonalised against A itself, which makes L as good as a QR factor.
+// Bjorck (1987), "Stability analysis of the method of seminormal equations for linear least
+// squares problems".
+#pragma once
+
+#include "linalg/cholesky.hpp"
+#include "solver/iterate.hpp"
+
+namespace regfast {
+
+// A column on its way into F. Let z solve (H_FF + diag(l2)) z = H_Fj: raising the column's
+// coefficient by one and lowering those of F by z is the move that changes the fit least.
+struct Entrant {
+  Index column;
+  double* row;       // L' z
+  double curvature;  // along that move; the square of the column's pivot
+  double slope;      // the column's slope once F is at its minimum
+  double terms;      // |a_j| + sum_i |z_i| |a_i|, which scales the rounding of both
+  double error;      // of the curvature
+  bool is_refined = false;
+
+  // At this accuracy a Newton step gains eight digits.
+  bool is_reliable() const { return error < (is_refined ? 1e-6 : 1e-8) * curvature; }
+};
+
+class SupportFactor {
+ public:
+  static constexpr Index kBatch = 4;  // Entrants that share one reading of L.
+
+  explicit SupportFactor(Index columns) : is_member_(columns, 0) {}
+
+  Index size() const { return std::ssize(members_); }
+  const Indices& members() const { return members_; }
+  bool contains(Index j) const { return is_member_[j] != 0; }
+  const Piece& piece(Index position) const { return pieces_[position]; }
+  // Whether some pivot needed refining, so that one Newton step may not reach the minimum.
+  bool is_delicate() const { return std::ranges::count(refined_, 1) > 0; }
+
+  // Makes room for this many members.
+  void reserve(Index capacity);
+  void clear();
+  void remove(Index position);
+  // Takes the members' pieces from the point, and g from its slopes.
+  void load(const Iterate& x);
+
+  // The Newton step d, its length |q|, and the effect on g of taking a fraction of it.
+  const double* newton_step();
+  double decrement() const { return std::sqrt(dot(q_.data(), q_.data(), size())); }
+  void advance(double fraction);
+
+  // Readies up to kBatch columns for `examine`. A removal undoes that; appending one does not.
+  void prepare(const HessianView& hessian, IndexSpan batch);
+  Entrant examine(const Iterate& x, const HessianView& hessian, Index j, Index place);
+  // Computes z, and from it the entrant's true rounding errors.
+  void trace(const Iterate& x, Entrant& entrant);
+  // After `trace`, corrects the entrant against the rows.
+  void refine(const Iterate& x, Entrant& entrant);
+  const double* z() const { return z_.data(); }
+  void append(const Iterate& x, const Entrant& entrant, Piece piece);
+
+ private:
+  double terms_of(const Iterate& x, Index j) const;
+
+  Cholesky factor_;
+  Indices members_;
+  std::vector<Piece> pieces_;
+  std::vector<char> refined_;
+  std::vector<char> is_member_;
+  Vector q_;
+  Vector z_;
+  Array batch_;
+  std::vector<const double*> appended_;  // the rows of L that are newer than the batch
+};
+
+}  // namespace regfast

@@ -1,0 +1,74 @@
+// The exact minimum over the working set, by an active-set method.
+//
+// Given the free columns and their signs, the minimum is one linear solve. The step goes towards
+// it, and drops any column that reaches zero or a bound on the way; then columns that violate their
+// optimality condition enter. One that depends on the free columns is swapped in along the null
+// direction. The objective falls at each move, so the method ends.
+//
+// Osborne, Presnell and Turlach (2000), "A new approach to variable selection in least squares
+// problems".
+#pragma once
+
+#include <cstdint>
+
+#include "solver/support_factor.hpp"
+
+namespace regfast {
+
+enum class Outcome : std::uint8_t {
+  approximate,  // by sweeps alone
+  unfinished,   // an exact method has more to do
+  solved,       // at the minimum, unless rounding says otherwise
+  settled,      // at the minimum, as nearly as rounding allows
+  needs_rows,   // the Gram matrix is not accurate enough
+};
+
+// What an exact step would cost, and how much of that sweeps could save by finding the support.
+struct Price {
+  double total;
+  double avoidable;
+};
+
+class SupportStep {
+ public:
+  // It stops short once more than `most_columns` are free.
+  SupportStep(Index columns, bool has_l2, Index most_columns)
+      : factor_(columns), has_l2_(has_l2), most_columns_(most_columns) {}
+
+  // `moving` lists the free columns, then the `entering` idle ones that want to move.
+  Price price(const Iterate& x, IndexSpan moving, Index entering) const;
+
+  // A thorough step also refines its answer, and tries the columns whose slopes leave doubt.
+  Outcome minimise(Iterate& x, bool thorough);
+
+  bool is_delicate() const { return factor_.is_delicate(); }
+
+ private:
+  enum class Verdict : std::uint8_t { refused, appended, swapped, disturbed, needs_rows };
+  // How far a move went, and the position of the member that stopped it, or -1.
+  struct Reach {
+    double length;
+    Index blocker;
+  };
+
+  bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
+  void synchronise(const Iterate& x);
+  Index list_candidates(Iterate& x, bool thorough);
+  Verdict admit(Iterate& x, bool thorough);
+  Verdict consider(Iterate& x, Entrant entrant, double residual_norm);
+  Verdict swap(Iterate& x, const Entrant& entrant, Push push, double noise);
+  void descend(Iterate& x);
+  Reach reach(const Iterate& x, const double* direction, double sign, double limit) const;
+  void move(Iterate& x, const double* direction, double sign, Reach reach) const;
+
+  SupportFactor factor_;
+  bool has_l2_;
+  Index most_columns_;
+  double factor_alpha_ = 0;
+  Indices outsiders_;
+  Indices candidates_;
+  Indices wanted_;
+  std::vector<Claim> claims_;
+};
+
+}  // namespace regfast

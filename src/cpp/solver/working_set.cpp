@@ -1,0 +1,85 @@
+#include "solver/working_set.hpp"
+
+#include <algorithm>
+
+#include "linalg/kernels.hpp"
+
+namespace regfast {
+namespace {
+
+// Columns outside the support that a working set may hold. More mean fewer checks of all columns.
+Index most_outsiders(Index support) { return 48 + support; }
+
+}  // namespace
+
+WorkingSet::WorkingSet(const Quadratic& quadratic, const Penalty& penalty)
+    : rise_(whole_lines(quadratic.size()), 0.0),
+      fall_(rise_),
+      shortlist_(rise_.size()),
+      is_listed_(quadratic.size(), 0) {
+  for (Index j = 0; j < quadratic.size(); ++j) {
+    const Term& term = penalty[j];
+    if (!std::isnormal(term.l1)) {
+      pinned_.push_back(j);
+      continue;
+    }
+    const double inverse = 1 / term.l1;
+    rise_[j] = term.upper > 0 ? inverse : 0;
+    fall_[j] = term.lower < 0 ? inverse : 0;
+    largest_reach_ = std::max(largest_reach_, quadratic.norm(j) * inverse);
+  }
+}
+
+void WorkingSet::survey(Iterate& x) {
+  if (std::ssize(pinned_) < x.quadratic.size()) survey_ = x.quadratic.survey();
+}
+
+const Indices& WorkingSet::examine(Iterate& x, double level) {
+  Index count = 0;
+  if (survey_.estimate != nullptr) {
+    const Screen screen{survey_.estimate, survey_.uncertainty.radius, survey_.uncertainty.scale,
+                        rise_.data(), fall_.data()};
+    count = kernels().shortlist(screen, x.quadratic.size(), level - x.noise() * largest_reach_,
+                                shortlist_.data());
+  }
+  examined_.clear();
+  for (const IndexSpan columns :
+       {IndexSpan(x.working), IndexSpan(pinned_), IndexSpan(shortlist_).first(count)}) {
+    for (const Index j : columns) {
+      if (is_listed_[j] == 0) examined_.push_back(j);
+      is_listed_[j] = 1;
+    }
+  }
+  for (const Index j : examined_) is_listed_[j] = 0;
+  examined_working_ = std::ssize(x.working);
+  x.refresh(examined_);
+  return examined_;
+}
+
+bool WorkingSet::rebuild(Iterate& x, double level) {
+  const double leeway = x.alpha > 0 ? 1 - level / x.alpha : 0;
+  x.working.clear();
+  claims_.clear();
+  Index violators = 0;
+  has_grown_ = false;
+  for (Index k = 0; k < std::ssize(examined_); ++k) {
+    const Index j = examined_[k];
+    if (x.beta[j] != 0) {
+      x.working.push_back(j);
+      continue;
+    }
+    const Push push = x.push(j);
+    if (push.amount + x.floor(j) <= -leeway * x.term(j).l1) continue;
+    claims_.push_back({push.amount / x.quadratic.norm(j), j});
+    const bool violates = push.amount > x.floor(j);
+    violators += violates ? 1 : 0;
+    has_grown_ = has_grown_ || (k >= examined_working_ && (violates || x.is_in_doubt(j, push)));
+  }
+  // Columns in doubt cannot be ranked, so once the violators are dealt with, all get their turn.
+  const Index room = violators == 0 ? std::ssize(claims_) : most_outsiders(std::ssize(x.working));
+  keep_strongest(claims_, room);
+  for (const Claim& claim : claims_) x.working.push_back(claim.column);
+  return violators > room;
+}
+
+}  // namespace regfast
