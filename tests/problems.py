@@ -1,9 +1,8 @@
 """Seeded data sets, and the ways in which a problem can be stored, weighted and constrained."""
 
 import numpy as np
-from scipy import signal, sparse
-
 from reference import Problem
+from scipy import signal, sparse
 
 
 def response(X, rng, effects=5, noise=0.3):

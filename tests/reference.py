@@ -19,6 +19,11 @@ EXTENDED = np.longdouble
 ROUNDINGS = 64
 
 
+def precision(values):
+    """Return the relative error of values computed in double and then stored in their own type."""
+    return ROUNDINGS * np.finfo(float).eps + np.finfo(np.result_type(values)).eps
+
+
 class Gaussian:
     """Squared loss."""
 
@@ -158,8 +163,8 @@ class Problem:
     def rounding(self, coef):
         """Return how far rounding moves the centred predictor, at the precision of `coef`."""
         terms = self.null_slope + self.columns.size @ np.abs(coef)
-        own_error = np.finfo(EXTENDED).eps * abs(self.null_predictor)
-        return ROUNDINGS * (np.finfo(coef.dtype).eps * terms + own_error)
+        own_error = ROUNDINGS * np.finfo(EXTENDED).eps * abs(self.null_predictor)
+        return precision(coef) * terms + own_error
 
     def violations(self, alpha, coef, intercept):
         """Return each column's distance from its optimality condition, beyond rounding.
@@ -187,7 +192,7 @@ class Problem:
         if not self.fit_intercept:
             return 0.0 if intercept == 0 else np.inf
         terms = abs(self.null_predictor) + np.abs(self.columns.mean) @ np.abs(coef)
-        floor = self.rounding(coef) + ROUNDINGS * np.finfo(np.result_type(intercept)).eps * terms
+        floor = self.rounding(coef) + max(precision(coef), precision(intercept)) * terms
         excess = abs(self.slopes(coef, intercept).sum()) - floor
         with np.errstate(divide="ignore"):
             return 0.0 if excess <= 0 else float(excess / self.null_slope)

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import lsq_linear
-from sklearn import linear_model
-
 from oracle import exact_fit
 from problems import BOUNDS, STORAGES, correlated, duplicated, patchy, posed
 from reference import Problem, lasso_gap
+from scipy.optimize import lsq_linear
+from sklearn import linear_model
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

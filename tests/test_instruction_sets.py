@@ -1,0 +1,45 @@
+"""The kernels of every instruction set that this processor has give optimal fits."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from regfast import _regfast_core
+
+TESTS = Path(__file__).parent
+
+# Between them these reach every kernel, in both dtypes and with every length of remainder.
+KERNEL_TESTS = [
+    "test_instruction_sets.py::test_the_forced_or_else_the_best_set_is_in_use",
+    "test_optimality.py::test_lengths_around_vector_widths_and_panels",
+    "test_optimality.py::test_kinds_of_data",
+    "test_hard_problems.py::test_dependent_columns_along_a_path_to_zero",
+    "test_hard_problems.py::test_huge_column_means",
+    "test_hard_problems.py::test_path_over_raw_polynomials_far_from_zero",
+    "test_regimes.py::test_tall_path_on_a_gram_matrix_of_many_panels",
+    "test_regimes.py::test_wide_path_on_residuals",
+    "test_regimes.py::test_screening_a_wide_path_misses_no_column",
+    "test_regimes.py::test_elastic_net_with_a_support_far_larger_than_n",
+    "test_regimes.py::test_tall_sparse_fit_with_a_support_of_thousands",
+]
+
+
+def test_the_forced_or_else_the_best_set_is_in_use():
+    available = _regfast_core.instruction_sets()
+    assert available[0] == "baseline"
+    assert _regfast_core.instruction_set() == os.environ.get("REGFAST_SIMD", available[-1])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in _regfast_core.instruction_sets() if name != _regfast_core.instruction_set()],
+)
+def test_the_sets_that_the_rest_of_the_suite_does_not_use(name):
+    command = [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider"]
+    command += [str(TESTS / test) for test in KERNEL_TESTS]
+    environment = os.environ | {"REGFAST_SIMD": name}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
