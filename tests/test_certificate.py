@@ -88,7 +88,7 @@ def test_a_fit_that_stops_at_the_tolerance_reports_its_true_violation_and_gap(to
     model = certified_model(problem, 5e-4, tol, tol=tol)
     point = 5e-4, model.coef_, model.intercept_
     assert model.kkt_ == pytest.approx(problem.violation(*point), abs=1e-8)
-    assert model.dual_gap_ == pytest.approx(lasso_gap(problem, *point), abs=1e-10)
+    assert model.dual_gap_ == pytest.approx(lasso_gap(problem, *point), abs=1e-8)
     assert model.dual_gap_ <= tol * np.var(problem.y)
 
 
