@@ -49,3 +49,14 @@ def assert_close(got, want, limit=1e-9):
     """Require equal shapes, and agreement relative to the largest expected entry."""
     np.testing.assert_allclose(got, want, rtol=0, atol=limit * np.abs(want).max())
     assert np.shape(got) == np.shape(want)
+
+
+def assert_as_good_as_oracle(problem, alpha):
+    """Require the oracle's objective, for problems whose optimum is not sharply defined."""
+    model = certified_model(problem, alpha)
+    assert abs(excess_objective(problem, alpha, model.coef_, model.intercept_)) <= 1e-9
+
+
+def assert_same_as_oracle(problem, alpha, limit=1e-9):
+    """Require the oracle's coefficients."""
+    assert_close(certified_model(problem, alpha).coef_, exact_fit(problem, alpha)[0], limit)

@@ -13,6 +13,11 @@ settings.register_profile("repeatable", derandomize=True, database=None, deadlin
 settings.load_profile("repeatable")
 
 
+def pytest_configure(config):
+    # A stray ConvergenceWarning or floating-point warning is a fault.
+    config.addinivalue_line("filterwarnings", "error")
+
+
 @pytest.fixture
 def real_data():
     """Load a data set from the folder that REGFAST_DATA names, or skip the test without it."""

@@ -1,27 +1,20 @@
-"""Degenerate and badly scaled problems reach the optimum at default settings, with no warning."""
+"""Degenerate and ill-conditioned problems reach the optimum at default settings."""
 
 import numpy as np
 import pytest
-from certified import assert_close, certified_model, certified_path, excess_objective
-from oracle import exact_fit
-from problems import STORAGES, VARIANTS, correlated, duplicated, one_hot, patchy, polynomial, posed
+from certified import (
+    assert_as_good_as_oracle,
+    assert_close,
+    assert_same_as_oracle,
+    certified_model,
+    certified_path,
+    excess_objective,
+)
+from problems import STORAGES, VARIANTS, correlated, duplicated, one_hot, polynomial, posed
 from reference import Problem
-from scipy import sparse
-
-import regfast
 
 both_shapes = pytest.mark.parametrize("shape", [(70, 9), (16, 40)], ids=["tall", "wide"])
 both_storages = pytest.mark.parametrize("storage", ["C", "sparse"])
-
-
-def assert_as_good_as_oracle(problem, alpha):
-    model = certified_model(problem, alpha)
-    assert abs(excess_objective(problem, alpha, model.coef_, model.intercept_)) <= 1e-9
-    return model
-
-
-def assert_same_as_oracle(problem, alpha, limit=1e-9):
-    assert_close(certified_model(problem, alpha).coef_, exact_fit(problem, alpha)[0], limit)
 
 
 @pytest.mark.parametrize("rho", [0.999, 1 - 1e-7, 1 - 1e-13])
@@ -79,6 +72,35 @@ def test_dependent_columns_from_a_cold_start(data, factors, alpha):
 @pytest.mark.parametrize("noise", [0.0, 1.0])
 def test_a_tiny_alpha_picks_the_interpolant_of_least_l1_norm(noise, alpha):
     assert_same_as_oracle(Problem(*correlated(25, 70, noise=noise)), alpha, 1e-7)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (4, 8)], ids=str)
+def test_more_columns_want_to_enter_at_once_than_there_is_room_for(shape):
+    for seed in range(100):
+        certified_path(Problem(*correlated(*shape, seed=seed)), alphas=[0.01])
+
+
+@pytest.mark.parametrize("l1_ratio", [0.5, 0.005])
+@pytest.mark.parametrize("alpha", [1e-6, 1e-10])
+def test_a_wide_elastic_net_with_a_tiny_alpha(alpha, l1_ratio):
+    certified_path(Problem(*correlated(20, 300), l1_ratio), alphas=[alpha])
+
+
+@pytest.mark.parametrize("bounds", ["positive", "box", "mixed"])
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+def test_bounded_least_squares_on_many_columns_of_low_rank(l1_ratio, bounds):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-9, 10, (20, 4)) @ rng.integers(-9, 10, (4, 200)) / 64
+    problem = posed(X, rng.normal(size=20), bounds=bounds, l1_ratio=l1_ratio)
+    assert certified_path(problem, alphas=[1e-3, 0.0]).deviance_ratio.min() > 0
+
+
+@both_shapes
+@pytest.mark.parametrize(("alpha", "unit"), [(1e40, 1.0), (1.0, 1e-20)])
+def test_an_l2_penalty_that_dwarfs_a_column(alpha, unit, shape):
+    X, y = correlated(*shape)
+    X[:, 0] *= unit
+    assert certified_model(Problem(X, y, l1_ratio=0.0), alpha).coef_.all()
 
 
 @both_shapes
@@ -141,94 +163,3 @@ def test_a_constant_target_gives_the_null_model(value, storage, shape):
 def test_a_matrix_of_zeros_gives_the_null_model(storage, shape):
     _, y = correlated(*shape)
     assert not certified_path(Problem(STORAGES[storage](np.zeros(shape)), y)).coefs.any()
-
-
-@both_shapes
-@pytest.mark.parametrize("storage", STORAGES)
-@pytest.mark.parametrize("variant", ["plain", "weighted"])
-@pytest.mark.parametrize("offset", [1e4, 1e8, 1e12])
-def test_huge_column_means(offset, variant, storage, shape):
-    X, y = correlated(*shape)
-    X[:, ::2] += offset
-    assert_same_as_oracle(posed(STORAGES[storage](X), y, **VARIANTS[variant]), 0.02)
-
-
-@both_shapes
-@pytest.mark.parametrize("weight_of_gap", [1.0, 1e-12, 0.0])
-def test_nearly_full_sparse_columns_with_huge_means(weight_of_gap, shape):
-    X, y = correlated(*shape)
-    X[:, ::2] += 1e7
-    X[3, ::4] = 0
-    weights = np.ones(len(y))
-    weights[3] = weight_of_gap
-    assert_as_good_as_oracle(Problem(sparse.csc_array(X), y, sample_weight=weights), 0.02)
-
-
-@both_shapes
-@both_storages
-@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
-@pytest.mark.parametrize("standardize", [False, True])
-def test_columns_in_mixed_units(standardize, l1_ratio, storage, shape):
-    X, y = patchy(*shape)
-    X *= np.random.default_rng(0).permutation(np.geomspace(1e-9, 1e9, shape[1]))
-    problem = Problem(STORAGES[storage](X), y, l1_ratio, standardize=standardize)
-    assert_as_good_as_oracle(problem, 0.02)
-
-
-@both_shapes
-@both_storages
-def test_weights_and_factors_over_many_orders_of_magnitude(storage, shape):
-    X, y = patchy(*shape)
-    weights, factors = (np.geomspace(1e-8, 1e8, count) for count in shape)
-    problem = Problem(STORAGES[storage](X), y, sample_weight=weights, penalty_factor=factors)
-    certified_path(problem, alphas=12, eps=1e-12)
-
-
-@both_shapes
-@both_storages
-def test_float32_columns_keep_a_target_with_a_huge_mean(storage, shape):
-    X, y = correlated(*shape)
-    problem = Problem(STORAGES[storage](X.astype(np.float32)), y + 1e9)
-    model = certified_model(problem, 0.05)
-    coef, intercept = exact_fit(problem, 0.05)
-    assert_close(model.coef_, coef, 1e-6)
-    assert float(model.intercept_) == pytest.approx(intercept, abs=1e-4)
-
-
-@pytest.mark.parametrize("storage", ["C", "Fortran", "sparse"])
-def test_float32_sums_over_many_rows_do_not_drift(storage):
-    X, y = correlated(200_000, 3)
-    X = (X + 1e3).astype(np.float32)
-    want = certified_model(Problem(X.astype(float), y), 0.01).coef_
-    assert_close(regfast.Lasso(0.01).fit(STORAGES[storage](X), y).coef_, want, 1e-6)
-
-
-@both_shapes
-@both_storages
-@pytest.mark.parametrize("unit", [1e-120, 1e120])
-def test_an_extreme_column_within_the_limits_is_fitted(unit, storage, shape):
-    X, y = correlated(*shape)
-    X[:, 1] = unit * (X[:, 1] + y)
-    problem = Problem(STORAGES[storage](X), y, standardize=True)
-    assert certified_path(problem, alphas=5).coefs[-1, 1] > 0
-
-
-@both_shapes
-@both_storages
-@pytest.mark.parametrize(("unit", "standardize"), [(1e160, False), (1e300, True), (1e-170, True)])
-def test_a_column_whose_square_is_out_of_range_is_refused(unit, standardize, storage, shape):
-    X, y = correlated(*shape)
-    X[:, 5] *= unit
-    with pytest.raises(ValueError, match=r"(?i)column 5\b"):
-        regfast.fit_path(STORAGES[storage](X), y, standardize=standardize)
-
-
-@both_shapes
-@both_storages
-def test_a_vanishing_column_is_harmless_under_a_penalty_but_refused_without(storage, shape):
-    X, y = correlated(*shape)
-    X[:, 5] *= 1e-200
-    X = STORAGES[storage](X)
-    assert not certified_path(Problem(X, y), alphas=5).coefs[:, 5].any()
-    with pytest.raises(ValueError, match=r"(?i)column 5\b"):
-        regfast.fit_path(X, y, penalty_factor=(np.arange(shape[1]) != 5).astype(float))

@@ -15,9 +15,7 @@ TESTS = Path(__file__).parent
 KERNEL_TESTS = [
     "test_instruction_sets.py::test_the_forced_or_else_the_best_set_is_in_use",
     "test_optimality.py::test_lengths_around_vector_widths_and_panels",
-    "test_optimality.py::test_kinds_of_data",
-    "test_hard_problems.py::test_dependent_columns_along_a_path_to_zero",
-    "test_hard_problems.py::test_huge_column_means",
+    "test_scales.py::test_huge_column_means",
     "test_hard_problems.py::test_path_over_raw_polynomials_far_from_zero",
     "test_regimes.py::test_tall_path_on_a_gram_matrix_of_many_panels",
     "test_regimes.py::test_wide_path_on_residuals",
