@@ -1,9 +1,11 @@
 #include "core/run.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <exception>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -15,59 +17,73 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kPollInterval{50};
+// Waking a thread takes longer than most tasks, so one that runs out of work stays up this long.
+constexpr std::chrono::milliseconds kWakefulness{1};
 
-thread_local Run::Seat seat;
+// What a thread knows of the run that it works for.
+struct Seat {
+  Team* team = nullptr;
+  bool polls = false;
+  int depth = 0;  // shared jobs that it is inside
+};
+thread_local Seat seat;
 
-// Unwinds a thread after another one has failed. The other's exception is the one reported.
-struct Cancelled : std::exception {};
+struct Job {
+  Index count;
+  const std::function<void(Index)>& task;
+  std::atomic<Index> next = 0;
+  std::atomic<int> helpers = 0;
+};
 
 }  // namespace
 
-Run::Run(int threads, std::function<void()> poll)
-    : poll_(std::move(poll)),
-      next_poll_(Clock::now() + kPollInterval),
-      outer_(std::exchange(seat, {this, threads, true})) {}
-
-Run::~Run() { seat = outer_; }
-
-void checkpoint() {
-  Run& run = *seat.run;
-  if (run.cancelled_.load(std::memory_order_relaxed)) throw Cancelled();
-  if (seat.polls && Clock::now() >= run.next_poll_) {
-    run.poll_();
-    run.next_poll_ = Clock::now() + kPollInterval;
-  }
-}
-
-// The threads of one parallel_for, the caller among them.
 class Team {
  public:
-  Team(Index count, const std::function<void(Index)>& task) : count_(count), task_(task) {}
+  Team(int threads, std::function<void()> poll)
+      : threads_(threads), poll_(std::move(poll)), outer_(std::exchange(seat, {this, true})) {}
 
-  void run(int size) {
-    const Run::Seat caller = seat;
-    const int share = caller.threads / size;
-    std::vector<std::thread> workers;
-    guarded([&] { start(workers, size - 1, {caller.run, share, false}); });
-    seat.threads = share;
-    work();
-    seat = caller;
-    wait_for(std::ssize(workers));
-    for (std::thread& worker : workers) worker.join();
-    if (error_) std::rethrow_exception(error_);
+  ~Team() {
+    announce([&] { is_over_ = true; });
+    for (std::thread& worker : workers_) worker.join();
+    seat = outer_;
+  }
+
+  void checkpoint() {
+    if (has_failed_) std::rethrow_exception(error_);
+    if (seat.polls && Clock::now() >= next_poll_) {
+      poll_();
+      next_poll_ = Clock::now() + kPollInterval;
+    }
+  }
+
+  // Small jobs are shared once they have added up to the cost of starting threads.
+  bool is_worth_sharing(double work) {
+    if (threads_ == 1 || work < cost::kShared) return false;
+    return work > cost::kThread || real(offered_ += std::llround(work)) > cost::kThread;
+  }
+
+  void share(Job& job) {
+    announce([&] {
+      hire(std::min<Index>(threads_, job.count * (seat.depth + 1)) - 1);
+      jobs_.push_back(&job);
+    });
+    work_on(job);
+    {
+      const std::scoped_lock lock(mutex_);
+      std::erase(jobs_, &job);
+    }
+    // An outermost job waits for long tasks, so its owner helps with the jobs inside them.
+    serve(seat.depth == 0, [&] { return job.helpers == 0; });
     checkpoint();
   }
 
  private:
-  void start(std::vector<std::thread>& workers, int count, Run::Seat worker_seat) {
+  void hire(Index count) {
     try {
-      while (std::ssize(workers) < count) {
-        workers.emplace_back([this, worker_seat] {
-          seat = worker_seat;
-          work();
-          const std::scoped_lock lock(mutex_);
-          ++finished_;
-          changed_.notify_one();
+      while (std::ssize(workers_) < count) {
+        workers_.emplace_back([this] {
+          seat = {this, false};
+          serve(true, [&] { return is_over_.load(); });
         });
       }
     } catch (const std::system_error&) {
@@ -75,53 +91,92 @@ class Team {
     }
   }
 
-  void work() {
+  template <class Change>
+  void announce(Change change) {
+    {
+      const std::scoped_lock lock(mutex_);
+      change();
+      ++news_;
+    }
+    changed_.notify_all();
+  }
+
+  template <class Done>
+  void serve(bool helps, Done done) {
+    for (Index seen = news_; !done(); seen = news_) {
+      if (helps && help()) continue;
+      const auto bedtime = Clock::now() + kWakefulness;
+      while (news_ == seen && Clock::now() < bedtime) std::this_thread::yield();
+      while (news_ == seen) {
+        guarded([&] { checkpoint(); });
+        std::unique_lock lock(mutex_);
+        changed_.wait_for(lock, kPollInterval, [&] { return news_ != seen; });
+      }
+    }
+  }
+
+  bool help() {
+    std::unique_lock lock(mutex_);
+    const auto open = std::ranges::find_if(jobs_, [](Job* job) { return job->next < job->count; });
+    if (open == jobs_.end()) return false;
+    Job& job = **open;
+    ++job.helpers;
+    lock.unlock();
+    work_on(job);
+    announce([&] { --job.helpers; });
+    return true;
+  }
+
+  void work_on(Job& job) {
+    ++seat.depth;
     guarded([&] {
-      for (Index i = next_++; i < count_; i = next_++) {
+      for (Index i = job.next++; i < job.count; i = job.next++) {
         checkpoint();
-        task_(i);
+        job.task(i);
       }
     });
+    job.next = job.count;
+    --seat.depth;
   }
 
-  // The caller may be the thread that polls, so it cannot simply block. Sleeping is slow to end,
-  // and most waits are short, so it begins by yielding.
-  void wait_for(Index workers) {
-    const auto patience = Clock::now() + std::chrono::microseconds(200);
-    while (finished_ < workers && Clock::now() < patience) std::this_thread::yield();
-    while (finished_ < workers) {
-      guarded(checkpoint);
-      std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, kPollInterval, [&] { return finished_ == workers; });
-    }
-  }
-
-  void guarded(const std::function<void()>& action) {
+  template <class Action>
+  void guarded(Action action) {
     try {
       action();
-    } catch (const Cancelled&) {
-      return;
     } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (!error_) error_ = std::current_exception();
-      seat.run->cancelled_ = true;
+      if (!has_failed_) error_ = std::current_exception();
+      has_failed_ = true;
     }
   }
 
-  Index count_;
-  const std::function<void(Index)>& task_;
-  std::atomic<Index> next_ = 0;
-  std::atomic<Index> finished_ = 0;
+  int threads_;
+  std::function<void()> poll_;
+  Seat outer_;  // A signal handler may start a run within a run.
+  Clock::time_point next_poll_ = Clock::now() + kPollInterval;
+  std::atomic<Index> offered_ = 0;
+
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<Index> news_ = 0;  // counts the changes that a waiting thread should look at
+  std::vector<Job*> jobs_;
+  std::vector<std::thread> workers_;
+  std::atomic<bool> is_over_ = false;
+  std::atomic<bool> has_failed_ = false;
   std::exception_ptr error_;
 };
 
+Run::Run(int threads, std::function<void()> poll)
+    : team_(std::make_unique<Team>(threads, std::move(poll))) {}
+
+Run::~Run() = default;
+
+void checkpoint() { seat.team->checkpoint(); }
+
 void parallel_for(Index count, double cost, const std::function<void(Index)>& task) {
-  const auto size =
-      static_cast<int>(std::min({real(seat.threads), real(count), cost / cost::kThread}));
-  if (size > 1) {
-    Team(count, task).run(size);
+  if (count > 1 && seat.team->is_worth_sharing(cost)) {
+    Job job{count, task};
+    seat.team->share(job);
     return;
   }
   for (Index i = 0; i < count; ++i) {
@@ -134,6 +189,15 @@ void parallel_ranges(Index count, Index grain, double cost,
                      const std::function<void(Index, Index)>& task) {
   parallel_for(ceil_div(count, grain), cost,
                [&](Index i) { task(i * grain, std::min(grain, count - i * grain)); });
+}
+
+std::unique_lock<std::mutex> lock_patiently(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  while (!lock.try_lock()) {
+    checkpoint();
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  return lock;
 }
 
 }  // namespace regfast

@@ -43,8 +43,9 @@ class Tracker {
   std::optional<Solver> solver_;
 };
 
-// Fits the unpenalised columns alone, and finds the alpha at which the first of the others moves.
-double largest_alpha(LeastSquares& problem, Index target, PathSpec spec) {
+// Fits the unpenalised columns alone into `start`, and finds the alpha at which the first of the
+// others moves.
+double largest_alpha(LeastSquares& problem, Index target, PathSpec spec, Vector& start) {
   if (spec.penalty.l1_ratio == 0) spec.penalty.l1_ratio = kLeastGridRatio;
   const Penalty penalty = spec.penalty.terms(problem.columns());
   Penalty frozen = penalty;
@@ -54,26 +55,25 @@ double largest_alpha(LeastSquares& problem, Index target, PathSpec spec) {
   Tracker tracker(problem, target, frozen, Vector(penalty.size(), 0.0));
   tracker.solve(0, spec.stopping);
   Iterate& x = tracker.point();
-  x.quadratic.survey();
-  x.refresh(all_indices(std::ssize(penalty)));
+  start = x.beta;
+  const Vector& slopes = x.quadratic.all_slopes();
   double alpha = 0;
   for (Index j = 0; j < std::ssize(penalty); ++j) {
     const Term& term = penalty[j];
-    const Push push = Term{0, 0, term.lower, term.upper}.push(x.beta[j], x.slope[j]);
+    const Push push = Term{0, 0, term.lower, term.upper}.push(x.beta[j], slopes[j]);
     if (term.l1 > 0 && push.amount > x.floor(j)) alpha = std::max(alpha, push.amount / term.l1);
   }
   return alpha;
 }
 
-Vector alphas_of(LeastSquares& problem, Index target, const PathSpec& spec) {
+Vector alphas_of(LeastSquares& problem, Index target, const PathSpec& spec, Vector& start) {
   const Grid& grid = spec.grid;
   if (!grid.values.empty()) return {grid.values.begin(), grid.values.end()};
-  const double top = largest_alpha(problem, target, spec);
+  const double top = largest_alpha(problem, target, spec, start);
   Vector alphas(grid.count, top > 0 ? top : kDegenerateAlpha);
   for (Index k = 1; top > 0 && k < grid.count; ++k) {
     alphas[k] *= std::pow(grid.ratio, real(k) / real(grid.count - 1));
   }
-  if (grid.ratio > 1) std::ranges::reverse(alphas);
   return alphas;
 }
 
@@ -97,7 +97,7 @@ PathPoint record(const LeastSquares& problem, Index target, const Iterate& x, So
 
 Path fit_path(LeastSquares& problem, Index target, const PathSpec& spec, const Penalty& penalty,
               Vector start) {
-  const Vector alphas = alphas_of(problem, target, spec);
+  const Vector alphas = alphas_of(problem, target, spec, start);
   const Sample& sample = problem.sample();
   require_no_underflow(sample.x, sample.weights, problem.columns(), spec.penalty, alphas.back());
   Tracker tracker(problem, target, penalty, std::move(start));

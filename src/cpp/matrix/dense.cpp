@@ -94,7 +94,7 @@ class DenseMatrix final : public Matrix {
   std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
                                            double* out) const override {
     if (cols() < std::max(rows(), kLeastSketched)) return std::nullopt;
-    std::unique_lock lock(sketch_mutex_);
+    auto lock = lock_patiently(sketch_mutex_);
     if (!sketch_) sketch_.emplace(*this);
     lock.unlock();
     return sketch_->estimate_dots(origin, v, out);
@@ -115,8 +115,9 @@ class DenseMatrix final : public Matrix {
     kernel().add_weighted({contiguous(j), origin}, scale, weights.values.data(), rows(), v);
   }
 
-  void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
+  void cross(IndexSpan a, const double* origin, const Weights& weights, CrossMemo& /*memo*/,
              Block out) const override {
+    const IndexSpan b = a.last(out.cols);
     if (out.cols < kLeastPacked) {
       Vector v(rows());
       for (Index c = 0; c < out.cols; ++c) {

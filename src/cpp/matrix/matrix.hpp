@@ -48,6 +48,15 @@ struct Uncertainty {
   double scale;
 };
 
+// The weighted entries of a list of sparse columns, sorted by row.
+struct CrossMemo {
+  Index columns = 0;  // how many of the list it holds
+  Indices starts;
+  Indices ends;
+  Buffer<std::int32_t> positions;  // in the list
+  Vector values;
+};
+
 class Matrix {
  public:
   Matrix(Index rows, Index cols) : rows_(rows), cols_(cols) {}
@@ -86,9 +95,10 @@ class Matrix {
   virtual void add_weighted(Index j, double origin, double scale, const Weights& weights,
                             double* v) const = 0;
 
-  // out = X_a' W X_b
-  virtual void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
-                     Block out) const = 0;
+  // The upper triangle of X_columns' W X_columns, in its last out.cols columns. As long as the
+  // list only grows, calls may share `memo`, and then pay for the new columns alone.
+  virtual void cross(IndexSpan columns, const double* origin, const Weights& weights,
+                     CrossMemo& memo, Block out) const = 0;
 
   // out(i, c) = scales[i] x(rows[i], first + c), for rising `rows`. Pads with zeros to whole lines.
   virtual void pack(IndexSpan rows, const double* scales, Index first, const double* origin,

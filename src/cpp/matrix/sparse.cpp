@@ -128,34 +128,22 @@ class SparseMatrix final : public Matrix {
     }
   }
 
-  // Sorts the entries of b by row, so that only pairs which meet in a row are multiplied.
-  void cross(IndexSpan a, IndexSpan b, const double* origin, const Weights& weights,
+  // Multiplies only the pairs of entries that meet in a row.
+  void cross(IndexSpan columns, const double* origin, const Weights& weights, CrossMemo& memo,
              Block out) const override {
-    Indices row_starts(rows() + 2, 0);
-    for (const Index j : b)
-      for_entries(j, origin[j], [&](Index i, double) { ++row_starts[i + 2]; });
-    std::partial_sum(row_starts.begin(), row_starts.end(), row_starts.begin());
-    Buffer<std::int32_t> positions(row_starts.back());
-    Vector weighted(row_starts.back());
-    for (Index c = 0; c < out.cols; ++c) {
-      for_entries(b[c], origin[b[c]], [&](Index i, double x) {
-        const Index k = row_starts[i + 1]++;
-        positions[k] = static_cast<std::int32_t>(c);
-        weighted[k] = weights.values[i] * x;
+    sort_by_row(columns, origin, weights, memo);
+    const IndexSpan added = columns.last(out.cols);
+    const double work = cost_of(added) * (4 + cost_of(columns) / cost::kSparse / real(rows()));
+    parallel_for(out.cols, work, [&](Index c) {
+      const Index position = out.rows - out.cols + c;
+      double* sums = out.column(c);
+      std::fill_n(sums, out.rows, 0.0);
+      for_entries(added[c], origin[added[c]], [&](Index i, double x) {
+        Index k = memo.starts[i];
+        do {
+          sums[memo.positions[k]] += x * memo.values[k];
+        } while (memo.positions[k++] != position);
       });
-      checkpoint();
-    }
-    const double work = cost_of(a) * (1 + real(row_starts.back()) / real(rows()));
-    parallel_ranges(out.rows, kLine, work, [&](Index first, Index count) {
-      Vector sums(out.cols);
-      for (Index r = first; r < first + count; ++r) {
-        std::ranges::fill(sums, 0.0);
-        for_entries(a[r], origin[a[r]], [&](Index i, double x) {
-          for (Index k = row_starts[i]; k < row_starts[i + 1]; ++k)
-            sums[positions[k]] += x * weighted[k];
-        });
-        for (Index c = 0; c < out.cols; ++c) out(r, c) = sums[c];
-      }
     });
   }
 
@@ -179,11 +167,39 @@ class SparseMatrix final : public Matrix {
     Index k = starts_[j];
     const Index end = starts_[j + 1];
     if (origin == 0) {
+      for (; k + 4 <= end; k += 4) {
+        for (Index step = 0; step < 4; ++step) visit(indices_[k + step], values_[k + step]);
+      }
       for (; k < end; ++k) visit(indices_[k], values_[k]);
     } else {
       for (Index i = 0; i < rows(); ++i) {
         visit(i, (k < end && indices_[k] == i ? values_[k++] : 0) - origin);
       }
+    }
+  }
+
+  void sort_by_row(IndexSpan columns, const double* origin, const Weights& weights,
+                   CrossMemo& memo) const {
+    if (memo.starts.empty()) {  // Each row gets room for all its entries.
+      memo.starts.assign(rows() + 1, 0);
+      for (Index j = 0; j < cols(); ++j) {
+        for_entries(j, origin[j], [&](Index i, double /*x*/) { ++memo.starts[i + 1]; });
+        if (j % kTaskColumns == 0) checkpoint();
+      }
+      std::partial_sum(memo.starts.begin(), memo.starts.end(), memo.starts.begin());
+      memo.positions.resize(memo.starts.back());
+      memo.values.resize(memo.starts.back());
+    }
+    if (memo.columns == 0) memo.ends = memo.starts;
+    for (; memo.columns < std::ssize(columns); ++memo.columns) {
+      const Index j = columns[memo.columns];
+      const auto position = static_cast<std::int32_t>(memo.columns);
+      for_entries(j, origin[j], [&](Index i, double x) {
+        const Index k = memo.ends[i]++;
+        memo.positions[k] = position;
+        memo.values[k] = weights.values[i] * x;
+      });
+      checkpoint();
     }
   }
 

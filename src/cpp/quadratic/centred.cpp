@@ -4,8 +4,6 @@
 
 namespace regfast {
 
-double sum_of(const Vector& v) { return std::reduce(v.begin(), v.end()); }
-
 CentredMatrix::CentredMatrix(const Matrix& x, const Weights& weights, const Summary* summary)
     : x(x),
       weights(weights),
@@ -29,22 +27,29 @@ void CentredMatrix::dots(IndexSpan columns, const double* v, double sum, double*
   for (Index k = 0; k < std::ssize(columns); ++k) out[k] -= shift[columns[k]] * sum;
 }
 
-Vector CentredMatrix::times(IndexSpan columns, const double* coefs) const {
-  Vector v(rows(), 0.0);
-  add(columns, coefs, v.data());
+Vector CentredMatrix::weighted(Vector v) const {
   for (Index i = 0; i < rows(); ++i) v[i] *= roots_[i];
   return v;
 }
 
-void CentredMatrix::transpose_times(IndexSpan columns, Vector v, double* out) const {
-  for (Index i = 0; i < rows(); ++i) v[i] *= roots_[i];
-  dots(columns, v.data(), sum_of(v), out);
+Vector CentredMatrix::times(IndexSpan columns, const double* coefs) const {
+  Vector v(rows(), 0.0);
+  add(columns, coefs, v.data());
+  return weighted(std::move(v));
 }
 
-void CentredMatrix::cross(IndexSpan a, IndexSpan b, Block out) const {
-  x.cross(a, b, origin, weights, out);
-  for (Index c = 0; c < out.cols; ++c) {
-    for (Index r = 0; r < out.rows; ++r) out(r, c) -= shift[a[r]] * shift[b[c]];
+void CentredMatrix::transpose_times(IndexSpan columns, Vector v, double* out) const {
+  v = weighted(std::move(v));
+  dots(columns, v.data(), std::reduce(v.begin(), v.end()), out);
+}
+
+void CentredMatrix::cross(IndexSpan columns, Index added, CrossMemo& memo, Block out) const {
+  const Index known = out.cols - added;
+  x.cross(columns, origin, weights, memo, out.columns(known, added));
+  for (Index c = known; c < out.cols; ++c) {
+    for (Index r = 0; r <= c; ++r) {
+      out(c, r) = out(r, c) -= shift[columns[r]] * shift[columns[c]];
+    }
   }
 }
 

@@ -21,10 +21,13 @@ class CentredMatrix {
   // (X - 1 m')_columns' v, for a weighted v whose entries add up to `sum`.
   void dots(IndexSpan columns, const double* v, double sum, double* out) const;
 
-  // A_columns coefs, A_columns' v, and A_a' A_b.
+  // W^(1/2) v
+  Vector weighted(Vector v) const;
+  // A_columns coefs, and A_columns' v.
   Vector times(IndexSpan columns, const double* coefs) const;
   void transpose_times(IndexSpan columns, Vector v, double* out) const;
-  void cross(IndexSpan a, IndexSpan b, Block out) const;
+  // Fills the last `added` rows and columns of A_columns' A_columns. See Matrix::cross.
+  void cross(IndexSpan columns, Index added, CrossMemo& memo, Block out) const;
 
   const Matrix& x;
   const Weights& weights;
@@ -37,7 +40,5 @@ class CentredMatrix {
   Vector zeros_;
   Vector roots_;
 };
-
-double sum_of(const Vector& v);
 
 }  // namespace regfast

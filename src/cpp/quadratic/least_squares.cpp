@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/cost.hpp"
+#include "core/run.hpp"
 #include "quadratic/gram_form.hpp"
 #include "quadratic/residual_form.hpp"
 
@@ -13,8 +14,9 @@ namespace {
 // A fit in residual form costs about this many passes over X to start, and then for each point.
 constexpr double kPassesToStart = 20;
 constexpr double kPassesAPoint = 3;
-// Preparing cheap estimates of the slopes costs about this many exact passes.
-constexpr int kPassesToSketch = 6;
+// A single fit seldom makes more passes than this, so it starts without cheap estimates of the
+// slopes, which cost several passes to prepare.
+constexpr int kPassesToSketch = 12;
 
 }  // namespace
 
@@ -85,7 +87,7 @@ LeastSquares::Rotated::Rotated(Triangular rotated)
       columns(*matrix, ones, nullptr) {}
 
 std::unique_ptr<Quadratic> LeastSquares::quadratic(Form form, Index target) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_patiently(mutex_);
   const Summary* x = fit_intercept_ ? &x_ : nullptr;
   if (form == Form::gram) {
     const Block yx = moments().yx();

@@ -83,8 +83,8 @@ void Moments::gather_by_columns(const Sample& sample) {
   products = Array(p + sample.y.cols(), p);
   const CentredMatrix a(sample.x, sample.weights, &x);
   const Indices all = all_indices(p);
-  a.cross(all, all, xx());
-  mirror_lower(xx());
+  CrossMemo memo;
+  a.cross(all, p, memo, xx());
   Vector row(p);
   for (Index t = 0; t < sample.y.cols(); ++t) {
     Vector weighted(a.rows(), 0.0);

@@ -46,13 +46,15 @@ class Quadratic {
   virtual double loss() = 0;
   virtual double slope(Index j) = 0;
   virtual void slopes(IndexSpan columns, double* out) = 0;
+  virtual const Vector& all_slopes() = 0;
   // Only for a point that was just `set`. The result lasts until the point changes.
   virtual Survey survey() = 0;
   // The view lasts until the next call.
   virtual HessianView hessian(IndexSpan columns) = 0;
 
-  // A itself, which is more accurate than H. Null in the Gram form.
-  virtual const CentredMatrix* rows() const = 0;
+  // A itself, which is more accurate than H, and y. Null and empty in the Gram form.
+  virtual const CentredMatrix* rows() const { return nullptr; }
+  virtual Vector target() const { return {}; }
 
   // Whether the data are dense, so that a factor of the support never outweighs them.
   virtual bool is_dense() const = 0;

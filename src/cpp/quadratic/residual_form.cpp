@@ -5,7 +5,6 @@
 
 #include "core/cost.hpp"
 #include "linalg/kernels.hpp"
-#include "linalg/products.hpp"
 
 namespace regfast {
 namespace {
@@ -81,10 +80,15 @@ Survey ResidualForm::survey() {
     survey_is_exact_ = false;
     return {surveyed_.data(), *uncertainty};  // The residual's sum is mere rounding after `set`.
   }
+  return exactly(all_slopes());
+}
+
+const Vector& ResidualForm::all_slopes() {
+  if (survey_is_exact_) return surveyed_;
   a_.x.all_dots(a_.origin, state_.data(), surveyed_.data());
   for (Index j = 0; j < size(); ++j) surveyed_[j] -= a_.shift[j] * residual_sum();
   survey_is_exact_ = true;
-  return exactly(surveyed_);
+  return surveyed_;
 }
 
 HessianView ResidualForm::hessian(IndexSpan columns) {
@@ -95,15 +99,13 @@ HessianView ResidualForm::hessian(IndexSpan columns) {
     // Spare room saves recomputing columns that leave and return, but each slows every addition.
     keep_only(columns, std::ssize(columns) * 5 / 4 + 16);
   }
-  const Index before = std::ssize(known_columns_);
   for (const Index j : columns) {
     if (!is_new(j)) continue;
     slots_[j] = std::ssize(known_columns_);
     known_columns_.push_back(j);
   }
-  a_.cross(known_columns_, IndexSpan(known_columns_).subspan(before),
-           known_.part(0, before, before + added, added));
-  transpose(known_.part(0, before, before, added), known_.part(before, 0, added, before));
+  const Index total = std::ssize(known_columns_);
+  a_.cross(known_columns_, added, memo_, known_.part(0, 0, total, total));
   return {known_, slots_.data()};
 }
 
@@ -117,6 +119,7 @@ void ResidualForm::keep_only(IndexSpan columns, Index capacity) {
   for (Index c = 0; c < std::ssize(kept); ++c) slots_[kept[c]] = c;
   known_ = std::move(entries);
   known_columns_ = std::move(kept);
+  memo_.columns = 0;
 }
 
 double ResidualForm::hessian_cost(IndexSpan columns) const {
@@ -129,8 +132,8 @@ double ResidualForm::hessian_cost(IndexSpan columns) const {
   }
   const double all = reading[0] + reading[1];
   if (is_dense()) return all * added * cost::kBlocked / cost::kCached;
-  const double meetings = reading[1] / cost::kSparse / real(a_.rows());  // new entries in a row
-  return added == 0 ? 0 : all * (4 + meetings) + 2 * added * real(std::ssize(columns));
+  const double row_length = all / cost::kSparse / real(a_.rows());
+  return reading[1] * (40 + row_length) + 2 * added * real(std::ssize(columns));
 }
 
 }  // namespace regfast

@@ -21,10 +21,12 @@ class ResidualForm final : public Quadratic {
   double loss() override;
   double slope(Index j) override;
   void slopes(IndexSpan columns, double* out) override;
+  const Vector& all_slopes() override;
   Survey survey() override;
   HessianView hessian(IndexSpan columns) override;
 
   const CentredMatrix* rows() const override { return &a_; }
+  Vector target() const override { return a_.weighted(y_); }
   bool is_dense() const override { return a_.x.is_dense(); }
   double slope_cost(Index j) const override { return a_.x.column_cost(j); }
   double hessian_cost(IndexSpan columns) const override;
@@ -45,6 +47,7 @@ class ResidualForm final : public Quadratic {
   Array known_;
   Indices known_columns_;
   Indices slots_;  // -1 for the others
+  CrossMemo memo_;
 };
 
 }  // namespace regfast

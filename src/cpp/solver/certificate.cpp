@@ -31,7 +31,7 @@ double duality_gap(const Iterate& x, IndexSpan columns, double loss, double shri
 
 }  // namespace
 
-Certificate certify(Iterate& x, IndexSpan columns, double tolerance) {
+Certificate certify(Iterate& x, IndexSpan columns, double tolerance, bool is_final) {
   Certificate certificate{.loss = x.quadratic.loss()};
   const bool fits_exactly = 2 * certificate.loss <= square(x.noise());
   double shrink = 1;
@@ -43,7 +43,9 @@ Certificate certify(Iterate& x, IndexSpan columns, double tolerance) {
     if (push.amount <= 0) continue;
     const double yardstick = x.yardstick(j);
     const double excess = push.amount - kFloorMargin * floor;
-    const double kkt = push.amount / std::max(yardstick, kFloorMargin * floor / kFloorReading);
+    const double kkt =
+        std::max(push.amount / std::max(yardstick, kFloorMargin * floor / kFloorReading),
+                 excess > 0 ? excess / yardstick : 0);
     if (!(kkt <= certificate.kkt)) certificate.kkt = kkt;
     if (!(push.amount <= floor)) certificate.is_exact = false;
     if (excess <= 0) continue;
@@ -53,7 +55,7 @@ Certificate certify(Iterate& x, IndexSpan columns, double tolerance) {
       shrink = std::min(shrink, term.l1 / (term.l1 + excess));
     }
   }
-  if (certificate.is_exact) return certificate;
+  if (certificate.is_exact || !(certificate.converged || is_final)) return certificate;
   certificate.gap = duality_gap(x, columns, certificate.loss, shrink);
   // scikit-learn's test. Only bounds that exclude zero can make the loss exceed |y|^2.
   const double scale = std::max(square(x.quadratic.target_norm()), certificate.loss);

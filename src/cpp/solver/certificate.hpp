@@ -15,6 +15,7 @@ struct Certificate {
 };
 
 // `columns` have fresh slopes, and include every one that is non-zero or may violate its condition.
-Certificate certify(Iterate& x, IndexSpan columns, double tolerance);
+// The gap is left at zero for a point that fails on its KKT conditions, unless it `is_final`.
+Certificate certify(Iterate& x, IndexSpan columns, double tolerance, bool is_final);
 
 }  // namespace regfast

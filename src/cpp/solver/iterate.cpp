@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace regfast {
 namespace {
@@ -43,21 +44,38 @@ void Iterate::commit() {
 }
 
 void Iterate::refresh(IndexSpan columns) {
-  stale_.clear();
+  stale_.resize(columns.size());
+  Index count = 0;
   for (const Index j : columns) {
-    if (slope_versions_[j] != version_) stale_.push_back(j);
-    slope_versions_[j] = version_;
+    stale_[count] = j;
+    count += std::exchange(slope_versions_[j], version_) != version_ ? 1 : 0;
   }
-  if (stale_.empty()) return;
-  fresh_.resize(stale_.size());
-  quadratic.slopes(stale_, fresh_.data());
-  for (Index k = 0; k < std::ssize(stale_); ++k) slope[stale_[k]] = fresh_[k];
+  if (count == 0) return;
+  fresh_.resize(count);
+  quadratic.slopes(IndexSpan(stale_).first(count), fresh_.data());
+  for (Index k = 0; k < count; ++k) slope[stale_[k]] = fresh_[k];
 }
 
 double Iterate::objective() {
   double total = quadratic.loss();
   for (const Index j : working) total += term(j).value(beta[j]);
   return total;
+}
+
+Iterate::Fallback Iterate::fallback() {
+  const double loss = quadratic.loss();
+  double objective = loss;
+  for (Index k = 0; k < std::ssize(support_); ++k) objective += term(support_[k]).value(coefs_[k]);
+  return {support_, coefs_, objective * (1 + 1e-12) + noise_ * (std::sqrt(2 * loss) + noise_)};
+}
+
+bool Iterate::revert_if_worse(const Fallback& fallback) {
+  if (objective() <= fallback.ceiling) return false;
+  for (const Index j : working) beta[j] = 0;
+  for (Index k = 0; k < std::ssize(fallback.support); ++k)
+    beta[fallback.support[k]] = fallback.coefs[k];
+  commit();
+  return true;
 }
 
 void keep_strongest(std::vector<Claim>& claims, Index count) {

@@ -29,6 +29,15 @@ class Iterate {
   const Vector& coefs() const { return coefs_; }
   double objective();
 
+  // The point of the last commit, to which `revert_if_worse` can return.
+  struct Fallback {
+    Indices support;
+    Vector coefs;
+    double ceiling;  // its objective, plus rounding
+  };
+  Fallback fallback();
+  bool revert_if_worse(const Fallback& fallback);
+
   // The rounding error of the residual y - A b, in norm, and the error that it gives a slope.
   double noise() const { return noise_; }
   double floor(Index j) const { return noise_ * quadratic.norm(j); }
@@ -59,7 +68,7 @@ class Iterate {
   double noise_ = 0;
   Index version_ = 0;
   Indices slope_versions_;
-  Indices stale_;
+  Buffer<Index> stale_;
   Vector fresh_;
 };
 

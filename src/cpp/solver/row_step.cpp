@@ -1,143 +1,177 @@
 #include "solver/row_step.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
-#include "linalg/lapack.hpp"
-#include "linalg/products.hpp"
 #include "solver/sweeps.hpp"
 
 namespace regfast {
 namespace {
 
-constexpr int kMostRounds = 30;
-// Sweeps between two steps. They need only let columns enter and leave.
-constexpr double kSweepsARound = 6;
-
-// The identity cancels where D is lost beside A'A, so a penalty that small is overstated. The step
-// then falls short along those columns, and the next round makes up for it.
-double damped_l2(const Iterate& x, Index j) {
-  const double l2 = x.term(j).l2;
-  const double share = l2 == 0 ? 1e-8 : 1e-14 * real(x.quadratic.size());
-  return std::max(l2, share * x.quadratic.curvature(j));
-}
-
-// Takes the step, or the largest fraction 2^-k of it whose projection lowers the objective. Tells
-// whether it took the whole step with nothing cut off.
-bool search(Iterate& x, IndexSpan free, const Vector& step) {
-  const double before = x.objective();
-  Vector start(free.size());
-  std::ranges::transform(free, start.begin(), [&](Index j) { return x.beta[j]; });
-  for (int halvings = 0;; ++halvings) {
-    const double fraction = halvings < 20 ? std::ldexp(1.0, -halvings) : 0;
-    bool is_cut = false;
-    for (Index i = 0; i < std::ssize(free); ++i) {
-      const double target = start[i] + fraction * step[i];
-      x.beta[free[i]] = x.term(free[i]).piece(start[i], 0).clip(target);
-      is_cut = is_cut || x.beta[free[i]] != target;
+// A point of the dual, on the working set.
+class Dual {
+ public:
+  // Starts at r = 0.
+  explicit Dual(Iterate& x)
+      : x_(x),
+        a_(*x.quadratic.rows()),
+        y_(x.quadratic.target()),
+        r_(a_.rows(), 0.0),
+        slopes_(size(), 0.0),
+        changes_(size()),
+        coefs_(size()) {
+    for (const Index j : x.working) {
+      const Term term = x.term(j);
+      const double least = (term.l2 == 0 ? 1e-8 : 1e-12) * x.quadratic.curvature(j);
+      columns_.push_back({term, std::max(least - term.l2, 0.0), x.beta[j]});
     }
-    x.commit();
-    if (!is_cut || x.objective() <= before) return !is_cut && halvings == 0;
+    for (Index k = 0; k < size(); ++k) coefs_[k] = columns_[k].coef(0);
   }
-}
+
+  const Vector& coefs() const { return coefs_; }
+
+  // y - r - A b: minus the gradient.
+  Vector mismatch() const {
+    Vector v = a_.times(x_.working, coefs_.data());
+    for (Index i = 0; i < a_.rows(); ++i) v[i] = y_[i] - r_[i] - v[i];
+    return v;
+  }
+
+  // D^-1 for all columns, and zero for the idle ones.
+  Vector inverse_penalties() const {
+    Vector inverse(x_.quadratic.size(), 0.0);
+    for (Index k = 0; k < size(); ++k) inverse[x_.working[k]] = columns_[k].rate(coefs_[k]);
+    return inverse;
+  }
+
+  // Minimises along r + t step for t in [0, 1]. Tells whether the same columns are still free.
+  bool search(const Vector& step, const Vector& mismatch) {
+    a_.transpose_times(x_.working, step, changes_.data());
+    const double t = step_length(dot(step.data(), mismatch.data(), a_.rows()),
+                                 dot(step.data(), step.data(), a_.rows()));
+    for (Index i = 0; i < a_.rows(); ++i) r_[i] += t * step[i];
+    bool is_same = true;
+    for (Index k = 0; k < size(); ++k) {
+      const double before =
+          std::exchange(coefs_[k], columns_[k].coef(slopes_[k] += t * changes_[k]));
+      is_same = is_same && columns_[k].is_same_piece(before, coefs_[k]);
+    }
+    return is_same;
+  }
+
+  // Centres the proximal terms on the coefficients. Returns the worst violation that they caused,
+  // as a length of residual.
+  double recentre() {
+    double worst = 0;
+    for (Index k = 0; k < size(); ++k) {
+      Column& column = columns_[k];
+      if (column.damping == 0) continue;
+      const double drag = column.damping * std::abs(coefs_[k] - column.centre);
+      worst = std::max(worst, drag / x_.quadratic.norm(x_.working[k]));
+      column.centre = coefs_[k];
+      coefs_[k] = column.coef(slopes_[k]);
+    }
+    return worst;
+  }
+
+ private:
+  struct Column {
+    Term term;
+    double damping;
+    double centre;
+
+    double coef(double slope) const { return term.minimiser(centre, slope, damping); }
+    double rate(double b) const {
+      const bool is_kink = b == term.lower || b == term.upper || (b == 0 && term.l1 > 0);
+      return is_kink || term.l2 + damping == 0 ? 0 : 1 / (term.l2 + damping);
+    }
+    bool is_same_piece(double a, double b) const {
+      return a == b || (rate(a) > 0 && rate(b) > 0 && (term.l1 == 0 || (a > 0) == (b > 0)));
+    }
+  };
+
+  Index size() const { return std::ssize(x_.working); }
+
+  // The root of the rising, piecewise linear derivative, by Newton's method within a bracket.
+  double step_length(double descent, double length) const {
+    double low = 0;
+    double high = 1;
+    double t = 1;
+    for (int trial = 0; trial < 100; ++trial) {
+      double derivative = t * length - descent;
+      double curvature = length;
+      for (Index k = 0; k < size(); ++k) {
+        const double b = columns_[k].coef(slopes_[k] + t * changes_[k]);
+        derivative += changes_[k] * (b - coefs_[k]);
+        curvature += changes_[k] * columns_[k].rate(b) * changes_[k];
+      }
+      if (std::abs(derivative) <= 0.01 * descent || (t == 1 && derivative < 0)) break;
+      (derivative < 0 ? low : high) = t;
+      t -= derivative / curvature;
+      if (!(t > low && t < high)) t = (low + high) / 2;
+    }
+    return t;
+  }
+
+  Iterate& x_;
+  const CentredMatrix& a_;
+  Vector y_;
+  Vector r_;
+  std::vector<Column> columns_;
+  Vector slopes_;  // A'r, updated and never recomputed, since b magnifies its rounding
+  Vector changes_;
+  Vector coefs_;
+};
 
 }  // namespace
 
 Price RowStep::price(const Iterate& x, Index free, Index entering) const {
   const double n = real(x.quadratic.rows()->rows());
-  const double updating = n * n * real(entering + std::abs(free - columns_)) * cost::kBlocked;
-  const double factoring = n * n * n / 3 * cost::kBlocked;
-  return {updating + 3 * factoring, factoring};
+  const double changed = real(entering + std::abs(free - (gram_ ? gram_->columns() : 0)));
+  return {n * n * (changed + 2 * n) * cost::kBlocked + 4 * sweep_cost(x.quadratic, x.working), 0};
 }
 
 Outcome RowStep::minimise(Iterate& x) {
-  double last_decrement = kInfinity;
-  bool is_whole = true;
-  for (int round = 0; round < kMostRounds; ++round) {
-    x.refresh(x.working);
-    const auto violates = [&](Index j) { return x.push(j).amount > x.floor(j); };
-    const auto enters = [&](Index j) { return x.is_idle(j) && violates(j); };
-    if (round > 0 && std::ranges::none_of(x.working, violates)) return Outcome::settled;
-    if (!is_whole || std::ranges::any_of(x.working, enters)) {
-      sweep_until(x, 0, kSweepsARound * sweep_cost(x.quadratic, x.working));
-      x.refresh(x.working);
-      last_decrement = kInfinity;
-    }
-    Indices free;
-    Vector slopes;
-    for (const Index j : x.working) {
-      if (x.is_idle(j)) continue;
-      const Push push = x.push(j);
-      free.push_back(j);
-      slopes.push_back(push.direction * push.amount);
-    }
-    if (!update(x, free)) return Outcome::approximate;
-    const Vector step = solve(*x.quadratic.rows(), free, slopes);
-    const double decrement = dot(step.data(), slopes.data(), std::ssize(free));
-    if (decrement >= last_decrement) return Outcome::settled;
-    last_decrement = decrement;
-    is_whole = search(x, free, step);
-  }
-  return Outcome::unfinished;
-}
-
-// Rescales the kernel to the new alpha, corrects it for the columns that differ, and factors it.
-bool RowStep::update(const Iterate& x, IndexSpan free) {
   const CentredMatrix& a = *x.quadratic.rows();
-  const Index n = a.rows();
-  const Index p = x.quadratic.size();
-  const double ratio = x.alpha == alpha_ ? 1 : alpha_ / x.alpha;
-  if (columns_ == 0 || !(ratio > 0.01 && ratio < 100)) {
-    inverse_l2_.assign(p, 0.0);
-    kernel_ = Array(n, n, 0.0);
-  } else if (ratio != 1) {
-    for (double& value : inverse_l2_) value *= ratio;
-    for (double& value : std::span(kernel_.data, kernel_.stride * n)) value *= ratio;
+  if (!gram_) gram_.emplace(a);
+  gram_->scale(std::exchange(alpha_, x.alpha) / x.alpha);
+  Dual dual(x);
+  // The current residual gives the direction to start in. Its length may be far off.
+  Vector residual = a.times(x.support(), x.coefs().data());
+  std::ranges::transform(x.quadratic.target(), residual, residual.begin(), std::minus());
+  if (const Vector at_zero = dual.mismatch(); dot(residual.data(), at_zero.data(), a.rows()) > 0) {
+    dual.search(residual, at_zero);
   }
-  Vector wanted(p, 0.0);
-  for (const Index j : free) wanted[j] = 1 / damped_l2(x, j);
-  Indices changed = all_indices(p);
-  std::erase_if(changed,
-                [&](Index j) { return std::abs(wanted[j] - inverse_l2_[j]) <= 1e-12 * wanted[j]; });
-  if (changed.empty() && ratio == 1 && columns_ > 0) return true;
 
-  constexpr Index kPanel = 256;
-  constexpr double kOne = 1;
-  for (Index first = 0; first < std::ssize(changed); first += kPanel) {
-    const Index count = std::min(kPanel, std::ssize(changed) - first);
-    const Array plain(count, n, 0.0);
-    const Array weighted(count, n, 0.0);
-    for (Index c = 0; c < count; ++c) {
-      const Index j = changed[first + c];
-      const Vector column = a.times({&j, 1}, &kOne);
-      for (Index i = 0; i < n; ++i) {
-        plain(c, i) = column[i];
-        weighted(c, i) = column[i] * (wanted[j] - inverse_l2_[j]);
-      }
-      inverse_l2_[j] = wanted[j];
-    }
-    add_products(plain, weighted, Part::lower, kernel_);
+  bool is_same = false;
+  double last_error = kInfinity;
+  Vector best;
+  for (Index round = 0; round < 100 + 4 * a.rows(); ++round) {
     checkpoint();
+    Vector mismatch = dual.mismatch();
+    if (is_same) {  // Newton's step was exact, but for rounding and the proximal terms.
+      const Vector coefs = dual.coefs();
+      const double drag = dual.recentre();
+      const double error = drag + std::sqrt(dot(mismatch.data(), mismatch.data(), a.rows()));
+      if (!(error < 0.99 * last_error)) break;
+      best = coefs;
+      last_error = error;
+      if (error <= x.noise()) break;
+      if (drag > 0) mismatch = dual.mismatch();
+    }
+    Vector step = mismatch;
+    gram_->reweight(dual.inverse_penalties());
+    gram_->solve(step);
+    is_same = dual.search(step, mismatch);
   }
-  alpha_ = x.alpha;
-  factor_ = Array(n, n);
-  copy(kernel_, factor_);
-  for (Index i = 0; i < n; ++i) factor_(i, i) += 1;
-  const bool is_definite = lapack::cholesky(factor_);
-  columns_ = is_definite ? std::ssize(free) : 0;
-  return is_definite;
-}
 
-Vector RowStep::solve(const CentredMatrix& a, IndexSpan free, Vector slopes) const {
-  const Index k = std::ssize(free);
-  Vector scaled(k);
-  for (Index i = 0; i < k; ++i) scaled[i] = slopes[i] * inverse_l2_[free[i]];
-  Vector dual = a.times(free, scaled.data());
-  lapack::cholesky_solve(factor_, {dual.data(), a.rows(), 1, a.rows()});
-  a.transpose_times(free, std::move(dual), scaled.data());
-  for (Index i = 0; i < k; ++i) slopes[i] = (slopes[i] - scaled[i]) * inverse_l2_[free[i]];
-  return slopes;
+  if (best.empty()) return Outcome::unfinished;
+  const Iterate::Fallback start = x.fallback();  // The dual's iterates need not improve the primal.
+  for (Index k = 0; k < std::ssize(best); ++k) x.beta[x.working[k]] = best[k];
+  x.commit();
+  return x.revert_if_worse(start) ? Outcome::unfinished : Outcome::settled;
 }
 
 }  // namespace regfast

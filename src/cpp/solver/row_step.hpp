@@ -1,12 +1,17 @@
 // The exact minimum when an L2 penalty lets far more columns be free than there are rows.
 //
-// With D = diag(l2) on the free columns, Woodbury's identity gives the Newton step from n x n:
+// Each coefficient is then a piecewise linear function b_j(a_j'r) of the residual, so the optimum
+// solves the n equations r + A b(A'r) = y. They are the gradient of the convex dual, and Newton's
+// method needs only the n x n matrix I + A D^-1 A', with D = diag(l2) on the free columns.
 //
-//   (A'A + D)^-1 g = D^-1 (g - A'(I + A D^-1 A')^-1 A D^-1 g).
-//
-// Sweeps choose the free columns, and the step is projected so that it can idle many at once.
+// A column with too little L2 penalty for that gets a proximal term, centred on its last value.
+// Li, Sun and Toh (2018), "A highly efficient semismooth Newton augmented Lagrangian method for
+// solving lasso problems".
 #pragma once
 
+#include <optional>
+
+#include "quadratic/row_gram.hpp"
 #include "solver/support_step.hpp"
 
 namespace regfast {
@@ -17,14 +22,8 @@ class RowStep {
   Outcome minimise(Iterate& x);
 
  private:
-  bool update(const Iterate& x, IndexSpan free);
-  Vector solve(const CentredMatrix& a, IndexSpan free, Vector slopes) const;
-
+  std::optional<RowGram> gram_;
   double alpha_ = 0;
-  Vector inverse_l2_;  // D^-1 as it stands in the kernel, zero for the other columns
-  Index columns_ = 0;  // how many are non-zero
-  Array kernel_;       // the lower triangle of A D^-1 A'
-  Array factor_;
 };
 
 }  // namespace regfast

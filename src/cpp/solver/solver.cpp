@@ -13,6 +13,8 @@ namespace {
 constexpr double kMostSweeps = 200;
 // Fewer sweeps than this are unlikely to find the support.
 constexpr double kLeastSweeps = 6;
+// Sweeps that an easy problem needs to reach the tolerance from a good start.
+constexpr double kTypicalSweeps = 15;
 // Sweeps that only look for the support stop at this violation.
 constexpr double kRoughTolerance = 1e-3;
 
@@ -25,6 +27,21 @@ constexpr Index kLargestSparseFactor = 8192;
 
 // The working set admits columns that would move at this share of alpha, at the least.
 constexpr double kLowestLevel = 0.8;
+
+// Tells when rounding has left a solve going round in circles. Most end before it is consulted.
+constexpr Index kLeastIterations = 8;
+class Progress {
+ public:
+  bool has_stalled(double objective) {
+    idle_ = objective < best_ ? 0 : idle_ + 1;
+    best_ = std::min(best_, objective);
+    return idle_ == kLeastIterations;
+  }
+
+ private:
+  double best_ = kInfinity;
+  Index idle_ = 0;
+};
 
 Index most_factored(const Quadratic& quadratic, bool has_l2) {
   const CentredMatrix* rows = quadratic.rows();
@@ -53,15 +70,19 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
       std::clamp(solved_ > 0 ? 2 * alpha - last_alpha_ : 0, kLowestLevel * alpha, alpha);
   allowance_ = std::max(allowance_, kAlphaAllowance);
   swept_ = 0;
+  rounds_ = 0;
   double tolerance = stopping.tolerance;
+  Progress progress;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
     const Indices& examined = working_set_.examine(x_, iteration == 0 ? level : alpha);
-    const Certificate certificate = certify(x_, examined, stopping.tolerance);
-    const bool is_delicate = certificate.has_doubt || support_step_.is_delicate();
     const Outcome outcome = iteration == 0 ? Outcome::unfinished : outcome_;
-    bool is_done = (certificate.is_exact && !is_delicate) ||
-                   iteration == stopping.most_iterations ||
+    const bool is_last = iteration == stopping.most_iterations ||
+                         (iteration > kLeastIterations && progress.has_stalled(x_.objective()));
+    const Certificate certificate =
+        certify(x_, examined, stopping.tolerance, is_last || outcome == Outcome::settled);
+    const bool is_delicate = certificate.has_doubt || support_step_.is_delicate();
+    bool is_done = (certificate.is_exact && !is_delicate) || is_last ||
                    (outcome == Outcome::approximate && certificate.converged);
     const bool is_crowded = !is_done && working_set_.rebuild(x_, level);
     is_done = is_done || (outcome == Outcome::settled && !working_set_.has_grown());
@@ -86,10 +107,13 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
 // Sweeps converge slowly, so they start from the line through the last two answers. An exact step
 // needs no such help.
 void Solver::predict() {
-  if (quadratic_->is_dense()) return;
+  if (outcome_ != Outcome::approximate) {
+    earlier_beta_.clear();
+    return;
+  }
   Vector earlier = std::exchange(earlier_beta_, x_.beta);
   const double span = last_alpha_ - std::exchange(earlier_alpha_, last_alpha_);
-  if (solved_ < 2 || outcome_ != Outcome::approximate || earlier.empty() || span == 0) return;
+  if (earlier.empty() || span == 0) return;
   const double ratio = std::clamp((x_.alpha - last_alpha_) / span, 0.0, 1.0);
   for (const Index j : x_.working) {
     double& b = x_.beta[j];
@@ -105,12 +129,18 @@ bool Solver::is_by_rows() const {
 }
 
 Price Solver::price() {
+  const bool is_new_alpha = rounds_++ == 0;
   moving_.clear();
   std::ranges::copy_if(x_.working, std::back_inserter(moving_),
                        [&](Index j) { return !x_.is_idle(j); });
   const Index free = std::ssize(moving_);
-  std::ranges::copy_if(x_.working, std::back_inserter(moving_),
-                       [&](Index j) { return x_.is_idle(j) && x_.push(j).amount > 0; });
+  // A lower alpha alone makes many columns violate. Most will not once the support has moved.
+  const double lead = is_new_alpha && last_alpha_ > x_.alpha && x_.alpha > 0
+                          ? 0.75 * (last_alpha_ / x_.alpha - 1)
+                          : 0;
+  std::ranges::copy_if(x_.working, std::back_inserter(moving_), [&](Index j) {
+    return x_.is_idle(j) && x_.push(j).amount > lead * x_.term(j).l1;
+  });
   const Index entering = std::ssize(moving_) - free;
   const bool by_rows = is_by_rows();
   const Index order = by_rows ? quadratic_->rows()->rows() : std::ssize(moving_);
@@ -121,16 +151,20 @@ Price Solver::price() {
 Outcome Solver::minimise(double tolerance, bool thorough) {
   const Price step = price();
   const double sweep = sweep_cost(*quadratic_, x_.working);
-  const bool is_granted = quadratic_->is_dense() || step.total <= std::max(allowance_, swept_);
-  if (!is_granted) {
-    swept_ += sweep_until(x_, tolerance, std::min(step.total - swept_, kMostSweeps * sweep));
+  const double expected = kTypicalSweeps * sweep;
+  if (!quadratic_->is_dense() && step.total > std::max({allowance_, expected, swept_})) {
+    const double patience = std::max(step.total, 4 * expected) - swept_;
+    swept_ += sweep_until(x_, tolerance, std::min(patience, kMostSweeps * sweep));
     return Outcome::approximate;
   }
   allowance_ -= step.total;
   if (step.avoidable > kLeastSweeps * sweep) {
     sweep_until(x_, kRoughTolerance, std::min(step.avoidable, kMostSweeps * sweep));
   }
-  return is_by_rows() ? row_step_.minimise(x_) : support_step_.minimise(x_, thorough);
+  if (!is_by_rows()) return support_step_.minimise(x_, thorough);
+  const Outcome outcome = row_step_.minimise(x_);
+  if (outcome == Outcome::unfinished) sweep_until(x_, tolerance, kMostSweeps * sweep);
+  return outcome;
 }
 
 }  // namespace regfast

@@ -53,6 +53,7 @@ class Solver {
   // What an exact step on sparse data may cost, and what sweeps have cost at this alpha.
   double allowance_;
   double swept_ = 0;
+  Index rounds_ = 0;
 
   // The answer before the current one, from which a start is extrapolated.
   Outcome outcome_ = Outcome::unfinished;

@@ -77,21 +77,25 @@ Entrant SupportFactor::examine(const Iterate& x, const HessianView& hessian, Ind
           .row = row,
           .curvature = diagonal - dot(row, row, size()),
           .slope = x.slope[j] - dot(row, q_.data(), size()),
-          .terms = std::sqrt(diagonal),
+          .terms = x.quadratic.norm(j),
           .error = kEpsilon * diagonal};
 }
 
-double SupportFactor::terms_of(const Iterate& x, Index j) const {
-  double terms = stacked_norm(x, j);
-  for (Index i = 0; i < size(); ++i) terms += std::abs(z_[i]) * stacked_norm(x, members_[i]);
-  return terms;
+// Sets the entrant's terms from z, and returns the like sum that scales the rounding of its pivot.
+double SupportFactor::weigh(const Iterate& x, Entrant& entrant) const {
+  entrant.terms = x.quadratic.norm(entrant.column);
+  double stacked = stacked_norm(x, entrant.column);
+  for (Index i = 0; i < size(); ++i) {
+    entrant.terms += std::abs(z_[i]) * x.quadratic.norm(members_[i]);
+    stacked += std::abs(z_[i]) * stacked_norm(x, members_[i]);
+  }
+  return stacked;
 }
 
 void SupportFactor::trace(const Iterate& x, Entrant& entrant) {
   std::copy_n(entrant.row, size(), z_.begin());
   factor_.backward(z_.data());
-  entrant.terms = terms_of(x, entrant.column);
-  entrant.error = kEpsilon * square(entrant.terms);
+  entrant.error = kEpsilon * square(weigh(x, entrant));
 }
 
 // Gram-Schmidt with reorthogonalisation, on the implicit basis A_F L'^-1.
@@ -118,8 +122,7 @@ void SupportFactor::refine(const Iterate& x, Entrant& entrant) {
     for (Index i = 0; i < k; ++i) entrant.row[i] -= correction[i];
     factor_.backward(correction.data());
     for (Index i = 0; i < k; ++i) z_[i] -= correction[i];
-    entrant.terms = terms_of(x, entrant.column);
-    entrant.error = square(kEpsilon * entrant.terms);
+    entrant.error = square(rounding_ * weigh(x, entrant));
     if (overlap <= 1e-4 * length || length <= 1e6 * entrant.error) break;
   }
   entrant.slope = x.slope[entrant.column] - dot(entrant.row, q_.data(), k);

@@ -21,7 +21,7 @@ struct Entrant {
   double* row;       // L' z
   double curvature;  // along that move; the square of the column's pivot
   double slope;      // the column's slope once F is at its minimum
-  double terms;      // |a_j| + sum_i |z_i| |a_i|, which scales the rounding of both
+  double terms;      // |a_j| + sum_i |z_i| |a_i|, which scales the rounding of the slope
   double error;      // of the curvature
   bool is_refined = false;
 
@@ -45,6 +45,7 @@ class SupportFactor {
   // Makes room for this many members.
   void reserve(Index capacity);
   void clear();
+  void raise_rank_threshold() { rounding_ *= 10; }
   void remove(Index position);
   // Takes the members' pieces from the point, and g from its slopes.
   void load(const Iterate& x);
@@ -65,8 +66,9 @@ class SupportFactor {
   void append(const Iterate& x, const Entrant& entrant, Piece piece);
 
  private:
-  double terms_of(const Iterate& x, Index j) const;
+  double weigh(const Iterate& x, Entrant& entrant) const;
 
+  double rounding_ = kEpsilon;  // of a refined pivot, relative to its terms
   Cholesky factor_;
   Indices members_;
   std::vector<Piece> pieces_;

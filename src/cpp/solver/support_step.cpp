@@ -1,6 +1,8 @@
 #include "solver/support_step.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
@@ -10,13 +12,13 @@ namespace {
 
 // Rounds of entering and descending between two checks of all columns.
 constexpr int kMostRounds = 100;
-// About this share of the columns that enter must be dropped again.
-constexpr double kDropRate = 0.3;
+// About this share of the columns that want to enter do, and must be dropped again.
+constexpr double kDropRate = 0.04;
 // A pivot that keeps less than this share of its column's curvature may be mostly rounding.
 constexpr double kSmallPivot = 1e-3;
 
 // Columns that may enter in one round. More mean fewer rounds, but more drops.
-Index most_entering(Index free) { return 8 + free / 2; }
+Index most_entering(Index free) { return 8 + free / 3; }
 
 }  // namespace
 
@@ -30,8 +32,10 @@ Price SupportStep::price(const Iterate& x, IndexSpan moving, Index entering) con
 }
 
 Outcome SupportStep::minimise(Iterate& x, bool thorough) {
+  const bool is_new_alpha = x.alpha != factor_alpha_;
   synchronise(x);
   double last_decrement = kInfinity;
+  int fruitless = 0;  // rounds in a row whose entrants were all dropped again
   for (int round = 0; round < kMostRounds && factor_.size() <= most_columns_; ++round) {
     // After a full step the members' slopes are known without looking, unless rounding is at issue.
     thorough = thorough || factor_.is_delicate();
@@ -39,23 +43,29 @@ Outcome SupportStep::minimise(Iterate& x, bool thorough) {
       x.refresh(x.working);
       factor_.load(x);
     }
-    const Verdict verdict = admit(x, thorough);
+    const bool looks_ahead = round == 0 && is_new_alpha;
+    const Index free = list_candidates(x, looks_ahead, thorough);
+    // Entrants can undo each other, but one alone is sure to gain.
+    const Index quota = free + (fruitless > 0 ? 1 : most_entering(factor_.size() + free));
+    const Verdict verdict = admit(x, quota, thorough);
     if (verdict == Verdict::needs_rows) {
       x.commit();
       return Outcome::needs_rows;
     }
-    if (verdict == Verdict::refused && (thorough || round > 0)) {
-      if (!thorough) return Outcome::solved;
-      const double decrement = factor_.decrement();
-      if ((round > 0 && decrement <= x.noise()) || decrement >= last_decrement / 2) {
-        return Outcome::settled;
-      }
-      last_decrement = decrement;
-    } else {
+    if (verdict != Verdict::refused) {
       last_decrement = kInfinity;
+    } else if (round > 0) {
+      if (!thorough) return Outcome::solved;
+      const double previous = std::exchange(last_decrement, factor_.decrement());
+      if (last_decrement <= x.noise() || last_decrement >= previous / 2) return Outcome::settled;
     }
-    descend(x);
-    x.commit();
+    if (!take_step(x)) return Outcome::unfinished;
+    const auto is_as_it_was = [&](const Start& start) {
+      return x.beta[start.column] == start.beta;
+    };
+    fruitless =
+        !entered_.empty() && std::ranges::all_of(entered_, is_as_it_was) ? fruitless + 1 : 0;
+    if (fruitless > 2) return thorough ? Outcome::settled : Outcome::solved;
   }
   return Outcome::unfinished;
 }
@@ -70,9 +80,18 @@ void SupportStep::synchronise(const Iterate& x) {
   }
 }
 
+// A lower alpha alone makes many columns violate, most of which will not once the support has
+// moved. Slopes are piecewise linear in alpha, so each is judged by repeating its last change.
+bool SupportStep::is_expected(const Iterate& x, Index j) {
+  const Trend last = std::exchange(trends_[j], {alphas_seen_, x.slope[j]});
+  const double change = last.alphas_seen == alphas_seen_ - 1 ? x.slope[j] - last.slope : 0;
+  return x.term(j).push(x.beta[j], x.slope[j] + change).amount > 0;
+}
+
 // Lists the free columns that are not yet members, and counts them. Idle columns that want to move
 // follow, the strongest first.
-Index SupportStep::list_candidates(Iterate& x, bool thorough) {
+Index SupportStep::list_candidates(Iterate& x, bool looks_ahead, bool thorough) {
+  alphas_seen_ += looks_ahead ? 1 : 0;
   outsiders_.clear();
   std::ranges::copy_if(x.working, std::back_inserter(outsiders_),
                        [&](Index j) { return !factor_.contains(j); });
@@ -80,11 +99,13 @@ Index SupportStep::list_candidates(Iterate& x, bool thorough) {
   candidates_.clear();
   claims_.clear();
   for (const Index j : outsiders_) {
-    const Push push = x.push(j);
     if (!x.is_idle(j)) {
       candidates_.push_back(j);
-    } else if (push.amount > x.floor(j) || (thorough && x.is_in_doubt(j, push))) {
-      claims_.push_back({push.amount / x.quadratic.norm(j), j});
+    } else if (!looks_ahead || is_expected(x, j)) {
+      const Push push = x.push(j);
+      if (push.amount > x.floor(j) || (thorough && x.is_in_doubt(j, push))) {
+        claims_.push_back({push.amount / x.quadratic.norm(j), j});
+      }
     }
   }
   const Index free = std::ssize(candidates_);
@@ -94,45 +115,49 @@ Index SupportStep::list_candidates(Iterate& x, bool thorough) {
   return free;
 }
 
-// Offers each candidate to the factor. The verdict is `refused` if nothing changed.
-SupportStep::Verdict SupportStep::admit(Iterate& x, bool thorough) {
-  const Index free = list_candidates(x, thorough);
-  if (candidates_.empty()) return Verdict::refused;
+// Offers the candidates, `quota` at a time, until some enter. The verdict is `refused` if none did.
+SupportStep::Verdict SupportStep::admit(Iterate& x, Index quota, bool thorough) {
+  entered_.clear();
   // A slope read from the rows errs in proportion to the residual, if the members' are read too.
   const bool is_sharp = thorough && x.quadratic.rows() != nullptr;
   const double residual_norm = is_sharp ? std::sqrt(2 * x.quadratic.loss()) : x.noise() / kRounding;
   const bool fits_exactly = is_sharp && residual_norm <= x.noise();
-
-  Verdict result = Verdict::refused;
-  IndexSpan rest = candidates_;
-  for (Index size = free + most_entering(factor_.size() + free); !rest.empty();) {
-    IndexSpan group = rest.first(std::min(size, std::ssize(rest)));
+  for (IndexSpan rest = candidates_; !rest.empty();) {
+    const IndexSpan group = rest.first(std::min(quota, std::ssize(rest)));
+    const Verdict verdict = offer(x, group, residual_norm);
+    if (verdict != Verdict::refused || fits_exactly) return verdict;
     rest = rest.subspan(group.size());
-    wanted_ = factor_.members();
-    wanted_.insert(wanted_.end(), group.begin(), group.end());
-    factor_.reserve(std::ssize(wanted_));
-    const HessianView hessian = x.quadratic.hessian(wanted_);
-    Index ready = 0;  // how many of the group are prepared
-    Index place = 0;
-    for (Verdict verdict = Verdict::refused; !group.empty();) {
-      if (place == ready) {
-        checkpoint();
-        // Swaps come in runs, and each wastes the rest of its batch.
-        ready =
-            verdict == Verdict::swapped ? 1 : std::min(SupportFactor::kBatch, std::ssize(group));
-        place = 0;
-        factor_.prepare(hessian, group.first(ready));
-      }
-      const Index j = group.front();
-      verdict = consider(x, factor_.examine(x, hessian, j, place++), residual_norm);
-      if (verdict == Verdict::needs_rows || verdict == Verdict::disturbed) return verdict;
-      if (verdict != Verdict::refused) result = verdict;
-      if (verdict == Verdict::swapped) ready = place;
-      if (verdict != Verdict::swapped || x.is_idle(j)) group = group.subspan(1);
-    }
-    if (result != Verdict::refused || fits_exactly) break;
   }
-  return result;
+  return Verdict::refused;
+}
+
+SupportStep::Verdict SupportStep::offer(Iterate& x, IndexSpan group, double residual_norm) {
+  wanted_ = factor_.members();
+  wanted_.insert(wanted_.end(), group.begin(), group.end());
+  factor_.reserve(std::ssize(wanted_));
+  const HessianView hessian = x.quadratic.hessian(wanted_);
+  Index ready = 0;  // how many of the group are prepared
+  Index place = 0;
+  for (Verdict verdict = Verdict::refused; !group.empty();) {
+    if (place == ready) {
+      checkpoint();
+      // Swaps come in runs, and each wastes the rest of its batch.
+      ready =
+          verdict == Verdict::displaced ? 1 : std::min(SupportFactor::kBatch, std::ssize(group));
+      place = 0;
+      factor_.prepare(hessian, group.first(ready));
+    }
+    const Start start{group.front(), x.beta[group.front()]};
+    verdict = consider(x, factor_.examine(x, hessian, start.column, place++), residual_norm);
+    if (verdict != Verdict::refused) entered_.push_back(start);
+    if (verdict == Verdict::needs_rows || verdict == Verdict::disturbed) return verdict;
+    if (verdict == Verdict::displaced) {
+      ready = place;  // The same column is offered again, to the members that are left.
+    } else {
+      group = group.subspan(1);
+    }
+  }
+  return entered_.empty() ? Verdict::refused : Verdict::taken;
 }
 
 // Decides on the slope that the entrant will have once the members have moved, so that of several
@@ -167,7 +192,7 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
   if (is_idle && push().amount <= noise()) return Verdict::refused;
   if (!entrant.is_reliable()) return swap(x, entrant, push(), noise());
   factor_.append(x, entrant, term.piece(x.beta[j], push().direction));
-  return Verdict::appended;
+  return Verdict::taken;
 }
 
 // Moves along the entrant's null direction until it or a member becomes idle. Refuses if the
@@ -191,7 +216,20 @@ SupportStep::Verdict SupportStep::swap(Iterate& x, const Entrant& entrant, Push 
   x.slope[j] += (term.l2 - curvature) * (x.beta[j] - before);
   if (step.blocker >= 0) factor_.remove(step.blocker);
   // Unless the direction was truly null, the other candidates' slopes are now out of date.
-  return curvature <= 16 * entrant.error ? Verdict::swapped : Verdict::disturbed;
+  if (step.length > 0 && curvature > 16 * entrant.error) return Verdict::disturbed;
+  return step.blocker < 0 ? Verdict::taken : Verdict::displaced;
+}
+
+// At the edge of numerical rank, a step can land where rounding outweighs what it gains. It is
+// then undone, and columns must be more clearly independent from there on.
+bool SupportStep::take_step(Iterate& x) {
+  const auto start = factor_.is_delicate() ? std::optional(x.fallback()) : std::nullopt;
+  descend(x);
+  x.commit();
+  if (!start || !x.revert_if_worse(*start)) return true;
+  factor_.clear();
+  factor_.raise_rank_threshold();
+  return false;
 }
 
 void SupportStep::descend(Iterate& x) {

@@ -33,7 +33,7 @@ class SupportStep {
  public:
   // It stops short once more than `most_columns` are free.
   SupportStep(Index columns, bool has_l2, Index most_columns)
-      : factor_(columns), has_l2_(has_l2), most_columns_(most_columns) {}
+      : factor_(columns), has_l2_(has_l2), most_columns_(most_columns), trends_(columns) {}
 
   // `moving` lists the free columns, then the `entering` idle ones that want to move.
   Price price(const Iterate& x, IndexSpan moving, Index entering) const;
@@ -44,7 +44,21 @@ class SupportStep {
   bool is_delicate() const { return factor_.is_delicate(); }
 
  private:
-  enum class Verdict : std::uint8_t { refused, appended, swapped, disturbed, needs_rows };
+  enum class Verdict : std::uint8_t {
+    refused,
+    taken,      // appended, or moved to an idle value along its null direction
+    displaced,  // it pushed out a member, and has yet to take its place
+    disturbed,  // it moved the fit, which outdates the other candidates' slopes
+    needs_rows,
+  };
+  struct Start {
+    Index column;
+    double beta;
+  };
+  struct Trend {
+    Index alphas_seen = -1;
+    double slope = 0;
+  };
   // How far a move went, and the position of the member that stopped it, or -1.
   struct Reach {
     double length;
@@ -53,10 +67,13 @@ class SupportStep {
 
   bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
   void synchronise(const Iterate& x);
-  Index list_candidates(Iterate& x, bool thorough);
-  Verdict admit(Iterate& x, bool thorough);
+  bool is_expected(const Iterate& x, Index j);
+  Index list_candidates(Iterate& x, bool looks_ahead, bool thorough);
+  Verdict admit(Iterate& x, Index quota, bool thorough);
+  Verdict offer(Iterate& x, IndexSpan group, double residual_norm);
   Verdict consider(Iterate& x, Entrant entrant, double residual_norm);
   Verdict swap(Iterate& x, const Entrant& entrant, Push push, double noise);
+  bool take_step(Iterate& x);
   void descend(Iterate& x);
   Reach reach(const Iterate& x, const double* direction, double sign, double limit) const;
   void move(Iterate& x, const double* direction, double sign, Reach reach) const;
@@ -65,6 +82,9 @@ class SupportStep {
   bool has_l2_;
   Index most_columns_;
   double factor_alpha_ = 0;
+  std::vector<Trend> trends_;
+  Index alphas_seen_ = 0;
+  std::vector<Start> entered_;
   Indices outsiders_;
   Indices candidates_;
   Indices wanted_;

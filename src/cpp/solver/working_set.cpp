@@ -19,6 +19,7 @@ WorkingSet::WorkingSet(const Quadratic& quadratic, const Penalty& penalty)
       is_listed_(quadratic.size(), 0) {
   for (Index j = 0; j < quadratic.size(); ++j) {
     const Term& term = penalty[j];
+    if (term.lower == term.upper) continue;
     if (!std::isnormal(term.l1)) {
       pinned_.push_back(j);
       continue;
@@ -31,20 +32,50 @@ WorkingSet::WorkingSet(const Quadratic& quadratic, const Penalty& penalty)
 }
 
 void WorkingSet::survey(Iterate& x) {
-  if (std::ssize(pinned_) < x.quadratic.size()) survey_ = x.quadratic.survey();
+  if (largest_reach_ > 0) survey_ = x.quadratic.survey();
+}
+
+// The columns whose slopes are at least `level` times their L1 weights. Of a crowd of clear
+// violators only the worst matter, to the certificate and to the working set alike.
+IndexSpan WorkingSet::shortlist(Iterate& x, double level) {
+  if (survey_.estimate == nullptr) return {};
+  const double rounding = x.noise() * largest_reach_;
+  const Screen screen{survey_.estimate, survey_.uncertainty.radius, survey_.uncertainty.scale,
+                      rise_.data(), fall_.data()};
+  const auto above = [&](double threshold) {
+    return IndexSpan(shortlist_)
+        .first(kernels().shortlist(screen, x.quadratic.size(), threshold, shortlist_.data()));
+  };
+  const auto score = [&](Index j) {
+    return std::max(x.slope[j] * rise_[j], -x.slope[j] * fall_[j]);
+  };
+  double threshold = level - rounding;
+  IndexSpan suspects = above(threshold);
+
+  constexpr Index kStride = 16;
+  const Index wanted = 4 * most_outsiders(std::ssize(x.support()));
+  if (std::ssize(suspects) > 2 * wanted) {
+    Indices sample;
+    for (Index k = 0; k < std::ssize(suspects); k += kStride) sample.push_back(suspects[k]);
+    x.refresh(sample);
+    const auto quantile = sample.begin() + wanted / kStride;
+    std::ranges::nth_element(sample, quantile, std::greater(), score);
+    if (score(*quantile) > 1.1 * x.alpha + 100 * rounding)
+      suspects = above(threshold = score(*quantile));
+  }
+
+  x.refresh(suspects);
+  Index count = 0;
+  for (const Index j : suspects) {
+    shortlist_[count] = j;
+    count += score(j) >= threshold ? 1 : 0;
+  }
+  return IndexSpan(shortlist_).first(count);
 }
 
 const Indices& WorkingSet::examine(Iterate& x, double level) {
-  Index count = 0;
-  if (survey_.estimate != nullptr) {
-    const Screen screen{survey_.estimate, survey_.uncertainty.radius, survey_.uncertainty.scale,
-                        rise_.data(), fall_.data()};
-    count = kernels().shortlist(screen, x.quadratic.size(), level - x.noise() * largest_reach_,
-                                shortlist_.data());
-  }
   examined_.clear();
-  for (const IndexSpan columns :
-       {IndexSpan(x.working), IndexSpan(pinned_), IndexSpan(shortlist_).first(count)}) {
+  for (const IndexSpan columns : {IndexSpan(x.working), IndexSpan(pinned_), shortlist(x, level)}) {
     for (const Index j : columns) {
       if (is_listed_[j] == 0) examined_.push_back(j);
       is_listed_[j] = 1;

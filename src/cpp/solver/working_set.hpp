@@ -30,6 +30,8 @@ class WorkingSet {
   bool has_grown() const { return has_grown_; }
 
  private:
+  IndexSpan shortlist(Iterate& x, double level);
+
   // The inverse L1 weight of moving up and down from zero. Zero where a bound forbids it.
   Vector rise_;
   Vector fall_;
