@@ -57,7 +57,8 @@ Outcome SupportStep::minimise(Iterate& x, bool thorough) {
     } else if (round > 0) {
       if (!thorough) return Outcome::solved;
       const double previous = std::exchange(last_decrement, factor_.decrement());
-      if (last_decrement <= x.noise() || last_decrement >= previous / 2) return Outcome::settled;
+      if (last_decrement <= x.noise()) return Outcome::settled;
+      if (last_decrement >= previous / 2) return stalled(x);
     }
     if (!take_step(x)) return Outcome::unfinished;
     const auto is_as_it_was = [&](const Start& start) {
@@ -67,6 +68,17 @@ Outcome SupportStep::minimise(Iterate& x, bool thorough) {
         !entered_.empty() && std::ranges::all_of(entered_, is_as_it_was) ? fruitless + 1 : 0;
     if (fruitless > 2) return thorough ? Outcome::settled : Outcome::solved;
   }
+  return Outcome::unfinished;
+}
+
+// Newton's steps have stopped converging. If rounding in the slopes does not explain that, the
+// factor has gone wrong, and is rebuilt with every pivot checked.
+Outcome SupportStep::stalled(const Iterate& x) {
+  const auto is_near = [&](Index j) { return x.push(j).amount <= 16 * x.floor(j); };
+  if (std::ranges::all_of(factor_.members(), is_near) || (is_wary_ && rebuilt_at_ == x.alpha)) return Outcome::settled;
+  is_wary_ = true;
+  rebuilt_at_ = x.alpha;
+  factor_.clear();
   return Outcome::unfinished;
 }
 
@@ -177,7 +189,7 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
 
   // An L2 penalty bounds z. Without that, z can grow unseen, which only a reliable slope exposes.
   const double diagonal = x.quadratic.curvature(j) + term.l2;
-  if (entrant.curvature < kSmallPivot * diagonal || (noise_matters && term.l2 < 1e-6 * diagonal)) {
+  if (is_wary_ || entrant.curvature < kSmallPivot * diagonal || (noise_matters && term.l2 < 1e-6 * diagonal)) {
     factor_.trace(x, entrant);
   }
   if (!entrant.is_reliable()) {

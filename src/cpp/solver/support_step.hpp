@@ -66,6 +66,7 @@ class SupportStep {
   };
 
   bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
+  Outcome stalled(const Iterate& x);
   void synchronise(const Iterate& x);
   bool is_expected(const Iterate& x, Index j);
   Index list_candidates(Iterate& x, bool looks_ahead, bool thorough);
@@ -82,6 +83,8 @@ class SupportStep {
   bool has_l2_;
   Index most_columns_;
   double factor_alpha_ = 0;
+  bool is_wary_ = false;
+  double rebuilt_at_ = 0;
   std::vector<Trend> trends_;
   Index alphas_seen_ = 0;
   std::vector<Start> entered_;
