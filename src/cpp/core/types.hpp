@@ -65,6 +65,7 @@ struct BlockOf {
     return {data + row + col * stride, n_rows, n_cols, stride};
   }
   BlockOf columns(Index first, Index count) const { return part(0, first, rows, count); }
+  // NOLINTNEXTLINE(misc-explicit-constructor): adding const is implicit, as for a pointer.
   operator BlockOf<const T>() const { return {data, rows, cols, stride}; }
 };
 using Block = BlockOf<double>;

@@ -32,15 +32,15 @@ class Tracker {
 
  private:
   void begin(Vector start) {
-    solver_.emplace(problem_.quadratic(form_, target_), penalty_, std::move(start),
-                    problem_.working_limit(form_));
+    solver_ = std::make_unique<Solver>(problem_.quadratic(form_, target_), penalty_,
+                                       std::move(start), problem_.working_limit(form_));
   }
 
   LeastSquares& problem_;
   Index target_;
   const Penalty& penalty_;
   Form form_;
-  std::optional<Solver> solver_;
+  std::unique_ptr<Solver> solver_;
 };
 
 // Fits the unpenalised columns alone into `start`, and finds the alpha at which the first of the

@@ -33,7 +33,7 @@ extern "C" PYBIND11_EXPORT void regfast_set_thread_limit(int limit) { thread_lim
 
 PYBIND11_MODULE(_regfast_core, module) {
   load_lapack();
-  const char* forced = std::getenv("REGFAST_SIMD");
+  const char* forced = std::getenv("REGFAST_SIMD");  // NOLINT(concurrency-mt-unsafe): under the GIL
   const bool is_forced = forced != nullptr && *forced != '\0';
   regfast::use_instruction_set(is_forced ? forced : regfast::instruction_sets().back());
 

@@ -10,8 +10,8 @@ CentredMatrix::CentredMatrix(const Matrix& x, const Weights& weights, const Summ
       is_centred(summary != nullptr),
       zeros_(is_centred ? 0 : x.cols(), 0.0),
       roots_(weights.values) {
-  origin = is_centred ? summary->origin.data() : zeros_.data();
-  shift = is_centred ? summary->shift.data() : zeros_.data();
+  origin = summary != nullptr ? summary->origin.data() : zeros_.data();
+  shift = summary != nullptr ? summary->shift.data() : zeros_.data();
   for (double& root : roots_) root = std::sqrt(root);
 }
 

@@ -28,19 +28,22 @@ constexpr Index kLargestSparseFactor = 8192;
 // The working set admits columns that would move at this share of alpha, at the least.
 constexpr double kLowestLevel = 0.8;
 
-// Tells when rounding has left a solve going round in circles. Most end before it is consulted.
-constexpr Index kLeastIterations = 8;
+// Tells when rounding has left a solve going round in circles.
 class Progress {
  public:
-  bool has_stalled(double objective) {
+  bool has_stalled(Iterate& x) {
+    if (++iterations_ <= kPatience) return false;  // Most solves end before it is worth asking.
+    const double objective = x.objective();
     idle_ = objective < best_ ? 0 : idle_ + 1;
     best_ = std::min(best_, objective);
-    return idle_ == kLeastIterations;
+    return idle_ == kPatience;
   }
 
  private:
-  double best_ = kInfinity;
+  static constexpr Index kPatience = 8;
+  Index iterations_ = 0;
   Index idle_ = 0;
+  double best_ = kInfinity;
 };
 
 Index most_factored(const Quadratic& quadratic, bool has_l2) {
@@ -64,50 +67,53 @@ Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vec
 }
 
 std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
-  last_alpha_ = std::exchange(x_.alpha, alpha);
-  // The strong rule: a slope seldom grows faster than alpha falls.
-  const double level =
-      std::clamp(solved_ > 0 ? 2 * alpha - last_alpha_ : 0, kLowestLevel * alpha, alpha);
-  allowance_ = std::max(allowance_, kAlphaAllowance);
-  swept_ = 0;
-  rounds_ = 0;
-  double tolerance = stopping.tolerance;
+  begin(alpha);
   Progress progress;
+  double tolerance = stopping.tolerance;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
-    const Indices& examined = working_set_.examine(x_, iteration == 0 ? level : alpha);
-    const Outcome outcome = iteration == 0 ? Outcome::unfinished : outcome_;
-    const bool is_last = iteration == stopping.most_iterations ||
-                         (iteration > kLeastIterations && progress.has_stalled(x_.objective()));
-    const Certificate certificate =
-        certify(x_, examined, stopping.tolerance, is_last || outcome == Outcome::settled);
-    const bool is_delicate = certificate.has_doubt || support_step_.is_delicate();
-    bool is_done = (certificate.is_exact && !is_delicate) || is_last ||
-                   (outcome == Outcome::approximate && certificate.converged);
-    const bool is_crowded = !is_done && working_set_.rebuild(x_, level);
-    is_done = is_done || (outcome == Outcome::settled && !working_set_.has_grown());
-    if (is_done) {
-      ++solved_;
-      return Solution{certificate, iteration};
-    }
+    const bool is_last = iteration == stopping.most_iterations || progress.has_stalled(x_);
+    const Indices& examined = working_set_.examine(x_, iteration == 0 ? level_ : alpha);
+    const Solution solution{
+        certify(x_, examined, stopping.tolerance, is_last || outcome_ == Outcome::settled),
+        iteration};
+    if (is_last || is_proven(solution.certificate)) return solution;
+
+    const bool is_crowded = working_set_.rebuild(x_, level_);
+    const bool is_repeat = outcome_ != Outcome::unfinished && !working_set_.has_grown();
+    if (is_repeat && outcome_ == Outcome::settled) return solution;
     if (std::ssize(x_.working) > working_limit_) return std::nullopt;
 
     if (iteration == 0) predict();
     // A working set that is still growing is not worth solving well. One that has stopped, and
     // still fails, was not solved well enough.
-    const bool is_repeat = iteration > 0 && !working_set_.has_grown();
-    if (is_repeat && outcome == Outcome::approximate) tolerance /= 2;
-    outcome_ = minimise(is_crowded ? std::max(tolerance, certificate.kkt / 10) : tolerance,
-                        is_repeat && outcome != Outcome::unfinished);
+    if (is_repeat && outcome_ == Outcome::approximate) tolerance /= 2;
+    const double enough = is_crowded ? solution.certificate.kkt / 10 : 0;
+    outcome_ = minimise(std::max(tolerance, enough), iteration == 0, is_repeat);
     if (outcome_ == Outcome::needs_rows) return std::nullopt;
     working_set_.survey(x_);
   }
 }
 
+void Solver::begin(double alpha) {
+  last_alpha_ = std::exchange(x_.alpha, alpha);
+  // The strong rule: a slope seldom grows faster than alpha falls.
+  level_ = std::clamp(last_alpha_ > 0 ? 2 * alpha - last_alpha_ : 0, kLowestLevel * alpha, alpha);
+  was_swept_ = std::exchange(outcome_, Outcome::unfinished) == Outcome::approximate;
+  allowance_ = std::max(allowance_, kAlphaAllowance);
+  swept_ = 0;
+}
+
+// Sweeps answer to the tolerance, and exact steps to rounding.
+bool Solver::is_proven(const Certificate& certificate) const {
+  if (outcome_ == Outcome::approximate && certificate.converged) return true;
+  return certificate.is_exact && !certificate.has_doubt && !support_step_.is_delicate();
+}
+
 // Sweeps converge slowly, so they start from the line through the last two answers. An exact step
 // needs no such help.
 void Solver::predict() {
-  if (outcome_ != Outcome::approximate) {
+  if (!was_swept_) {
     earlier_beta_.clear();
     return;
   }
@@ -128,8 +134,7 @@ bool Solver::is_by_rows() const {
              most_factored_;
 }
 
-Price Solver::price() {
-  const bool is_new_alpha = rounds_++ == 0;
+Price Solver::price(bool is_new_alpha) {
   moving_.clear();
   std::ranges::copy_if(x_.working, std::back_inserter(moving_),
                        [&](Index j) { return !x_.is_idle(j); });
@@ -148,8 +153,8 @@ Price Solver::price() {
   return by_rows ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
 }
 
-Outcome Solver::minimise(double tolerance, bool thorough) {
-  const Price step = price();
+Outcome Solver::minimise(double tolerance, bool is_new_alpha, bool thorough) {
+  const Price step = price(is_new_alpha);
   const double sweep = sweep_cost(*quadratic_, x_.working);
   const double expected = kTypicalSweeps * sweep;
   if (!quadratic_->is_dense() && step.total > std::max({allowance_, expected, swept_})) {

@@ -35,8 +35,10 @@ class Solver {
   Iterate& point() { return x_; }
 
  private:
-  Outcome minimise(double tolerance, bool thorough);
-  Price price();
+  void begin(double alpha);
+  bool is_proven(const Certificate& certificate) const;
+  Outcome minimise(double tolerance, bool is_new_alpha, bool thorough);
+  Price price(bool is_new_alpha);
   bool is_by_rows() const;
   void predict();
 
@@ -53,11 +55,12 @@ class Solver {
   // What an exact step on sparse data may cost, and what sweeps have cost at this alpha.
   double allowance_;
   double swept_ = 0;
-  Index rounds_ = 0;
 
-  // The answer before the current one, from which a start is extrapolated.
+  double level_ = 0;  // the alpha at which columns must want to move, to join the working set
   Outcome outcome_ = Outcome::unfinished;
-  Index solved_ = 0;
+
+  // The last two answers, from which a start for sweeps is extrapolated.
+  bool was_swept_ = false;
   double last_alpha_ = 0;
   double earlier_alpha_ = 0;
   Vector earlier_beta_;

@@ -34,7 +34,7 @@ Price SupportStep::price(const Iterate& x, IndexSpan moving, Index entering) con
 Outcome SupportStep::minimise(Iterate& x, bool thorough) {
   const bool is_new_alpha = x.alpha != factor_alpha_;
   synchronise(x);
-  double last_decrement = kInfinity;
+  double decrement = kInfinity;
   int fruitless = 0;  // rounds in a row whose entrants were all dropped again
   for (int round = 0; round < kMostRounds && factor_.size() <= most_columns_; ++round) {
     // After a full step the members' slopes are known without looking, unless rounding is at issue.
@@ -52,30 +52,31 @@ Outcome SupportStep::minimise(Iterate& x, bool thorough) {
       x.commit();
       return Outcome::needs_rows;
     }
-    if (verdict != Verdict::refused) {
-      last_decrement = kInfinity;
-    } else if (round > 0) {
-      if (!thorough) return Outcome::solved;
-      const double previous = std::exchange(last_decrement, factor_.decrement());
-      if (last_decrement <= x.noise()) return Outcome::settled;
-      if (last_decrement >= previous / 2) return stalled(x);
-    }
+    const bool is_stable = verdict == Verdict::refused && round > 0;
+    if (is_stable && !thorough) return Outcome::solved;
+    const double previous = std::exchange(decrement, is_stable ? factor_.decrement() : kInfinity);
+    if (decrement <= x.noise()) return Outcome::settled;
+    if (is_stable && decrement >= previous / 2) return stalled(x);
     if (!take_step(x)) return Outcome::unfinished;
-    const auto is_as_it_was = [&](const Start& start) {
-      return x.beta[start.column] == start.beta;
-    };
-    fruitless =
-        !entered_.empty() && std::ranges::all_of(entered_, is_as_it_was) ? fruitless + 1 : 0;
-    if (fruitless > 2) return thorough ? Outcome::settled : Outcome::solved;
+    fruitless = was_fruitless(x) ? fruitless + 1 : 0;
+    if (fruitless > 2) break;
   }
-  return Outcome::unfinished;
+  if (fruitless <= 2) return Outcome::unfinished;
+  return thorough ? Outcome::settled : Outcome::solved;
+}
+
+bool SupportStep::was_fruitless(const Iterate& x) const {
+  return !entered_.empty() && std::ranges::all_of(entered_, [&](const Start& start) {
+    return x.beta[start.column] == start.beta;
+  });
 }
 
 // Newton's steps have stopped converging. If rounding in the slopes does not explain that, the
 // factor has gone wrong, and is rebuilt with every pivot checked.
 Outcome SupportStep::stalled(const Iterate& x) {
   const auto is_near = [&](Index j) { return x.push(j).amount <= 16 * x.floor(j); };
-  if (std::ranges::all_of(factor_.members(), is_near) || (is_wary_ && rebuilt_at_ == x.alpha)) return Outcome::settled;
+  if (std::ranges::all_of(factor_.members(), is_near) || (is_wary_ && rebuilt_at_ == x.alpha))
+    return Outcome::settled;
   is_wary_ = true;
   rebuilt_at_ = x.alpha;
   factor_.clear();
@@ -189,7 +190,8 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
 
   // An L2 penalty bounds z. Without that, z can grow unseen, which only a reliable slope exposes.
   const double diagonal = x.quadratic.curvature(j) + term.l2;
-  if (is_wary_ || entrant.curvature < kSmallPivot * diagonal || (noise_matters && term.l2 < 1e-6 * diagonal)) {
+  if (is_wary_ || entrant.curvature < kSmallPivot * diagonal ||
+      (noise_matters && term.l2 < 1e-6 * diagonal)) {
     factor_.trace(x, entrant);
   }
   if (!entrant.is_reliable()) {

@@ -66,6 +66,7 @@ class SupportStep {
   };
 
   bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
+  bool was_fruitless(const Iterate& x) const;
   Outcome stalled(const Iterate& x);
   void synchronise(const Iterate& x);
   bool is_expected(const Iterate& x, Index j);

@@ -95,7 +95,8 @@ double sweep_until(Iterate& x, double tolerance, double budget) {
   History history(x);
   Indices free;
   double spent = whole;
-  for (; !sweep(x, x.working, tolerance) && spent < budget; spent += whole) {
+  while (!sweep(x, x.working, tolerance) && spent < budget) {
+    spent += whole;
     free.clear();
     std::ranges::copy_if(x.working, std::back_inserter(free),
                          [&](Index j) { return !x.is_idle(j); });
