@@ -58,3 +58,55 @@ def instruction_sets() -> list[str]:
 
 def thread_limit() -> int:
     """Return the cap that threadpoolctl has set, or 0 for none."""
+
+class RidgeArrays(TypedDict):
+    """Ridge fits, one row each. Coefficients are dense, and the rest is as in `PathArrays`."""
+
+    coefs: _Doubles  # (fits, p)
+    intercepts: _Doubles
+    kkt: _Doubles
+    converged: NDArray[np.bool_]
+    n_iter: NDArray[np.int64]
+    term_sizes: _Doubles
+    target_scales: _Doubles  # (targets,)
+
+class RidgePathArrays(TypedDict):
+    """Means over rows are weighted. A part that was not asked for is None."""
+
+    alphas: _Doubles  # (m,)
+    fits: RidgeArrays | None  # the fit of target t at alpha k is row k * targets + t
+    dof: _Doubles | None  # (m,): the sum of the leverages, so the intercept counts
+    loo: _Doubles | None  # (m, targets): the mean squared leave-one-out residual
+    gcv: _Doubles | None  # (m, targets): the mean squared residual over (1 - dof / rows)^2
+    residuals: _Doubles | None  # (n, targets, m): y less its leave-one-out prediction
+    leverages: _Doubles | None  # (n, m)
+
+def ridge_fits(
+    X: _Matrix,
+    Y: _Doubles,
+    weights: _Doubles | None,
+    fit_intercept: bool,
+    standardize: bool,
+    penalty_factor: _Doubles | None,
+    alphas: _Doubles,  # one a target, beside the weighted mean of squared residuals, not their sum
+    tol: float,
+    max_iter: int,  # of conjugate gradients
+    n_threads: int,
+) -> RidgeArrays:
+    """Fit each target at its own alpha. Where the optimum is not unique, take the least penalty."""
+
+def ridge_path(
+    X: _Matrix,
+    Y: _Doubles,
+    weights: _Doubles | None,
+    fit_intercept: bool,
+    standardize: bool,
+    penalty_factor: _Doubles | None,
+    alphas: _Doubles | int,  # values that do not rise, or the length of an automatic grid
+    with_fits: bool,
+    with_errors: bool,  # dof, loo and gcv
+    with_residuals: bool,  # these two need with_errors
+    with_leverages: bool,
+    n_threads: int,
+) -> RidgePathArrays:
+    """Fit every target at every alpha, from one decomposition of the smaller side of X."""

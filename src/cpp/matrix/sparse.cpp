@@ -114,8 +114,19 @@ class SparseMatrix final : public Matrix {
   }
 
   void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
-    for (Index k = 0; k < std::ssize(columns); ++k)
-      add_column(columns[k], origin[columns[k]], coefs[k], v);
+    // Long work is dealt out to a few sums, which threads can take.
+    const double work = cost_of(columns);
+    const Index parts = work > 2 * cost::kShared + 8 * real(rows()) ? 4 : 1;
+    const Array others(rows(), parts - 1, 0.0);
+    parallel_for(parts, work, [&](Index part) {
+      double* sum = part == 0 ? v : others.column(part - 1);
+      for (Index k = part; k < std::ssize(columns); k += parts) {
+        add_column(columns[k], origin[columns[k]], coefs[k], sum);
+      }
+    });
+    for (Index part = 0; part < others.cols; ++part) {
+      std::transform(v, v + rows(), others.column(part), v, std::plus());
+    }
   }
 
   void add_weighted(Index j, double origin, double scale, const Weights& weights,

@@ -97,7 +97,9 @@ HessianView ResidualForm::hessian(IndexSpan columns) {
   if (added == 0) return {known_, slots_.data()};
   if (std::ssize(known_columns_) + added > known_.cols) {
     // Spare room saves recomputing columns that leave and return, but each slows every addition.
-    keep_only(columns, std::ssize(columns) * 5 / 4 + 16);
+    const Index unwanted = std::ssize(known_columns_) + added - std::ssize(columns);
+    keep_only(unwanted > std::ssize(columns) / 8 ? columns : known_columns_,
+              std::ssize(columns) * 4 / 3 + 16);
   }
   for (const Index j : columns) {
     if (!is_new(j)) continue;
@@ -118,8 +120,8 @@ void ResidualForm::keep_only(IndexSpan columns, Index capacity) {
   for (const Index j : known_columns_) slots_[j] = -1;
   for (Index c = 0; c < std::ssize(kept); ++c) slots_[kept[c]] = c;
   known_ = std::move(entries);
+  if (kept != known_columns_) memo_.columns = 0;
   known_columns_ = std::move(kept);
-  memo_.columns = 0;
 }
 
 double ResidualForm::hessian_cost(IndexSpan columns) const {
