@@ -1,7 +1,7 @@
 """The jobs that are timed. A job on a data set is one row of the table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,33 +9,43 @@ import numpy as np
 from scipy import sparse
 
 from .datasets import BUILT_IN, Matrix, catalogue
-from .optimality import squared_loss_limit, squared_loss_violation
+from .optimality import ridge_limit, ridge_violation, squared_loss_limit, squared_loss_violation
 from .problem import Answer, Problem
 
 
-def whole_path(alpha_max: float, n: int, p: int) -> np.ndarray:
-    return alpha_max * np.geomspace(1, 1e-2 if n < p else 1e-3, 100)
+def whole_path(problem: Problem) -> np.ndarray:
+    n, p = problem.X.shape
+    return problem.alpha_max / problem.l1_ratio * np.geomspace(1, 1e-2 if n < p else 1e-3, 100)
 
 
-def single_alpha(alpha_max: float, n: int, p: int) -> np.ndarray:
-    return np.array([alpha_max / 50])
+def single_alpha(problem: Problem) -> np.ndarray:
+    return np.array([problem.alpha_max / 50])
+
+
+def ridge_default(problem: Problem) -> np.ndarray:
+    return np.array([1.0])
+
+
+def ridge_grid(problem: Problem) -> np.ndarray:
+    return np.geomspace(1e3, 1e-3, 100)
 
 
 @dataclass(frozen=True)
 class Job:
     solver: str  # a library takes part if its module in solvers/ has a function of this name
-    grid: Callable[[float, int, int], np.ndarray]
+    grid: Callable[[Problem], np.ndarray]
     order: Literal["C", "F"]  # of dense X
     targets: dict[str, float]  # by data set: the least ratio that regfast aims for
     built_in: tuple[str, ...] = tuple(BUILT_IN)  # the sets it runs on, besides those of a folder
+    dense_only: bool = False
     l1_ratio: float = 1.0
     violation: Callable[[Problem, Answer], float] = squared_loss_violation
     limit: Callable[[Problem], float] = squared_loss_limit
 
     def pose(self, X: Matrix, y: np.ndarray) -> Problem:
-        alpha_max = np.abs(X.T @ (y - y.mean())).max() / (len(y) * self.l1_ratio)
         X = X if sparse.issparse(X) else np.asarray(X, order=self.order)
-        return Problem(X, y, self.grid(alpha_max, *X.shape), self.l1_ratio)
+        problem = Problem(X, y, np.empty(0), self.l1_ratio)
+        return replace(problem, alphas=self.grid(problem))
 
 
 JOBS = {
@@ -68,6 +78,26 @@ JOBS = {
         grid=single_alpha,
         order="C",
         targets={"riboflavin": 15, "ames": 3, "flights": 2.5, "diabetes": 5},
+    ),
+    "Ridge.fit": Job(
+        solver="ridge",
+        grid=ridge_default,
+        order="C",
+        targets={"flights": 1.8, "ames": 1.5, "riboflavin": 1.5},
+        l1_ratio=0.0,
+        violation=ridge_violation,
+        limit=ridge_limit,
+    ),
+    "RidgeCV": Job(
+        solver="ridge_cv",
+        grid=ridge_grid,
+        order="C",
+        targets={"ames": 10, "diamonds": 10},
+        built_in=("diabetes", "short", "tall"),
+        dense_only=True,  # on text, every library spends its time in one huge eigendecomposition
+        l1_ratio=0.0,
+        violation=ridge_violation,
+        limit=ridge_limit,
     ),
 }
 

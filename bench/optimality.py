@@ -23,3 +23,16 @@ def squared_loss_violation(problem: Problem, answer: Answer) -> float:
 
 def squared_loss_limit(problem: Problem) -> float:
     return 1e-4 if problem.is_sparse else 1e-8
+
+
+def ridge_violation(problem: Problem, answer: Answer) -> float:
+    """The largest gradient, the intercept's included, relative to the lasso's `alpha_max`."""
+    X, y = problem.X, problem.y
+    coefs = answer.coefs.T
+    residuals = y[:, None] - answer.intercepts - X @ coefs
+    gradients = np.vstack([X.T @ residuals - problem.alphas * coefs, residuals.sum(axis=0)])
+    return float(np.abs(gradients).max() / (len(y) * problem.alpha_max))
+
+
+def ridge_limit(problem: Problem) -> float:
+    return 1e-8

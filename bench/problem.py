@@ -13,7 +13,10 @@ from .datasets import Matrix
 
 @dataclass(frozen=True)
 class Problem:
-    """A penalised fit with a free intercept at each of the falling alphas. Dense X is centred."""
+    """A penalised fit with a free intercept at each of the falling alphas, or at the best of them.
+
+    Dense X is centred. Where `l1_ratio` is 0 the alphas are on `Ridge`'s scale.
+    """
 
     X: Matrix
     y: np.ndarray
@@ -24,10 +27,16 @@ class Problem:
     def is_sparse(self) -> bool:
         return sparse.issparse(self.X)
 
+    @property
+    def alpha_max(self) -> float:
+        """The smallest alpha at which all of the lasso's coefficients are zero."""
+        return np.abs(self.X.T @ (self.y - self.y.mean())).max() / len(self.y)
+
 
 class Answer(NamedTuple):
     coefs: np.ndarray  # (alphas, columns)
     intercepts: np.ndarray  # (alphas,)
+    chosen: float | None = None  # by cross-validation, which answers with the fit there alone
 
 
 @dataclass

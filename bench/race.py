@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from .datasets import autoregressive, documents
@@ -94,6 +95,8 @@ def first_call(job: Job, problem: Problem, call: Call, limit: float) -> Score:
     if seconds >= limit:  # or it may swallow the error, and return what it has
         return Score(limit)
     answer = call.read(result)
+    if answer.chosen is not None:
+        problem = replace(problem, alphas=np.array([answer.chosen]))
     if len(answer.coefs) != len(problem.alphas):
         raise RuntimeError(f"solved {len(answer.coefs)} of {len(problem.alphas)} alphas")
     return Score(seconds, job.violation(problem, answer), calls=1, finished=True)

@@ -56,7 +56,7 @@ def allowance(X):
     return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n)
 
 
-@pytest.mark.parametrize("job", ["lasso_path", "Lasso.fit"])
+@pytest.mark.parametrize("job", ["lasso_path", "Lasso.fit", "Ridge.fit", "RidgeCV"])
 @pytest.mark.parametrize(("shape", "order", "dtype"), CASES)
 def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
     if "regfast" not in libraries:

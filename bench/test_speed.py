@@ -23,6 +23,8 @@ def test_speed(benchmark, job, data, libraries, report, pytestconfig):
     if not solvers:
         pytest.skip("none of the chosen solvers does this job")
     problem = load(job, data, option.data)
+    if spec.dense_only and problem.is_sparse:
+        pytest.skip("this job is timed on dense data only")
     scores = race(benchmark, job, problem, solvers, option.rounds, option.patience)
     benchmark.extra_info.update({name: asdict(score) for name, score in scores.items()})
     row = SpeedRow(job, data, problem.X.shape, scores, spec.targets.get(data), spec.limit(problem))

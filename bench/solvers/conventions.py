@@ -10,10 +10,12 @@ from ..problem import Answer, Call, Problem
 
 def estimator_call(problem: Problem, build: Callable[[], Any]) -> Call:
     """Construct a new estimator and fit it."""
-    return Call(
-        lambda: build().fit(problem.X, problem.y),
-        lambda model: Answer(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)),
-    )
+
+    def read(model: Any) -> Answer:
+        chosen = getattr(model, "alpha_", None)
+        return Answer(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_), chosen)
+
+    return Call(lambda: build().fit(problem.X, problem.y), read)
 
 
 def centred_path_call(problem: Problem, path: Callable[..., tuple]) -> Call:

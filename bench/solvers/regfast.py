@@ -16,3 +16,11 @@ def path(problem: Problem) -> Call:
 
 def lasso(problem: Problem) -> Call:
     return estimator_call(problem, lambda: regfast.Lasso(alpha=problem.alphas[0]))
+
+
+def ridge(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: regfast.Ridge(alpha=problem.alphas[0]))
+
+
+def ridge_cv(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: regfast.RidgeCV(alphas=problem.alphas))

@@ -1,6 +1,6 @@
 """scikit-learn."""
 
-from sklearn.linear_model import Lasso, enet_path
+from sklearn.linear_model import Lasso, Ridge, RidgeCV, enet_path
 
 from ..problem import Call, Problem
 from .conventions import centred_path_call, estimator_call
@@ -12,3 +12,11 @@ def path(problem: Problem) -> Call:
 
 def lasso(problem: Problem) -> Call:
     return estimator_call(problem, lambda: Lasso(alpha=problem.alphas[0]))
+
+
+def ridge(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: Ridge(alpha=problem.alphas[0]))
+
+
+def ridge_cv(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: RidgeCV(alphas=problem.alphas))
