@@ -5,6 +5,7 @@
 // therefore changes no result.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -39,5 +40,24 @@ void parallel_ranges(Index count, Index grain, double cost,
 
 // Locks a mutex that may be held for long, without becoming deaf to cancellation.
 std::unique_lock<std::mutex> lock_patiently(std::mutex& mutex);
+
+// A value that the first thread to need it makes, while any others wait.
+template <class T>
+class Lazy {
+ public:
+  // `make` returns a std::unique_ptr<T>.
+  template <class Make>
+  const T& get(Make make) const {
+    if (const T* known = ready_.load(std::memory_order_acquire)) return *known;
+    const auto lock = lock_patiently(mutex_);
+    if (!value_) ready_ = (value_ = make()).get();
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<T> value_;
+  mutable std::atomic<const T*> ready_ = nullptr;
+};
 
 }  // namespace regfast

@@ -70,11 +70,8 @@ Vector alphas_of(LeastSquares& problem, Index target, const PathSpec& spec, Vect
   const Grid& grid = spec.grid;
   if (!grid.values.empty()) return {grid.values.begin(), grid.values.end()};
   const double top = largest_alpha(problem, target, spec, start);
-  Vector alphas(grid.count, top > 0 ? top : kDegenerateAlpha);
-  for (Index k = 1; top > 0 && k < grid.count; ++k) {
-    alphas[k] *= std::pow(grid.ratio, real(k) / real(grid.count - 1));
-  }
-  return alphas;
+  return top > 0 ? geometric_grid(top, grid.ratio, grid.count)
+                 : Vector(grid.count, kDegenerateAlpha);
 }
 
 PathPoint record(const LeastSquares& problem, Index target, const Iterate& x, Solution solution) {
@@ -83,10 +80,8 @@ PathPoint record(const LeastSquares& problem, Index target, const Iterate& x, So
   point.support = x.support();
   std::ranges::sort(point.support);
   point.coefs.reserve(point.support.size());
-  for (const Index j : point.support) {
-    point.coefs.push_back(x.beta[j]);
-    point.term_size += std::abs(x.beta[j]) * std::sqrt(problem.columns().mean_square(j));
-  }
+  for (const Index j : point.support) point.coefs.push_back(x.beta[j]);
+  point.term_size = problem.term_size(point.support, point.coefs.data());
   point.intercept = problem.intercept(target, point.support, point.coefs.data());
   point.solution = solution;
   const double null_loss = square(x.quadratic.target_norm()) / 2;
@@ -112,8 +107,15 @@ Path fit_path(LeastSquares& problem, Index target, const PathSpec& spec, const P
 
 }  // namespace
 
+Vector geometric_grid(double top, double ratio, Index count) {
+  Vector alphas(count, top);
+  for (Index k = 1; k < count; ++k) alphas[k] *= std::pow(ratio, real(k) / real(count - 1));
+  return alphas;
+}
+
 std::vector<Path> fit_paths(const Sample& sample, const PathSpec& spec, ConstBlock starts) {
-  LeastSquares problem(sample, spec.fit_intercept, spec.grid.size());
+  LeastSquares problem(sample, spec.fit_intercept, spec.grid.size(),
+                       cheapest_form(sample, spec.grid.size()));
   const Penalty penalty = spec.penalty.terms(problem.columns());
   std::vector<Path> paths(sample.y.cols());
   const double work = real(std::ssize(paths) * spec.grid.size()) * sample.x.pass_cost();

@@ -17,6 +17,8 @@ struct Grid {
   Index size() const { return values.empty() ? count : std::ssize(values); }
 };
 
+Vector geometric_grid(double top, double ratio, Index count);
+
 struct PathSpec {
   PenaltySpec penalty;
   Grid grid;
@@ -32,7 +34,7 @@ struct PathPoint {
   double intercept;
   Solution solution;
   double deviance_ratio;
-  double term_size;  // sum_j |b_j| rms(x_j): how far a relative error in b can move a prediction
+  double term_size;
 };
 
 struct Path {

@@ -36,6 +36,8 @@ struct DataKernels {
   // The same, reading row after row.
   void (*row_sums)(Strided<T> x, Index cols, const double* v, Index rows, double* first,
                    double* second);
+  // v_i += sum_c coefs[c] x_ic, reading row after row.
+  void (*row_dots)(Strided<T> x, Index cols, const double* coefs, Index rows, double* v);
   // v_i += sum_c coefs[c] x_ic
   void (*add)(const Shifted<T>* x, const double* coefs, Index cols, Index rows, double* v);
   // v_i += scale weights_i x_i

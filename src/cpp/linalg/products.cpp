@@ -1,6 +1,7 @@
 #include "linalg/products.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
@@ -30,6 +31,19 @@ void add_products(ConstBlock a, ConstBlock b, Part part, Block out) {
 
 void copy(ConstBlock from, Block to) {
   for (Index j = 0; j < from.cols; ++j) std::copy_n(from.column(j), from.rows, to.column(j));
+}
+
+Array copy_of(ConstBlock from) {
+  Array to(from.rows, from.cols);
+  copy(from, to);
+  return to;
+}
+
+void scale_rows(Block matrix, const double* scales) {
+  for (Index j = 0; j < matrix.cols; ++j) {
+    std::transform(scales, scales + matrix.rows, matrix.column(j), matrix.column(j),
+                   std::multiplies());
+  }
 }
 
 void transpose(ConstBlock from, Block to) {

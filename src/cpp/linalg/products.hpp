@@ -19,5 +19,9 @@ void mirror_lower(Block matrix);
 // to = from, and to = from'.
 void copy(ConstBlock from, Block to);
 void transpose(ConstBlock from, Block to);
+Array copy_of(ConstBlock from);
+
+// Multiplies row i by scales[i].
+void scale_rows(Block matrix, const double* scales);
 
 }  // namespace regfast

@@ -11,6 +11,7 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
+#include "linalg/lapack.hpp"
 #include "linalg/products.hpp"
 #include "matrix/matrix.hpp"
 #include "matrix/sketch.hpp"
@@ -21,6 +22,8 @@ namespace {
 // Columns in one call of a kernel, and in one task of a pass along the rows.
 constexpr Index kBatch = 64;
 constexpr Index kRowPiece = 1024;
+// Columns of a panel that is packed for BLAS, so that it stays in the L2 cache.
+constexpr Index kPanelColumns = 192;
 // With fewer columns than this on its shorter side, a product does not repay packing.
 constexpr Index kLeastPacked = 6;
 // With fewer columns than this, a whole pass is as cheap as reading a sketch and following it up.
@@ -65,11 +68,9 @@ class DenseMatrix final : public Matrix {
     return s;
   }
 
-  bool is_zero(Index j, const Weights& weights) const override {
-    for (Index i = 0; i < rows(); ++i) {
-      if (at(i, j) != 0 && weights.values[i] > 0) return false;
-    }
-    return true;
+  void list(Index j, double origin, std::vector<Entry>& out) const override {
+    out.resize(rows());
+    for (Index i = 0; i < rows(); ++i) out[i] = {i, at(i, j) - origin};
   }
 
   double dot(Index j, double origin, const double* v) const override {
@@ -94,10 +95,8 @@ class DenseMatrix final : public Matrix {
   std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
                                            double* out) const override {
     if (cols() < std::max(rows(), kLeastSketched)) return std::nullopt;
-    auto lock = lock_patiently(sketch_mutex_);
-    if (!sketch_) sketch_.emplace(*this);
-    lock.unlock();
-    return sketch_->estimate_dots(origin, v, out);
+    return sketch_.get([&] { return std::make_unique<Sketch>(*this); })
+        .estimate_dots(origin, v, out);
   }
 
   void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
@@ -108,6 +107,51 @@ class DenseMatrix final : public Matrix {
         kernel().add(x.data(), coefs + first, count, height, v + top);
       }
     });
+  }
+
+  void add_all(const double* origin, const double* coefs, double* v) const override {
+    if (row_stride_ == 1) {
+      add(all_indices(cols()), origin, coefs, v);
+      return;
+    }
+    parallel_ranges(rows(), ceil_div(1 << 16, cols()), pass_cost(), [&](Index top, Index height) {
+      kernel().row_dots({data_ + top * row_stride_, row_stride_, col_stride_, origin}, cols(),
+                        coefs, height, v + top);
+    });
+  }
+
+  void project(IndexSpan chosen, const double* origin, ConstBlock b, Block out) const override {
+    const Vector ones(out.cols, 1.0);
+    const Array panel(out.cols, std::min(cols(), kPanelColumns));
+    for (Index first = 0; first < cols(); first += panel.cols) {
+      const Block tile = panel.columns(0, std::min(panel.cols, cols() - first));
+      pack(chosen, ones.data(), first, origin, tile);
+      lapack::multiply(lapack::transposed(b.part(first, 0, tile.cols, b.cols)),
+                       lapack::transposed(tile), out, first == 0 ? 0 : 1);
+      checkpoint();
+    }
+  }
+
+  void correlate(const double* origin, ConstBlock v, Block out) const override {
+    if (v.cols < kLeastPacked) {
+      for (Index c = 0; c < v.cols; ++c) all_dots(origin, v.column(c), out.column(c));
+      return;
+    }
+    const Indices all = all_indices(rows());
+    const Vector ones(kPanelRows, 1.0);
+    parallel_ranges(cols(), kBatch, real(rows() * cols()) * real(v.cols) * cost::kBlocked,
+                    [&](Index first, Index count) {
+                      const Array panel(std::min(rows(), kPanelRows), count);
+                      for (Index top = 0; top < rows(); top += kPanelRows) {
+                        const Block tile =
+                            panel.part(0, 0, std::min(kPanelRows, rows() - top), count);
+                        pack(IndexSpan(all).subspan(top), ones.data(), first, origin, tile);
+                        lapack::multiply(lapack::transposed(tile),
+                                         lapack::plain(v.part(top, 0, tile.rows, v.cols)),
+                                         out.part(first, 0, count, v.cols), top == 0 ? 0 : 1);
+                        checkpoint();
+                      }
+                    });
   }
 
   void add_weighted(Index j, double origin, double scale, const Weights& weights,
@@ -219,8 +263,7 @@ class DenseMatrix final : public Matrix {
   mutable std::mutex copy_mutex_;
   mutable std::vector<std::atomic<const T*>> copies_;
   mutable std::vector<Buffer<T>> storage_;
-  mutable std::mutex sketch_mutex_;
-  mutable std::optional<Sketch> sketch_;
+  Lazy<Sketch> sketch_;
 };
 
 }  // namespace

@@ -29,28 +29,28 @@ void Summary::recentre(Index j) {
   origin[j] = moved;
 }
 
-Vector Matrix::column(Index j) const {
-  const Vector ones(rows_, 1.0);
-  const Vector origin(cols_, 0.0);
-  Vector values(whole_lines(rows_));
-  pack(all_indices(rows_), ones.data(), j, origin.data(), {values.data(), rows_, 1, rows_});
-  values.resize(rows_);
-  return values;
+bool Matrix::is_zero(Index j, const Weights& weights) const {
+  std::vector<Entry> entries;
+  list(j, 0, entries);
+  return std::ranges::all_of(entries,
+                             [&](Entry x) { return x.value == 0 || weights.values[x.row] == 0; });
 }
 
 void Matrix::require_in_range(const Summary& summary, const std::string& name) const {
   for (Index j = 0; j < cols_; ++j) {
     if (summary.mean_square(j) <= kLargestSquare) continue;
-    const Vector values = column(j);
-    const auto bad = std::ranges::find_if_not(values, [](double x) { return std::isfinite(x); });
+    std::vector<Entry> values;
+    list(j, 0, values);
+    const auto bad =
+        std::ranges::find_if_not(values, [](Entry x) { return std::isfinite(x.value); });
     const std::string place = "column " + std::to_string(j);
     if (bad == values.end()) {
       throw std::invalid_argument("Input " + name + " has values too large to fit in " + place +
                                   ": the limit is 1e140. Rescale it.");
     }
     throw std::invalid_argument("Input " + name + " contains " +
-                                (std::isnan(*bad) ? "NaN" : "infinity") + " at row " +
-                                std::to_string(bad - values.begin()) + ", " + place + ".");
+                                (std::isnan(bad->value) ? "NaN" : "infinity") + " at row " +
+                                std::to_string(bad->row) + ", " + place + ".");
   }
 }
 

@@ -48,6 +48,11 @@ struct Uncertainty {
   double scale;
 };
 
+struct Entry {
+  Index row;
+  double value;
+};
+
 // The weighted entries of a list of sparse columns, sorted by row.
 struct CrossMemo {
   Index columns = 0;  // how many of the list it holds
@@ -75,8 +80,8 @@ class Matrix {
   // `weights` sum to one. A column that is constant where they are positive gets variance zero.
   virtual Summary summarise(const Weights& weights) const = 0;
 
-  // Whether a column is zero wherever the weights are positive.
-  virtual bool is_zero(Index j, const Weights& weights) const = 0;
+  // Lists x_ij - origin wherever that may be non-zero, by rising row.
+  virtual void list(Index j, double origin, std::vector<Entry>& out) const = 0;
 
   // x_j'v for one column, for some, and for all.
   virtual double dot(Index j, double origin, const double* v) const = 0;
@@ -91,9 +96,16 @@ class Matrix {
   // v += sum_k coefs[k] x_columns[k]
   virtual void add(IndexSpan columns, const double* origin, const double* coefs,
                    double* v) const = 0;
+  // v += X coefs
+  virtual void add_all(const double* origin, const double* coefs, double* v) const = 0;
   // v += scale W x_j
   virtual void add_weighted(Index j, double origin, double scale, const Weights& weights,
                             double* v) const = 0;
+
+  // out = (X_rows B)', for a panel of rising `rows`.
+  virtual void project(IndexSpan rows, const double* origin, ConstBlock b, Block out) const = 0;
+  // out = X'V
+  virtual void correlate(const double* origin, ConstBlock v, Block out) const = 0;
 
   // The upper triangle of X_columns' W X_columns, in its last out.cols columns. As long as the
   // list only grows, calls may share `memo`, and then pay for the new columns alone.
@@ -104,8 +116,8 @@ class Matrix {
   virtual void pack(IndexSpan rows, const double* scales, Index first, const double* origin,
                     Block out) const = 0;
 
-  // One column's values.
-  Vector column(Index j) const;
+  // Whether a column is zero wherever the weights are positive.
+  bool is_zero(Index j, const Weights& weights) const;
   // Throws std::invalid_argument if a column holds a NaN or infinity, or is too large to square.
   void require_in_range(const Summary& summary, const std::string& name) const;
 

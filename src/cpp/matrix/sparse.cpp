@@ -4,7 +4,6 @@
 // full; it gets an origin of its own, and is read row by row like a dense one.
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
@@ -59,11 +58,9 @@ class SparseMatrix final : public Matrix {
     return s;
   }
 
-  bool is_zero(Index j, const Weights& weights) const override {
-    bool zero = true;
-    for_entries(j, 0,
-                [&](Index i, double x) { zero = zero && (x == 0 || weights.values[i] == 0); });
-    return zero;
+  void list(Index j, double origin, std::vector<Entry>& out) const override {
+    out.clear();
+    for_entries(j, origin, [&](Index i, double x) { out.push_back({i, x}); });
   }
 
   double dot(Index j, double origin, const double* v) const override {
@@ -95,14 +92,13 @@ class SparseMatrix final : public Matrix {
   // Hoelder's inequality, |x_j'v| <= |x_j|_1 |v|_max, clears the many columns with few entries.
   std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
                                            double* out) const override {
-    std::unique_lock lock(mutex_);
-    if (sizes_.empty()) {
-      sizes_.assign(whole_lines(cols()), 0.0);
-      for (Index j = 0; j < cols(); ++j) {
-        for_entries(j, 0, [&](Index /*i*/, double x) { sizes_[j] += std::abs(x); });
-      }
-    }
-    lock.unlock();
+    const Vector& sizes = sizes_.get([&] {
+      auto sums = std::make_unique<Vector>(whole_lines(cols()), 0.0);
+      for_columns(cols(), pass_cost(), [&](Index j) {
+        for_entries(j, 0, [&](Index /*i*/, double x) { (*sums)[j] += std::abs(x); });
+      });
+      return sums;
+    });
     double sum = 0;
     double largest = 0;
     for (Index i = 0; i < rows(); ++i) {
@@ -110,7 +106,7 @@ class SparseMatrix final : public Matrix {
       largest = std::max(largest, std::abs(v[i]));
     }
     for (Index j = 0; j < cols(); ++j) out[j] = -origin[j] * sum;
-    return Uncertainty{sizes_.data(), largest * (1 + 1e-6)};
+    return Uncertainty{sizes.data(), largest * (1 + 1e-6)};
   }
 
   void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
@@ -127,6 +123,29 @@ class SparseMatrix final : public Matrix {
     for (Index part = 0; part < others.cols; ++part) {
       std::transform(v, v + rows(), others.column(part), v, std::plus());
     }
+  }
+
+  void add_all(const double* origin, const double* coefs, double* v) const override {
+    add(all_indices(cols()), origin, coefs, v);
+  }
+
+  void project(IndexSpan chosen, const double* origin, ConstBlock b, Block out) const override {
+    for (Index r = 0; r < out.cols; ++r) std::fill_n(out.column(r), out.rows, 0.0);
+    Vector coefs(b.cols);
+    for (Index j = 0; j < cols(); ++j) {
+      if (j % kTaskColumns == 0) checkpoint();
+      bool is_gathered = false;
+      for_chosen(j, origin[j], chosen.first(out.cols), [&](Index r, double x) {
+        for (Index c = 0; !is_gathered && c < b.cols; ++c) coefs[c] = b(j, c);
+        is_gathered = true;
+        for (Index c = 0; c < b.cols; ++c) out(c, r) += x * coefs[c];
+      });
+    }
+  }
+
+  void correlate(const double* origin, ConstBlock v, Block out) const override {
+    parallel_for(v.cols, pass_cost() * real(v.cols),
+                 [&](Index c) { all_dots(origin, v.column(c), out.column(c)); });
   }
 
   void add_weighted(Index j, double origin, double scale, const Weights& weights,
@@ -161,13 +180,9 @@ class SparseMatrix final : public Matrix {
   void pack(IndexSpan chosen, const double* scales, Index first, const double* origin,
             Block out) const override {
     for (Index c = 0; c < out.cols; ++c) {
-      const Index j = first + c;
-      Index k = find(chosen[0], j);
-      for (Index r = 0; r < out.rows; ++r) {
-        while (k < starts_[j + 1] && indices_[k] < chosen[r]) ++k;
-        out(r, c) = (stored(k, chosen[r], j) - origin[j]) * scales[r];
-      }
-      std::fill(out.column(c) + out.rows, out.column(c) + whole_lines(out.rows), 0.0);
+      std::fill_n(out.column(c), whole_lines(out.rows), 0.0);
+      for_chosen(first + c, origin[first + c], chosen.first(out.rows),
+                 [&](Index r, double x) { out(r, c) = x * scales[r]; });
     }
   }
 
@@ -186,6 +201,24 @@ class SparseMatrix final : public Matrix {
       for (Index i = 0; i < rows(); ++i) {
         visit(i, (k < end && indices_[k] == i ? values_[k++] : 0) - origin);
       }
+    }
+  }
+
+  // Calls visit(r, x - origin) wherever the entry in row chosen[r] may be non-zero.
+  template <class Visit>
+  void for_chosen(Index j, double origin, IndexSpan chosen, Visit visit) const {
+    Index k = find(chosen.front(), j);
+    const Index end = starts_[j + 1];
+    if (origin != 0) {
+      for (Index r = 0; r < std::ssize(chosen); ++r) {
+        while (k < end && indices_[k] < chosen[r]) ++k;
+        visit(r, stored(k, chosen[r], j) - origin);
+      }
+      return;
+    }
+    for (auto row = chosen.begin(); k < end && indices_[k] <= chosen.back(); ++k) {
+      row = std::lower_bound(row, chosen.end(), indices_[k]);
+      if (*row == indices_[k]) visit(row - chosen.begin(), values_[k]);
     }
   }
 
@@ -244,8 +277,7 @@ class SparseMatrix final : public Matrix {
   const std::int32_t* indices_;
   const std::int64_t* starts_;
 
-  mutable std::mutex mutex_;
-  mutable Vector sizes_;  // |x_j|_1
+  Lazy<Vector> sizes_;  // |x_j|_1
 };
 
 }  // namespace

@@ -6,9 +6,10 @@
 #include <pybind11/stl.h>
 
 #include <optional>
+#include <variant>
 
 #include "core/run.hpp"
-#include "matrix/matrix.hpp"
+#include "fit/path.hpp"
 
 namespace regfast::python {
 
@@ -21,12 +22,29 @@ inline const double* data_or_null(const std::optional<Doubles>& array) {
   return array ? array->data() : nullptr;
 }
 
-inline ConstBlock block_of(const Columns& array) {
-  return {array.data(), array.shape(0), array.shape(1), array.shape(0)};
+inline std::span<const double> span_of(const Doubles& array) {
+  return {array.data(), array.data() + array.size()};
 }
 
-// A view of an array, or of the tuple (data, indices, indptr, n_rows), which must outlive it.
-std::unique_ptr<Matrix> matrix_of(const py::object& x);
+// The array as a block with a column for each of its rows, and a copy the other way.
+Block rows_of(Doubles& array);
+Doubles as_rows(ConstBlock block);
+
+// Views of X, Y and the weights, which must outlive them. X is an array, or the tuple
+// (data, indices, indptr, n_rows).
+struct Inputs {
+  Inputs(const py::object& matrix, const Columns& targets,
+         const std::optional<Doubles>& raw_weights);
+  Sample sample() const { return {*x, *y, weights}; }
+
+  std::unique_ptr<Matrix> x;
+  std::unique_ptr<Matrix> y;
+  Weights weights;
+};
+
+// A count or the values.
+using Alphas = std::variant<py::int_, Doubles>;
+Grid grid_of(const Alphas& alphas, double ratio);
 
 // An array of field(item) for each item.
 template <class T, class Items, class Field>
@@ -49,5 +67,6 @@ auto without_gil(int threads, Work work) {
 }
 
 void bind_paths(py::module_& module);
+void bind_ridge(py::module_& module);
 
 }  // namespace regfast::python

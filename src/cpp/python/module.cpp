@@ -14,12 +14,13 @@ namespace py = pybind11;
 std::atomic<int> thread_limit = 0;
 
 void load_lapack() {
-  const py::dict routines = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
-  regfast::lapack::load([&](std::string_view name) {
-    const py::capsule routine = routines[py::str(name)];
-    // The capsule's name is the C signature, and every routine ends on its status.
-    if (!std::string_view(routine.name()).ends_with(", int *)")) {
-      throw py::import_error("regfast needs a SciPy whose cython_lapack takes 32-bit integers.");
+  regfast::lapack::load([](std::string_view library, std::string_view name) {
+    const std::string module = "scipy.linalg.cython_" + std::string(library);
+    const py::capsule routine =
+        py::module_::import(module.c_str()).attr("__pyx_capi__")[py::str(name)];
+    // The capsule's name is the routine's C signature.
+    if (std::string_view(routine.name()).find(", int *") == std::string_view::npos) {
+      throw py::import_error("regfast needs a SciPy whose " + module + " takes 32-bit integers.");
     }
     return routine.get_pointer();
   });
@@ -41,4 +42,5 @@ PYBIND11_MODULE(_regfast_core, module) {
   module.def("instruction_sets", regfast::instruction_sets);
   module.def("thread_limit", regfast_get_thread_limit);
   regfast::python::bind_paths(module);
+  regfast::python::bind_ridge(module);
 }

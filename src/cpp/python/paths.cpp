@@ -38,27 +38,18 @@ py::list gaussian_paths(const py::object& x, const Columns& y,
                         const std::optional<Doubles>& weights, bool fit_intercept, double l1_ratio,
                         bool standardize, const std::optional<Doubles>& factors,
                         const std::optional<Doubles>& lower, const std::optional<Doubles>& upper,
-                        const py::object& alphas, double eps, const std::optional<Doubles>& start,
+                        const Alphas& alphas, double eps, const std::optional<Doubles>& start,
                         Index max_nonzero, double tol, Index max_iter, int threads) {
-  const auto matrix = matrix_of(x);
-  const auto targets = dense_matrix(block_of(y));
-  const bool is_count = !py::isinstance<py::array>(alphas);
-  const Doubles values = is_count ? Doubles() : Doubles(alphas);
+  const Inputs inputs(x, y, weights);
   const PathSpec spec{.penalty = {l1_ratio, standardize, data_or_null(factors), data_or_null(lower),
                                   data_or_null(upper)},
-                      .grid = {{values.data(), values.data() + values.size()},
-                               is_count ? alphas.cast<Index>() : 0,
-                               eps},
+                      .grid = grid_of(alphas, eps),
                       .stopping = {tol, max_iter},
                       .fit_intercept = fit_intercept,
                       .most_nonzero = max_nonzero};
-  const ConstBlock starts{data_or_null(start), matrix->cols(), start ? targets->cols() : 0,
-                          matrix->cols()};
-  const double* raw_weights = data_or_null(weights);
-  const auto paths = without_gil(threads, [&] {
-    return fit_paths({*matrix, *targets, Weights::normalised(raw_weights, matrix->rows())}, spec,
-                     starts);
-  });
+  const Index p = inputs.x->cols();
+  const ConstBlock starts{data_or_null(start), p, start ? y.shape(1) : 0, p};
+  const auto paths = without_gil(threads, [&] { return fit_paths(inputs.sample(), spec, starts); });
   py::list results;
   for (const Path& path : paths) results.append(arrays_of(path));
   return results;
@@ -66,11 +57,6 @@ py::list gaussian_paths(const py::object& x, const Columns& y,
 
 }  // namespace
 
-void bind_paths(py::module_& module) {
-  using py::literals::operator""_a;
-  module.def("gaussian_paths", gaussian_paths, "X"_a, "Y"_a, "weights"_a, "fit_intercept"_a,
-             "l1_ratio"_a, "standardize"_a, "penalty_factor"_a, "lower"_a, "upper"_a, "alphas"_a,
-             "eps"_a, "start"_a, "max_nonzero"_a, "tol"_a, "max_iter"_a, "n_threads"_a);
-}
+void bind_paths(py::module_& module) { module.def("gaussian_paths", gaussian_paths); }
 
 }  // namespace regfast::python

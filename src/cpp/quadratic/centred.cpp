@@ -1,6 +1,11 @@
 #include "quadratic/centred.hpp"
 
+#include <algorithm>
 #include <cmath>
+
+#include "core/run.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
 
 namespace regfast {
 
@@ -25,6 +30,57 @@ void CentredMatrix::add(IndexSpan columns, const double* coefs, double* v) const
 void CentredMatrix::dots(IndexSpan columns, const double* v, double sum, double* out) const {
   x.dots(columns, origin, v, out);
   for (Index k = 0; k < std::ssize(columns); ++k) out[k] -= shift[columns[k]] * sum;
+}
+
+Array CentredMatrix::predict(ConstBlock b) const {
+  constexpr Index kLeastBlocked = 6;  // Fewer vectors are quicker one by one.
+  Array fitted(rows(), b.cols);
+  if (b.cols < kLeastBlocked || !x.is_dense()) {
+    parallel_for(b.cols, x.pass_cost() * real(b.cols), [&](Index c) {
+      std::fill_n(fitted.column(c), rows(), -dot(shift, b.column(c), b.rows));
+      x.add_all(origin, b.column(c), fitted.column(c));
+    });
+    return fitted;
+  }
+  const Indices all = all_indices(rows());
+  parallel_ranges(rows(), kPanelRows / 2, x.pass_cost() * real(b.cols) / 4,
+                  [&](Index top, Index height) {
+                    const Array turned(b.cols, height);
+                    project(IndexSpan(all).subspan(top, height), b, turned);
+                    transpose(turned, fitted.part(top, 0, height, b.cols));
+                  });
+  return fitted;
+}
+
+void CentredMatrix::project(IndexSpan panel, ConstBlock b, Block out) const {
+  x.project(panel, origin, b, out);
+  Vector means(b.cols);
+  for (Index c = 0; c < b.cols; ++c) means[c] = dot(shift, b.column(c), b.rows);
+  for (Index i = 0; i < out.cols; ++i) {
+    for (Index c = 0; c < b.cols; ++c) out(c, i) -= means[c];
+  }
+}
+
+void CentredMatrix::correlate(ConstBlock v, Block out) const {
+  x.correlate(origin, v, out);
+  for (Index c = 0; c < v.cols; ++c) {
+    const double sum = std::reduce(v.column(c), v.column(c) + v.rows);
+    for (Index j = 0; j < out.rows; ++j) out(j, c) -= shift[j] * sum;
+  }
+}
+
+void CentredMatrix::pack(IndexSpan chosen, IndexSpan columns, Block out) const {
+  Vector roots(out.rows);
+  std::ranges::transform(chosen, roots.begin(), [&](Index i) { return roots_[i]; });
+  for (Index first = 0, end = 1; first < out.cols; first = end++) {
+    while (end < out.cols && columns[end] == columns[end - 1] + 1) ++end;
+    x.pack(chosen, roots.data(), columns[first], origin, out.columns(first, end - first));
+  }
+  for (Index c = 0; is_centred && c < out.cols; ++c) {
+    const Shifted<double> column{roots.data(), 0};
+    const double minus_shift = -shift[columns[c]];
+    kernels().doubles.add(&column, &minus_shift, 1, out.rows, out.column(c));
+  }
 }
 
 Vector CentredMatrix::weighted(Vector v) const {

@@ -21,6 +21,14 @@ class CentredMatrix {
   // (X - 1 m')_columns' v, for a weighted v whose entries add up to `sum`.
   void dots(IndexSpan columns, const double* v, double sum, double* out) const;
 
+  // (X - 1 m') B for all rows, its transpose for a panel of them, and (X - 1 m')'V.
+  Array predict(ConstBlock b) const;
+  void project(IndexSpan panel, ConstBlock b, Block out) const;
+  void correlate(ConstBlock v, Block out) const;
+
+  // The entries of A in these rows and columns, both rising.
+  void pack(IndexSpan chosen, IndexSpan columns, Block out) const;
+
   // W^(1/2) v
   Vector weighted(Vector v) const;
   // A_columns coefs, and A_columns' v.

@@ -20,11 +20,15 @@ constexpr int kPassesToSketch = 12;
 
 }  // namespace
 
-LeastSquares::LeastSquares(const Sample& sample, bool fit_intercept, Index points)
-    : sample_(sample),
-      fit_intercept_(fit_intercept),
-      points_(points),
-      first_form_(gram_repays() ? Form::gram : Form::residual) {
+Form cheapest_form(const Sample& sample, Index points) {
+  const Matrix& x = sample.x;
+  const double passes = (kPassesToStart + kPassesAPoint * real(points)) * real(sample.y.cols());
+  const double saving = x.pass_cost() - square(real(x.cols())) * cost::kCached;
+  return x.cols() <= x.rows() && x.gram_cost() < passes * saving ? Form::gram : Form::residual;
+}
+
+LeastSquares::LeastSquares(const Sample& sample, bool fit_intercept, Index points, Form first_form)
+    : sample_(sample), fit_intercept_(fit_intercept), points_(points), first_form_(first_form) {
   if (first_form_ == Form::gram) {
     x_ = moments().x;
     y_ = moments().y;
@@ -46,13 +50,6 @@ LeastSquares::LeastSquares(const Sample& sample, bool fit_intercept, Index point
   }
 }
 
-bool LeastSquares::gram_repays() const {
-  const Matrix& x = sample_.x;
-  const double passes = (kPassesToStart + kPassesAPoint * real(points_)) * real(sample_.y.cols());
-  const double saving = x.pass_cost() - square(real(x.cols())) * cost::kCached;
-  return x.cols() <= x.rows() && x.gram_cost() < passes * saving;
-}
-
 Index LeastSquares::working_limit(Form form) const {
   const Index n = sample_.x.rows();
   const Index p = sample_.x.cols();
@@ -72,12 +69,48 @@ double LeastSquares::intercept(Index target, IndexSpan support, const double* co
   return origin + shift;
 }
 
+double LeastSquares::term_size(IndexSpan support, const double* coefs) const {
+  double size = 0;
+  for (const Index j : support) size += std::abs(*coefs++) * std::sqrt(x_.mean_square(j));
+  return size;
+}
+
+Vector LeastSquares::centred_target(Index target) const {
+  return centred_target(target, all_indices(sample_.y.rows()));
+}
+
+Vector LeastSquares::centred_target(Index target, IndexSpan rows) const {
+  const Index n = std::ssize(rows);
+  const Vector ones(n, 1.0);
+  const Vector zeros(fit_intercept_ ? 0 : target + 1, 0.0);
+  Vector y(whole_lines(n));
+  sample_.y.pack(rows, ones.data(), target, (fit_intercept_ ? y_.origin : zeros).data(),
+                 {y.data(), n, 1, n});
+  y.resize(n);
+  for (double& value : y) value -= fit_intercept_ ? y_.shift[target] : 0;
+  return y;
+}
+
+const CentredMatrix& LeastSquares::centred() {
+  return centred_.get([&] {
+    return std::make_unique<CentredMatrix>(sample_.x, sample_.weights,
+                                           fit_intercept_ ? &x_ : nullptr);
+  });
+}
+
 const Moments& LeastSquares::moments() {
-  if (!moments_) {
-    moments_.emplace(sample_);
-    if (!fit_intercept_) moments_->uncentre();
-  }
-  return *moments_;
+  return moments_.get([&] {
+    auto moments = std::make_unique<Moments>(sample_);
+    if (!fit_intercept_) moments->uncentre();
+    return moments;
+  });
+}
+
+const LeastSquares::Rotated& LeastSquares::rotated() {
+  return rotated_.get([&] {
+    return std::make_unique<Rotated>(fit_intercept_ ? Triangular(sample_, &x_, &y_)
+                                                    : Triangular(sample_, nullptr, nullptr));
+  });
 }
 
 LeastSquares::Rotated::Rotated(Triangular rotated)
@@ -87,8 +120,6 @@ LeastSquares::Rotated::Rotated(Triangular rotated)
       columns(*matrix, ones, nullptr) {}
 
 std::unique_ptr<Quadratic> LeastSquares::quadratic(Form form, Index target) {
-  const auto lock = lock_patiently(mutex_);
-  const Summary* x = fit_intercept_ ? &x_ : nullptr;
   if (form == Form::gram) {
     const Block yx = moments().yx();
     Vector products(yx.cols);
@@ -96,16 +127,10 @@ std::unique_ptr<Quadratic> LeastSquares::quadratic(Form form, Index target) {
     return std::make_unique<GramForm>(moments().xx(), std::move(products), target_norm(target));
   }
   if (form == Form::accurate && sample_.x.is_dense()) {
-    if (!rotated_) rotated_.emplace(Triangular(sample_, x, fit_intercept_ ? &y_ : nullptr));
-    const Block z = rotated_->triangular.z;
-    return residual_form(rotated_->columns, Vector(z.column(target), z.column(target) + z.rows));
+    const Block z = triangular().z;
+    return residual_form(rotated().columns, Vector(z.column(target), z.column(target) + z.rows));
   }
-  if (!centred_) centred_.emplace(sample_.x, sample_.weights, x);
-  Vector y = sample_.y.column(target);
-  if (fit_intercept_) {
-    for (double& value : y) value = (value - y_.origin[target]) - y_.shift[target];
-  }
-  return residual_form(*centred_, std::move(y));
+  return residual_form(centred(), centred_target(target));
 }
 
 std::unique_ptr<Quadratic> LeastSquares::residual_form(const CentredMatrix& matrix,

@@ -9,9 +9,8 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
-#include <optional>
 
+#include "core/run.hpp"
 #include "quadratic/moments.hpp"
 #include "quadratic/quadratic.hpp"
 #include "quadratic/triangular.hpp"
@@ -20,10 +19,13 @@ namespace regfast {
 
 enum class Form : std::uint8_t { residual, gram, accurate };
 
+// The form in which to begin `points` solves for each target.
+Form cheapest_form(const Sample& sample, Index points);
+
 class LeastSquares {
  public:
   // Checks that X is finite. `points` is the number of solves to expect for each target.
-  LeastSquares(const Sample& sample, bool fit_intercept, Index points);
+  LeastSquares(const Sample& sample, bool fit_intercept, Index points, Form first_form);
 
   const Sample& sample() const { return sample_; }
   const Summary& columns() const { return x_; }
@@ -31,6 +33,17 @@ class LeastSquares {
   double curvature(Index j) const { return spread(x_, j); }
   double target_norm(Index target) const { return std::sqrt(spread(y_, target)); }
   double intercept(Index target, IndexSpan support, const double* coefs) const;
+  // sum_j |b_j| rms(x_j): how far a relative error in b can move a prediction.
+  double term_size(IndexSpan support, const double* coefs) const;
+
+  // A target about its mean, if there is an intercept, before weighting: whole or in some rows.
+  Vector centred_target(Index target) const;
+  Vector centred_target(Index target, IndexSpan rows) const;
+
+  // Each is built by the first call, from any thread.
+  const CentredMatrix& centred();
+  const Moments& moments();
+  const Triangular& triangular() { return rotated().triangular; }
 
   Form first_form() const { return first_form_; }
   // The size of working set beyond which a form should give way.
@@ -50,8 +63,7 @@ class LeastSquares {
   double spread(const Summary& summary, Index j) const {
     return fit_intercept_ ? std::max(summary.variance[j], 0.0) : summary.mean_square(j);
   }
-  bool gram_repays() const;
-  const Moments& moments();
+  const Rotated& rotated();
   std::unique_ptr<Quadratic> residual_form(const CentredMatrix& matrix, Vector y) const;
 
   Sample sample_;
@@ -61,10 +73,9 @@ class LeastSquares {
   Summary x_;
   Summary y_;
 
-  std::mutex mutex_;
-  std::optional<CentredMatrix> centred_;
-  std::optional<Moments> moments_;
-  std::optional<Rotated> rotated_;
+  Lazy<CentredMatrix> centred_;
+  Lazy<Moments> moments_;
+  Lazy<Rotated> rotated_;
 };
 
 }  // namespace regfast

@@ -15,6 +15,10 @@ Indices Sample::rows() const {
   return positive;
 }
 
+Index Sample::count_rows() const {
+  return weights.uniform ? x.rows() : x.rows() - std::ranges::count(weights.values, 0.0);
+}
+
 void for_panels(const Sample& sample, IndexSpan rows, const double* x_origin,
                 const double* y_origin, const std::function<void(Block, IndexSpan)>& visit) {
   constexpr Index kTaskColumns = 256;

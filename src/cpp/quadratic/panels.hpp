@@ -16,6 +16,7 @@ struct Sample {
 
   // The rows of positive weight.
   Indices rows() const;
+  Index count_rows() const;
 };
 
 // Calls visit(panel, its rows) for consecutive panels of `rows`. The visitor may overwrite them.

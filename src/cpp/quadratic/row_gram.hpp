@@ -1,14 +1,20 @@
 // The n x n matrix K = A diag(d) A' of a wide problem, which follows changes of d column by column.
 #pragma once
 
+#include <functional>
+
 #include "quadratic/centred.hpp"
 
 namespace regfast {
 
 class RowGram {
  public:
-  // Starts with d = 0.
-  explicit RowGram(const CentredMatrix& a) : a_(a) { clear(); }
+  // On these rising rows of A. Starts with d = 0.
+  RowGram(const CentredMatrix& a, Indices rows) : a_(a), rows_(std::move(rows)) { clear(); }
+
+  ConstBlock lower() const { return lower_; }
+  // An upper triangle R with R'R = K, by QR, which does not square the condition number.
+  Array triangle() const;
 
   // How many columns have a weight.
   Index columns() const { return columns_; }
@@ -22,8 +28,14 @@ class RowGram {
 
  private:
   void clear();
+  void add_by_panels(IndexSpan changed, const Vector& changes);
+  void add_by_entries(IndexSpan changed, const Vector& changes);
+  // Calls visit(panel, its columns) on panels of (A diag(|weights|)^(1/2))', for these columns.
+  void for_panels(IndexSpan columns, const Vector& weights,
+                  const std::function<void(Block, IndexSpan)>& visit) const;
 
   const CentredMatrix& a_;
+  Indices rows_;
   Vector weights_;
   Index columns_ = 0;
   Array lower_;

@@ -31,6 +31,14 @@ double duality_gap(const Iterate& x, IndexSpan columns, double loss, double shri
 
 }  // namespace
 
+double Violation::excess() const { return amount - kFloorMargin * floor; }
+
+double Violation::relative() const {
+  if (amount == 0) return 0;
+  const double reading = amount / std::max(yardstick, kFloorMargin * floor / kFloorReading);
+  return excess() > 0 && yardstick > 0 ? std::max(reading, excess() / yardstick) : reading;
+}
+
 Certificate certify(Iterate& x, IndexSpan columns, double tolerance, bool is_final) {
   Certificate certificate{.loss = x.quadratic.loss()};
   const bool fits_exactly = 2 * certificate.loss <= square(x.noise());
@@ -41,18 +49,13 @@ Certificate certify(Iterate& x, IndexSpan columns, double tolerance, bool is_fin
     if (push.amount <= -floor) continue;
     if (!fits_exactly && x.is_idle(j) && x.is_in_doubt(j, push)) certificate.has_doubt = true;
     if (push.amount <= 0) continue;
-    const double yardstick = x.yardstick(j);
-    const double excess = push.amount - kFloorMargin * floor;
-    const double kkt =
-        std::max(push.amount / std::max(yardstick, kFloorMargin * floor / kFloorReading),
-                 excess > 0 ? excess / yardstick : 0);
-    if (!(kkt <= certificate.kkt)) certificate.kkt = kkt;
+    const Violation violation{push.amount, x.yardstick(j), floor};
+    if (const double kkt = violation.relative(); !(kkt <= certificate.kkt)) certificate.kkt = kkt;
     if (!(push.amount <= floor)) certificate.is_exact = false;
-    if (excess <= 0) continue;
-    if (!(push.amount <= tolerance * yardstick)) certificate.converged = false;
-    const Term term = x.term(j);
-    if (term.l1 > 0 && x.beta[j] * push.direction >= 0) {
-      shrink = std::min(shrink, term.l1 / (term.l1 + excess));
+    if (!violation.is_within(tolerance)) certificate.converged = false;
+    const double l1 = x.term(j).l1;
+    if (l1 > 0 && violation.excess() > 0 && x.beta[j] * push.direction >= 0) {
+      shrink = std::min(shrink, l1 / (l1 + violation.excess()));
     }
   }
   if (certificate.is_exact || !(certificate.converged || is_final)) return certificate;

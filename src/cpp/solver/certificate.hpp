@@ -5,6 +5,20 @@
 
 namespace regfast {
 
+// One column's violation of its KKT condition, what it is measured against, and its rounding floor.
+struct Violation {
+  double amount;
+  double yardstick;
+  double floor;
+
+  // How much of it is clearly more than rounding.
+  double excess() const;
+  double relative() const;
+  bool is_within(double tolerance) const {
+    return excess() <= 0 || amount <= tolerance * yardstick;
+  }
+};
+
 struct Certificate {
   double kkt = 0;  // the worst violation, relative to its column's yardstick
   double gap = 0;  // an upper bound on the objective's excess, beyond rounding

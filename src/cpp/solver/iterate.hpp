@@ -11,6 +11,9 @@ namespace regfast {
 // Rounding errors are taken to be within this fraction of the terms that were summed.
 inline constexpr double kRounding = 4 * kEpsilon;
 
+// Without an L1 penalty, a slope is measured against this share of |a_j| |y|.
+inline constexpr double kUnpenalisedScale = 1e-3;
+
 class Iterate {
  public:
   Iterate(Quadratic& quadratic, const Penalty& penalty, Vector start);
@@ -45,7 +48,7 @@ class Iterate {
   // for a column and a target of this size.
   double yardstick(Index j) const {
     const double l1 = term(j).l1;
-    return l1 > 0 ? l1 : 1e-3 * quadratic.norm(j) * quadratic.target_norm();
+    return l1 > 0 ? l1 : kUnpenalisedScale * quadratic.norm(j) * quadratic.target_norm();
   }
   // Whether an error of this size in a slope can hide a gain that matters. Slopes within a small
   // fraction of their L1 penalties bound the duality gap by that fraction of the penalty.

@@ -135,7 +135,7 @@ Price RowStep::price(const Iterate& x, Index free, Index entering) const {
 
 Outcome RowStep::minimise(Iterate& x) {
   const CentredMatrix& a = *x.quadratic.rows();
-  if (!gram_) gram_.emplace(a);
+  if (!gram_) gram_.emplace(a, all_indices(a.rows()));
   gram_->scale(std::exchange(alpha_, x.alpha) / x.alpha);
   Dual dual(x);
   // The current residual gives the direction to start in. Its length may be far off.

@@ -109,6 +109,24 @@ void row_sums(Strided<T> x, Index cols, const double* v, Index rows, double* fir
   }
 }
 
+template <class T>
+void row_dots(Strided<T> x, Index cols, const double* coefs, Index rows, double* v) {
+  for (Index i = 0; i < rows; ++i) {
+    const T* row = x.data + i * x.row_stride;
+    Doubles sums[2] = {0.0, 0.0};
+    Index c = 0;
+    for (; x.col_stride == 1 && c + 2 * kWidth <= cols; c += 2 * kWidth) {
+      for (Index k = 0; k < 2; ++k) {
+        const Index at = c + k * kWidth;
+        sums[k] = xsimd::fma(load(row + at) - load(x.origin + at), load(coefs + at), sums[k]);
+      }
+    }
+    double sum = xsimd::reduce_add(sums[0] + sums[1]);
+    for (; c < cols; ++c) sum += (row[c * x.col_stride] - x.origin[c]) * coefs[c];
+    v[i] += sum;
+  }
+}
+
 // Sets v to update(i, v) vector by vector. The last vector is computed first, so it may overlap.
 template <class Update>
 void update_vectors(double* v, Index rows, Update update) {

@@ -12,6 +12,7 @@ template <class T>
 constexpr DataKernels<T> kDataKernels{
     .column_sums = column_sums<T>,
     .row_sums = row_sums<T>,
+    .row_dots = row_dots<T>,
     .add = add<T>,
     .add_weighted = add_weighted<T>,
     .pack = pack<T>,

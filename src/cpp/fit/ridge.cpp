@@ -1,0 +1,283 @@
+#include "fit/ridge.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/lapack.hpp"
+#include "linalg/products.hpp"
+#include "ridge/conjugate.hpp"
+
+namespace regfast {
+namespace {
+
+using ridge::Problem;
+using ridge::Request;
+using ridge::Requests;
+
+// A decomposition costs about as much as this many Cholesky factors.
+constexpr Index kFactorsToDecompose = 12;
+// Conjugate gradients usually need fewer iterations than this, and tighten `tol` by this factor.
+constexpr double kTypicalIterations = 100;
+constexpr double kTightening = 1e-6;
+// A direct method is exact, so it is preferred up to this cost whatever the alternative's.
+constexpr double kDirectAllowance = 1e7;
+// A direct method leaves a violation far below this, though not always at the rounding floor.
+constexpr double kLeastTolerance = 1e-4;
+// Fits certified together, each with a residual of length n.
+constexpr Index kBatch = 64;
+
+// With p = n - 1, leverages approach one, which only the n x n side handles without cancellation.
+bool is_wide(const Sample& sample) { return sample.count_rows() <= sample.x.cols() + 1; }
+Index smaller_side(const Sample& sample) { return std::min(sample.count_rows(), sample.x.cols()); }
+
+// For sparse X.
+double direct_cost(const Sample& sample) {
+  const double side = real(smaller_side(sample));
+  if (side > real(kLargestSide)) return kInfinity;
+  const double gram = is_wide(sample) ? side * (side * cost::kStreamed + sample.x.pass_cost() / 4)
+                                      : sample.x.gram_cost();
+  return gram + side * side * side / 2 * cost::kBlocked;
+}
+
+void require_decomposable(const Sample& sample) {
+  if (smaller_side(sample) <= kLargestSide) return;
+  throw std::invalid_argument("X has over " + std::to_string(kLargestSide) +
+                              " rows and columns, which is too many to decompose. Ridge fits sparse"
+                              " X of any size, one alpha at a time.");
+}
+
+// The data with their penalties. With no penalty at all, ties go to the least norm at alpha = 0.
+struct Setting {
+  Setting(const Sample& sample, const RidgeSpec& spec, bool by_moments)
+      : data(sample, spec.fit_intercept, 1, by_moments ? Form::gram : Form::residual),
+        problem{data, {}} {
+    for (const Term& term : spec.penalty.terms(data.columns()))
+      problem.penalties.push_back(term.l2);
+    if (std::ranges::max(problem.penalties) == 0) {
+      std::ranges::fill(problem.penalties, 1.0);
+      strength = 0;
+    }
+  }
+
+  LeastSquares data;
+  Problem problem;
+  double strength = 1;  // multiplies every alpha
+};
+
+std::unique_ptr<ridge::Method> direct_method(const Problem& problem, std::span<const double> alphas,
+                                             bool decompose) {
+  return is_wide(problem.data.sample()) ? ridge::dual_method(problem, alphas, decompose)
+                                        : ridge::primal_method(problem, alphas, decompose);
+}
+
+Array slopes_of(const Problem& problem, Requests requests, ConstBlock coefs) {
+  if (problem.data.first_form() != Form::gram) return problem.slopes(requests, coefs);
+  const Moments& moments = problem.data.moments();
+  Array slopes(coefs.rows, coefs.cols);
+  for (Index c = 0; c < coefs.cols; ++c)
+    transpose(moments.yx().part(requests[c].target, 0, 1, coefs.rows), slopes.columns(c, 1));
+  lapack::multiply(lapack::plain(moments.xx()), lapack::plain(coefs), slopes, 1, -1);
+  problem.subtract_penalty(requests, coefs, slopes);
+  return slopes;
+}
+
+RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, double tolerance) {
+  const LeastSquares& data = problem.data;
+  RidgeFits fits{std::vector<RidgeReport>(coefs.cols), Vector(problem.targets())};
+  for (Index t = 0; t < problem.targets(); ++t) fits.target_scales[t] = data.target_norm(t);
+  const Indices all = all_indices(problem.cols());
+  Vector norms(problem.cols());
+  for (const Index j : all) norms[j] = std::sqrt(data.curvature(j));
+  for (Index first = 0; first < coefs.cols; first += kBatch) {
+    checkpoint();
+    const Index count = std::min(kBatch, coefs.cols - first);
+    const Array slopes =
+        slopes_of(problem, requests.subspan(first, count), coefs.columns(first, count));
+    for (Index c = 0; c < count; ++c) {
+      const Index target = requests[first + c].target;
+      const double* b = coefs.column(first + c);
+      double terms = fits.target_scales[target];
+      double worst = 0;  // the largest slope over its column's norm
+      for (const Index j : all) {
+        terms += std::abs(b[j]) * norms[j];
+        if (norms[j] > 0 && !(std::abs(slopes(j, c)) <= worst * norms[j]))
+          worst = std::abs(slopes(j, c)) / norms[j];
+      }
+      const Violation violation{worst, kUnpenalisedScale * fits.target_scales[target],
+                                kRounding * terms};
+      fits.reports[first + c] = {data.intercept(target, all, b), violation.relative(),
+                                 violation.is_within(tolerance), 1, data.term_size(all, b)};
+    }
+  }
+  return fits;
+}
+
+void solve_directly(const Problem& problem, Requests requests, Block coefs) {
+  Indices order = all_indices(coefs.cols);
+  std::ranges::stable_sort(order, std::greater(), [&](Index k) { return requests[k].alpha; });
+  std::vector<Request> sorted;
+  Vector alphas;
+  for (const Index k : order) {
+    sorted.push_back(requests[k]);
+    if (alphas.empty() || alphas.back() != requests[k].alpha) alphas.push_back(requests[k].alpha);
+  }
+  const Array solved(coefs.rows, coefs.cols);
+  direct_method(problem, alphas, std::ssize(alphas) > kFactorsToDecompose)->solve(sorted, solved);
+  for (Index k = 0; k < coefs.cols; ++k) copy(solved.columns(k, 1), coefs.columns(order[k], 1));
+}
+
+// From ten times the trace of A'A D^-1 to far below the least column that can count towards its
+// rank.
+Vector automatic_alphas(const Problem& problem, Index count) {
+  Vector weights;
+  for (Index j = 0; j < problem.cols(); ++j) {
+    const double weight = problem.data.curvature(j) / problem.penalties[j];
+    if (std::isnormal(weight)) weights.push_back(weight);
+  }
+  if (weights.empty()) weights.push_back(1);
+  const double top = 10 * std::reduce(weights.begin(), weights.end());
+  const auto least =
+      weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
+  std::ranges::nth_element(weights, least, std::greater());
+  return geometric_grid(top, 1e-7 * *least / top, count);
+}
+
+// Each target less its fit at one row, for these alphas: targets x alphas.
+Array errors_at(LeastSquares& data, Index row, ConstBlock coefs) {
+  const Index targets = data.sample().y.cols();
+  const Array fitted(coefs.cols, 1);
+  data.centred().project({&row, 1}, coefs, fitted);
+  Array errors(targets, coefs.cols / targets);
+  for (Index t = 0; t < targets; ++t) {
+    const double y = data.centred_target(t, {&row, 1})[0];
+    for (Index k = 0; k < errors.cols; ++k) errors(t, k) = y - fitted(k * targets + t, 0);
+  }
+  return errors;
+}
+
+std::vector<Request> every_target_at(std::span<const double> alphas, Index targets) {
+  std::vector<Request> requests;
+  for (const double alpha : alphas) {
+    for (Index t = 0; t < targets; ++t) requests.push_back({alpha, t});
+  }
+  return requests;
+}
+
+// The errors at one row of fits without it, at the same penalties.
+Array refit_without(const Problem& problem, Index row, Vector alphas) {
+  const Sample& sample = problem.data.sample();
+  if (sample.count_rows() == 1) return {problem.targets(), std::ssize(alphas), kInfinity};
+  Vector raw = sample.weights.values;
+  raw[row] = 0;
+  const double remaining = std::reduce(raw.begin(), raw.end());
+  for (double& alpha : alphas) alpha /= remaining;
+  const Weights weights = Weights::normalised(raw.data(), std::ssize(raw));
+  LeastSquares data({sample.x, sample.y, weights}, problem.data.centred().is_centred, 1,
+                    Form::residual);
+  const auto requests = every_target_at(alphas, problem.targets());
+  const Array coefs(problem.cols(), std::ssize(requests));
+  solve_directly({data, problem.penalties}, requests, coefs);
+  return errors_at(data, row, coefs);
+}
+
+void refit_lost_rows(const Problem& problem, std::span<const double> alphas,
+                     ridge::LeaveOneOut& tally) {
+  const auto lost = tally.lost();
+  for (auto first = lost.begin(), end = first; first != lost.end(); first = end) {
+    Vector needed;
+    for (; end != lost.end() && end->first == first->first; ++end)
+      needed.push_back(alphas[end->second]);
+    const Array errors = refit_without(problem, first->first, std::move(needed));
+    for (Index k = 0; k < errors.cols; ++k) {
+      for (Index t = 0; t < errors.rows; ++t)
+        tally.record_refit(first->first, first[k].second, t, errors(t, k));
+    }
+  }
+}
+
+// The n x n side sees no row of weight zero. Such a row is left out of the fit already.
+void predict_unweighted_rows(const Problem& problem, ridge::Method& method, Requests requests,
+                             ridge::LeaveOneOut& tally) {
+  const Sample& sample = problem.data.sample();
+  if (!is_wide(sample) || sample.count_rows() == sample.x.rows()) return;
+  const Array coefs(problem.cols(), std::ssize(requests));
+  method.solve(requests, coefs);
+  for (Index row = 0; row < sample.x.rows(); ++row) {
+    if (sample.weights.values[row] > 0) continue;
+    checkpoint();
+    const Array errors = errors_at(problem.data, row, coefs);
+    for (Index k = 0; k < errors.cols; ++k) {
+      for (Index t = 0; t < errors.rows; ++t) tally.record_refit(row, k, t, errors(t, k));
+    }
+  }
+}
+
+}  // namespace
+
+RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const double> alphas,
+                    Stopping stopping, Block coefs) {
+  if (sample.x.is_dense()) require_decomposable(sample);
+  const double direct = direct_cost(sample);
+  const double iteration = 2 * sample.x.pass_cost() * real(coefs.cols);
+  const bool iterates =
+      !sample.x.is_dense() && direct > std::max(kDirectAllowance, kTypicalIterations * iteration);
+  Setting setting(sample, spec, !iterates && !is_wide(sample));
+  require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
+                       std::ranges::min(alphas));
+  std::vector<Request> requests;
+  for (Index t = 0; t < coefs.cols; ++t) requests.push_back({alphas[t] * setting.strength, t});
+
+  // Once iterating has cost as much as the direct method, that takes over.
+  const auto limit =
+      static_cast<Index>(std::min(real(stopping.most_iterations), direct / iteration));
+  std::vector<ridge::Descent> descents(coefs.cols, {1, false});
+  parallel_for(iterates ? coefs.cols : 0, iteration, [&](Index t) {
+    descents[t] = conjugate_gradients(setting.problem, requests[t],
+                                      kTightening * stopping.tolerance, limit, coefs.column(t));
+  });
+  const bool converged = std::ranges::all_of(descents, &ridge::Descent::converged);
+  const bool falls_back = !converged && limit < stopping.most_iterations;
+  if (!iterates || falls_back) solve_directly(setting.problem, requests, coefs);
+
+  RidgeFits fits =
+      certify(setting.problem, requests, coefs, std::max(stopping.tolerance, kLeastTolerance));
+  for (Index t = 0; iterates && !falls_back && t < coefs.cols; ++t) {
+    fits.reports[t].iterations = descents[t].iterations;
+    fits.reports[t].converged = fits.reports[t].converged && descents[t].converged;
+  }
+  return fits;
+}
+
+RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid& grid,
+                         const RidgeOutputs& outputs) {
+  require_decomposable(sample);
+  Setting setting(sample, spec, !is_wide(sample));
+  const Problem& problem = setting.problem;
+  RidgePath path;
+  path.alphas = grid.values.empty() ? automatic_alphas(problem, grid.count)
+                                    : Vector(grid.values.begin(), grid.values.end());
+  require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
+                       path.alphas.back());
+  Vector alphas = path.alphas;
+  for (double& alpha : alphas) alpha *= setting.strength;
+  const auto requests = every_target_at(alphas, problem.targets());
+  const auto method = direct_method(
+      problem, alphas, outputs.with_errors || std::ssize(alphas) > kFactorsToDecompose);
+  if (outputs.coefs.cols > 0) {
+    method->solve(requests, outputs.coefs);
+    path.fits = certify(problem, requests, outputs.coefs, kLeastTolerance);
+  }
+  if (outputs.with_errors) {
+    ridge::LeaveOneOut tally(sample.weights, std::ssize(alphas), problem.targets(),
+                             outputs.details);
+    method->leave_one_out(tally);
+    refit_lost_rows(problem, alphas, tally);
+    if (outputs.details.errors.cols > 0) predict_unweighted_rows(problem, *method, requests, tally);
+    path.errors = tally.totals();
+  }
+  return path;
+}
+
+}  // namespace regfast

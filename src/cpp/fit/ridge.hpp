@@ -1,0 +1,51 @@
+// Ridge fits and paths: chooses a method, and certifies what it returns.
+#pragma once
+
+#include "fit/path.hpp"
+#include "ridge/leave_one_out.hpp"
+
+namespace regfast {
+
+// The order of the largest matrix that is decomposed, which takes 3.2 GB a copy.
+inline constexpr Index kLargestSide = 20000;
+
+struct RidgeSpec {
+  PenaltySpec penalty;  // with no L1 part and no bounds
+  bool fit_intercept;
+};
+
+struct RidgeReport {
+  double intercept;
+  double kkt;
+  bool converged;
+  Index iterations;
+  double term_size;
+};
+
+struct RidgeFits {
+  std::vector<RidgeReport> reports;
+  Vector target_scales;
+};
+
+// Fits each target at its own alpha, into a column of `coefs`. `stopping` is for large sparse X.
+RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const double> alphas,
+                    Stopping stopping, Block coefs);
+
+// Where a path leaves its large results. An empty block is not wanted.
+struct RidgeOutputs {
+  Block coefs;  // p x (alphas x targets)
+  bool with_errors;
+  ridge::LeaveOneOut::Details details;  // with the leverages zeroed
+};
+
+struct RidgePath {
+  Vector alphas;
+  RidgeFits fits;
+  ridge::LeaveOneOut::Totals errors;
+};
+
+// An automatic grid runs from nearly no fit to nearly no penalty; its ratio is ignored.
+RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid& grid,
+                         const RidgeOutputs& outputs);
+
+}  // namespace regfast

@@ -1,0 +1,70 @@
+// Exact leave-one-out and generalised cross-validation, from residuals r and leverages h:
+//
+//   loo = sum_i w_i (r_i / (1 - h_i))^2,    gcv = sum_i w_i r_i^2 / mean_i(1 - h_i)^2.
+//
+// Golub, Heath and Wahba (1979), "Generalized cross-validation as a method for choosing a good
+// ridge parameter".
+#pragma once
+
+#include <utility>
+
+#include "matrix/matrix.hpp"
+
+namespace regfast::ridge {
+
+// Below this share of its terms, 1 - h has too few digits to divide by, and the row is refitted.
+inline constexpr double kLeastComplement = 1e-9;
+
+class LeaveOneOut {
+ public:
+  // Rows are recorded in this many parts, each by one thread at a time.
+  static constexpr Index kParts = 16;
+
+  // Optional outputs for each row: (targets x alphas) x rows, and alphas x rows.
+  struct Details {
+    Block errors;
+    Block leverages;
+  };
+
+  LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details);
+
+  // Some rows at a run of alphas, a row of `complements` each. It holds (1 - h) / unit, or zero
+  // where that is lost to rounding. The unit lets both 1 - h and r vanish with alpha.
+  struct Panel {
+    Index part;
+    IndexSpan rows;
+    Index first_alpha;
+    ConstBlock complements;
+    const double* units;
+  };
+  void record_leverages(const Panel& panel);
+  // `residuals` holds r / unit.
+  void record_residuals(const Panel& panel, Index target, ConstBlock residuals);
+
+  // The rows whose complement was lost, with the alpha's index. Rows come in order.
+  std::vector<std::pair<Index, Index>> lost() const;
+  void record_refit(Index row, Index alpha, Index target, double error);
+
+  struct Totals {
+    Vector dof;
+    Array loo;  // targets x alphas, as is gcv
+    Array gcv;
+  };
+  Totals totals() const;
+
+ private:
+  struct Part {
+    Vector leverage;
+    Vector complement;
+    Array errors;  // alphas x targets, as is squares
+    Array squares;
+    std::vector<std::pair<Index, Index>> lost;
+  };
+
+  const Weights& weights_;
+  Index alphas_;
+  Details details_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace regfast::ridge

@@ -1,0 +1,230 @@
+// Ridge on the p x p side.
+//
+// One alpha is a Cholesky solve, refined against the rows if it is ill-conditioned, and a pivoted
+// QR solve if it is hopelessly so.
+//
+// For many alphas, take the basis J that whitens the problem at a central alpha_0, and rotate it by
+// the eigenvectors of J'D J. Then V'(A'A + alpha D) V = diag(1 + (alpha - alpha_0) d) for every
+// alpha. Unlike an SVD of A D^(-1/2), this loses nothing to mixed units, and D may be singular.
+#include <algorithm>
+#include <cmath>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/lapack.hpp"
+#include "linalg/normal_factor.hpp"
+#include "linalg/products.hpp"
+#include "ridge/basis.hpp"
+#include "ridge/leave_one_out.hpp"
+#include "ridge/problem.hpp"
+
+namespace regfast::ridge {
+namespace {
+
+using lapack::plain;
+using lapack::transposed;
+
+// The relative error up to which the Gram matrix is trusted, and can still be refined.
+constexpr double kTrusted = 1e-8;
+constexpr double kRefinable = 1e-4;
+// The widest ratio of alphas in one decomposition, which loses its square root in accuracy.
+constexpr double kWidestBand = 1e14;
+// Requests refined together, each with a residual of length n.
+constexpr Index kBatch = 16;
+
+// The decomposition that serves a run of alphas.
+struct Band {
+  Index first;
+  std::span<const double> alphas;
+  double centre;
+  Basis basis;    // V, and V'A'y
+  Vector values;  // d
+
+  double filter(Index k, double alpha) const { return 1 / (1 + (alpha - centre) * values[k]); }
+};
+
+class Primal final : public Method {
+ public:
+  Primal(const Problem& problem, std::span<const double> alphas, bool decompose)
+      : problem_(problem), data_(problem.data) {
+    for (Index first = 0, end = 0; decompose && first < std::ssize(alphas); first = end) {
+      while (end < std::ssize(alphas) && alphas[end] * kWidestBand >= alphas[first]) ++end;
+      bands_.push_back(band_of(first, alphas.subspan(first, end - first)));
+    }
+  }
+
+  void solve(Requests requests, Block coefs) override {
+    if (bands_.empty()) {
+      for_each_alpha(requests, [&](Index first, Index count) {
+        solve_by_factor(requests.subspan(first, count), coefs.columns(first, count));
+      });
+    }
+    Index first = 0;
+    for (const Band& band : bands_) {
+      const auto is_inside = [&](Request request) { return request.alpha >= band.alphas.back(); };
+      const Index count = std::ranges::count_if(requests.subspan(first), is_inside);
+      solve_in_band(band, requests.subspan(first, count), coefs.columns(first, count));
+      first += count;
+    }
+  }
+
+  void leave_one_out(LeaveOneOut& tally) override {
+    const Indices rows = all_indices(data_.sample().x.rows());
+    const Index panels = ceil_div(std::ssize(rows), kPanelRows);
+    for (const Band& band : bands_) {
+      const Index rank = std::ssize(band.values);
+      const Array filters(std::ssize(band.alphas), rank);
+      for (Index k = 0; k < rank; ++k) {
+        for (Index a = 0; a < filters.rows; ++a) filters(a, k) = band.filter(k, band.alphas[a]);
+      }
+      const double work =
+          real(std::ssize(rows) * rank) * real(rank + 2 * filters.rows) * 2 * cost::kBlocked;
+      parallel_for(LeaveOneOut::kParts, work, [&](Index part) {
+        for (Index panel = part; panel < panels; panel += LeaveOneOut::kParts) {
+          const IndexSpan rest = IndexSpan(rows).subspan(panel * kPanelRows);
+          tally_panel(band, filters, part, rest.first(std::min(kPanelRows, std::ssize(rest))),
+                      tally);
+        }
+      });
+    }
+  }
+
+ private:
+  Basis basis_by_qr(double alpha) {
+    const Triangular& rotated = data_.triangular();
+    return orthogonal_basis(copy_of(rotated.r), copy_of(rotated.z), problem_.penalties, alpha);
+  }
+
+  Band band_of(Index first, std::span<const double> alphas) {
+    const double centre = std::sqrt(alphas.front()) * std::sqrt(alphas.back());
+    Band band{first, alphas, centre, {}, {}};
+    NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(centre));
+    if (factor.error() <= kTrusted) {
+      Array vectors = std::move(factor).whitening();
+      Array targets = lapack::product(transposed(vectors), transposed(data_.moments().yx()));
+      diagonalise({std::move(vectors), std::move(targets)}, band);
+      if (gram_error(band) <= kTrusted) return band;
+    }
+    diagonalise(basis_by_qr(centre), band);
+    return band;
+  }
+
+  void diagonalise(const Basis& basis, Band& band) const {
+    const Array penalised = copy_of(basis.vectors);
+    scale_rows(penalised, problem_.penalties.data());
+    const Array rotation = lapack::product(transposed(basis.vectors), plain(penalised));
+    band.values = lapack::eigendecompose(rotation);
+    for (double& value : band.values) value = std::max(value, 0.0);
+    band.basis = {lapack::product(plain(basis.vectors), plain(rotation)),
+                  lapack::product(transposed(rotation), plain(basis.targets))};
+  }
+
+  // What the rounding of the Gram matrix does to the weakest direction at the least alpha.
+  double gram_error(const Band& band) const {
+    double worst = 0;
+    for (Index k = 0; k < std::ssize(band.values); ++k) {
+      double size = 0;
+      for (Index j = 0; j < problem_.cols(); ++j)
+        size += data_.curvature(j) * square(band.basis.vectors(j, k));
+      worst = std::max(worst, kEpsilon * size * std::abs(band.filter(k, band.alphas.back())));
+    }
+    return worst;
+  }
+
+  static void solve_in_band(const Band& band, Requests requests, Block coefs) {
+    const Basis& basis = band.basis;
+    const double work = real(coefs.rows * coefs.cols) * real(basis.vectors.cols) * cost::kBlocked;
+    parallel_ranges(coefs.cols, 128, work, [&](Index first, Index count) {
+      const Array filtered(basis.vectors.cols, count);
+      for (Index c = 0; c < count; ++c) {
+        const auto [alpha, target] = requests[first + c];
+        for (Index k = 0; k < filtered.rows; ++k)
+          filtered(k, c) = basis.targets(k, target) * band.filter(k, alpha);
+      }
+      lapack::multiply(plain(basis.vectors), plain(filtered), coefs.columns(first, count));
+    });
+  }
+
+  void solve_by_factor(Requests requests, Block coefs) {
+    const double alpha = requests[0].alpha;
+    const NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(alpha));
+    if (factor.error() > kRefinable) {
+      Basis basis = basis_by_qr(alpha);
+      const Index rank = basis.vectors.cols;
+      solve_in_band({0, {}, alpha, std::move(basis), Vector(rank, 0.0)}, requests, coefs);
+      return;
+    }
+    // Refining costs two passes over X, so it is done for the last digits only where that is
+    // little.
+    const bool is_cheap = data_.sample().x.pass_cost() < cost::kShared;
+    const double wanted = is_cheap ? 1e-14 : kTrusted / 10;
+    const double work = real(coefs.cols) * square(real(coefs.rows)) * cost::kCached;
+    parallel_ranges(coefs.cols, kBatch, work, [&](Index first, Index count) {
+      const Block batch = coefs.columns(first, count);
+      for (Index c = 0; c < count; ++c) {
+        transpose(data_.moments().yx().part(requests[first + c].target, 0, 1, coefs.rows),
+                  batch.columns(c, 1));
+      }
+      factor.solve(batch);
+      for (int steps = 1; std::pow(factor.error(), steps) > wanted; ++steps) {
+        const Array correction = problem_.slopes(requests.subspan(first, count), batch);
+        factor.solve(correction);
+        for (Index c = 0; c < count; ++c) {
+          for (Index j = 0; j < batch.rows; ++j) batch(j, c) += correction(j, c);
+        }
+      }
+    });
+  }
+
+  // With u = V'x for a row, its leverage is w sum_k u_k^2 f_k and its fit is sum_k u_k z_k f_k.
+  void tally_panel(const Band& band, ConstBlock filters, Index part, IndexSpan rows,
+                   LeaveOneOut& tally) const {
+    checkpoint();
+    const CentredMatrix& a = data_.centred();
+    const Index height = std::ssize(rows);
+    const Array projected(filters.cols, height);
+    a.project(rows, band.basis.vectors, projected);
+    const Array terms(filters.cols, height);
+    for (Index i = 0; i < height; ++i) {
+      std::transform(projected.column(i), projected.column(i) + terms.rows, terms.column(i),
+                     [](double u) { return u * u; });
+    }
+    const Array complements(filters.rows, height);
+    lapack::multiply(plain(filters), plain(terms), complements);
+    for (Index i = 0; i < height; ++i) {
+      const double weight = a.weights.values[rows[i]];
+      const double rest = a.is_centred ? 1 - weight : 1;
+      for (double& value : std::span(complements.column(i), filters.rows)) {
+        const double complement = rest - weight * value;
+        value = complement < kLeastComplement ? 0 : complement;
+      }
+    }
+    const Vector ones(filters.rows, 1.0);
+    const LeaveOneOut::Panel panel{part, rows, band.first, complements, ones.data()};
+    tally.record_leverages(panel);
+
+    const Array residuals(filters.rows, height);
+    for (Index t = 0; t < problem_.targets(); ++t) {
+      checkpoint();
+      copy(projected, terms);
+      scale_rows(terms, band.basis.targets.column(t));
+      const Vector y = data_.centred_target(t, rows);
+      for (Index i = 0; i < height; ++i) std::fill_n(residuals.column(i), residuals.rows, y[i]);
+      lapack::multiply(plain(filters), plain(terms), residuals, 1, -1);
+      tally.record_residuals(panel, t, residuals);
+    }
+  }
+
+  const Problem& problem_;
+  LeastSquares& data_;
+  std::vector<Band> bands_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> primal_method(const Problem& problem, std::span<const double> alphas,
+                                      bool decompose) {
+  return std::make_unique<Primal>(problem, alphas, decompose);
+}
+
+}  // namespace regfast::ridge
