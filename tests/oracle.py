@@ -2,9 +2,11 @@
 
 Each coefficient either rests on a kink (zero or a bound) or moves between two of them, where the
 objective is quadratic. A ridge far below double precision makes every such piece strictly convex.
+Ridge itself needs no active set: `exact_ridge` solves the normal equations in twice as many digits.
 """
 
 from decimal import Decimal, localcontext
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +14,17 @@ from scipy import sparse
 DIGITS = 150
 RIDGE = Decimal("1e-50")
 NEGLIGIBLE = Decimal("1e-80")
+
+
+class ExactRidge(NamedTuple):
+    """A ridge fit and its diagnostics. Means over rows are weighted."""
+
+    coef: np.ndarray
+    intercept: float
+    leverages: np.ndarray  # the diagonal of the hat matrix
+    dof: float
+    loo: float
+    gcv: float
 
 
 def exact_fit(problem, alpha):
@@ -30,6 +43,32 @@ def exact_fit(problem, alpha):
         bounds = map(decimals, problem.bounds)
         coef = minimise(hessian, (weights * y) @ X, l1, *bounds).astype(float)
         return coef, float(y_mean - x_mean @ decimals(coef))
+
+
+def exact_ridge(problem, alpha):
+    """Return the fit at an alpha on `Ridge`'s scale, beside the weighted sum of squares.
+
+    At alpha = 0 it is the limit from above: of all least-squares fits, that of least penalty.
+    """
+    with localcontext() as context:
+        context.prec = 2 * DIGITS
+        X = problem.X.toarray() if sparse.issparse(problem.X) else problem.X
+        given = np.ones(len(X)) if problem.sample_weight is None else problem.sample_weight
+        X, y, weights = map(decimals, (X, problem.y, given))
+        ridge = (Decimal(float(alpha)) + NEGLIGIBLE) * decimals(problem.ridge_factors)
+        ridge += NEGLIGIBLE**2
+        if problem.fit_intercept:
+            X, ridge = np.column_stack([X, decimals(np.ones(len(X)))]), np.append(ridge, 0)
+
+        smoother = solve((X.T * weights) @ X + np.diag(ridge), X.T * weights)
+        coef, leverages = smoother @ y, (X * smoother.T).sum(axis=1)
+        residuals, dof, shares = y - X @ coef, leverages.sum(), weights / weights.sum()
+        context.clear_traps()  # A single row with an intercept has errors of 0 / 0.
+        loo = shares @ (residuals / (1 - leverages)) ** 2
+        gcv = shares @ residuals**2 / (1 - dof / len(problem.rows)) ** 2
+    intercept = coef[-1] if problem.fit_intercept else 0
+    coef, leverages = coef[: problem.X.shape[1]].astype(float), leverages.astype(float)
+    return ExactRidge(coef, float(intercept), leverages, float(dof), float(loo), float(gcv))
 
 
 def decimals(values):
@@ -70,11 +109,11 @@ def minimise(hessian, linear, l1, lower, upper):
             del signs[moving[k]]
 
 
-def solve(matrix, vector):
+def solve(matrix, right):
     """Solve a positive definite system by Gauss-Jordan elimination."""
-    system = np.column_stack([matrix, vector])
-    for k in range(len(vector)):
+    system = np.column_stack([matrix, right])
+    for k in range(len(right)):
         pivot_row = system[k, k:] / system[k, k]
         system[:, k:] -= np.outer(system[:, k], pivot_row)
         system[k, k:] = pivot_row
-    return system[:, -1]
+    return system[:, len(right) :].reshape(right.shape)

@@ -62,6 +62,20 @@ def duplicated(n, p, *, seed=0):
     return np.hstack([X, X[:, :3], -X[:, 1:4], 2 * X[:, 2:5], X[:, :3] + X[:, 3:6]]), y
 
 
+def spectrum(n, p, condition, *, seed=0):
+    """Return columns of like size whose singular values span that ratio, and a target."""
+    rng, rank = np.random.default_rng(seed), min(n, p)
+    left, right = (np.linalg.qr(rng.normal(size=(size, rank)))[0] for size in (n, p))
+    X = (left * np.geomspace(1, 1 / condition, rank)) @ right.T
+    return X, response(X, rng, effects=p, noise=1 / condition)
+
+
+def units(p, decades, *, seed=0):
+    """Return scales spread over so many decades: powers of two, which keep dependencies exact."""
+    exponents = np.round(np.linspace(-0.5, 0.5, p) * decades * np.log2(10))
+    return 2 ** np.random.default_rng(seed).permutation(exponents)
+
+
 def strided(X):
     """Return X as a view that is contiguous along neither axis, with its rows running backwards."""
     buffer = np.full((2 * X.shape[0], 3 * X.shape[1]), np.nan, X.dtype)

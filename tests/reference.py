@@ -7,7 +7,7 @@
 A family is a class with the three methods of `Gaussian`.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -136,6 +136,16 @@ class Problem:
     def null_slope(self):
         """The root mean square residual of the model without coefficients."""
         return np.sqrt(self.weights @ self.family.slope(self.target, self.null_predictor) ** 2)
+
+    @cached_property
+    def total_weight(self):
+        """`Ridge`'s alpha over the alpha of this objective."""
+        return len(self.y) if self.sample_weight is None else float(np.sum(self.sample_weight))
+
+    @cached_property
+    def ridge_factors(self):
+        """Each column's weight on B^2 / 2 at alpha = 1, were there no L1 penalty."""
+        return replace(self, l1_ratio=0.0).penalties(1.0)[1]
 
     def penalties(self, alpha):
         """Return each column's weights on |B| and on B^2 / 2."""
