@@ -9,21 +9,44 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 from regfast._config import show_config
 from regfast._path import Path, fit_path
+from regfast._ridge_path import RidgePath, ridge_path
 
 __version__ = "0.1.0"
-__all__ = ["ElasticNet", "Lasso", "Path", "enet_path", "fit_path", "lasso_path", "show_config"]
+__all__ = [
+    "ElasticNet",
+    "Lasso",
+    "Path",
+    "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
+    "RidgePath",
+    "enet_path",
+    "fit_path",
+    "lasso_path",
+    "ridge_path",
+    "ridge_regression",
+    "show_config",
+]
 
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {
     "ElasticNet": "regfast._elastic_net",
     "Lasso": "regfast._elastic_net",
+    "Ridge": "regfast._ridge",
+    "RidgeCV": "regfast._ridge_cv",
+    "RidgeClassifier": "regfast._ridge",
+    "RidgeClassifierCV": "regfast._ridge_cv",
     "enet_path": "regfast._path_functions",
     "lasso_path": "regfast._path_functions",
+    "ridge_regression": "regfast._ridge",
 }
 
 if TYPE_CHECKING:
     from regfast._elastic_net import ElasticNet, Lasso
     from regfast._path_functions import enet_path, lasso_path
+    from regfast._ridge import Ridge, RidgeClassifier, ridge_regression
+    from regfast._ridge_cv import RidgeClassifierCV, RidgeCV
 else:
 
     def __getattr__(name: str) -> object:

@@ -12,6 +12,7 @@ from regfast._estimator import LinearRegressor
 from regfast._features import Labels
 from regfast._gaussian import result_types, solve_paths
 from regfast._inputs import check_targets
+from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, BOOLEAN, either, rules_of
 from regfast._path_functions import enet_path
 from regfast._penalty import check_penalty
@@ -129,6 +130,7 @@ class ElasticNet(LinearRegressor):
             positive=self.positive,
         )
         warm = self.warm_start and hasattr(self, "coef_")
+        outcome = Outcome(self.tol)
         paths = solve_paths(
             X,
             y,
@@ -137,21 +139,19 @@ class ElasticNet(LinearRegressor):
             alphas=np.array([self.alpha], np.float64),
             fit_intercept=self.fit_intercept,
             start=check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None,
-            tol=self.tol,
+            outcome=outcome,
             max_iter=self.max_iter,
         )
+        outcome.report()
 
         coef_type, intercept_type = result_types(X, paths)
         coefs = np.zeros((n_targets, p), coef_type)
         for target, path in enumerate(paths):
             coefs[target][path["indices"]] = path["data"]
         intercepts = np.array([path["intercepts"][0] for path in paths], intercept_type)
-        # As in scikit-learn, one target drops the first axis, but a column y keeps the intercept's.
         targets = 0 if n_targets == 1 else slice(None)
-        intercept = intercepts[0] if y.ndim == 1 else intercepts
         return {
-            "coef_": coefs[targets],
-            "intercept_": intercept if self.fit_intercept else 0.0,
+            **self._shaped(coefs, intercepts, y.ndim),
             "kkt_": np.array([path["kkt"][0] for path in paths])[targets],
             "dual_gap_": np.array([path["dual_gaps"][0] for path in paths], coef_type)[targets],
             "n_iter_": [path["n_iter"].item() for path in paths][targets],

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from regfast._features import Labels, check_same_names, column_labels, feature_names
+from regfast._features import Labels, column_labels, feature_names
 from regfast._inputs import check_matrix, check_weights
 from regfast._parameters import Rule, check_parameters
-from regfast._prediction import check_width, linear_predictor
+from regfast._prediction import check_new_rows, linear_predictor
 from regfast._types import Data, Doubles, Floats, Matrix
 from regfast._warnings import warn
 
@@ -18,34 +18,47 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     """The base of every estimator. A subclass gives `_rules` and `_solve`."""
 
     _rules: ClassVar[dict[str, Rule]]
+    fit_intercept: bool
     coef_: Floats
     intercept_: Any
 
-    def _solve(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> dict[str, Any]:
-        """Check y, fit, and return the fitted attributes without setting any."""
+    def _solve(
+        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /
+    ) -> dict[str, Any]:
+        """Check y, fit, and return the fitted attributes without setting any. None unsets one."""
         raise NotImplementedError
 
-    def _fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
+    def _fit(self, X: Data, y: Data, sample_weight: Data, /, **params: Any) -> Self:
         check_parameters(type(self).__name__, self._rules, vars(self))
         matrix, labels = check_matrix(X), column_labels(X)
         names = feature_names(labels)
-        fitted = self._solve(matrix, y, check_weights(sample_weight, matrix.shape[0]), labels)
+        weights = check_weights(sample_weight, matrix.shape[0])
+        fitted = self._solve(matrix, y, weights, labels, **params)
+        fitted |= {"n_features_in_": matrix.shape[1], "feature_names_in_": names}
 
-        state = {**vars(self), **fitted, "n_features_in_": matrix.shape[1]}
-        state["feature_names_in_"] = names
-        if names is None:
-            del state["feature_names_in_"]
+        state = vars(self) | fitted
+        for name, value in fitted.items():
+            if value is None:
+                del state[name]
         # One assignment, so that an error or Ctrl-C leaves either the old model or the new.
         self.__dict__ = state
         return self
 
+    def _shaped(self, coefs: Floats, intercepts: Floats, y_ndim: int) -> dict[str, Any]:
+        """Return `coef_` and `intercept_` from one row a target."""
+        # As in scikit-learn, one target drops the first axis, but a column y keeps the intercept's.
+        intercept = intercepts[0] if y_ndim == 1 else intercepts
+        return {
+            "coef_": coefs[0] if len(coefs) == 1 else coefs,
+            "intercept_": intercept if self.fit_intercept else 0.0,
+        }
+
     def _linear_predictor(self, X: Data) -> Floats:
         check_is_fitted(self)
         owner, coefs = type(self).__name__, np.asarray(self.coef_)
-        matrix, names = check_matrix(X), feature_names(column_labels(X))
         fitted_names = getattr(self, "feature_names_in_", None)
-        check_same_names(fitted_names, names)
-        check_width(matrix, coefs.shape[-1], owner)
+        matrix = check_new_rows(X, coefs.shape[-1], fitted_names, owner)
+        names = feature_names(column_labels(X))
         if names is None and fitted_names is not None:
             warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
         if names is not None and fitted_names is None:

@@ -1,5 +1,7 @@
 """The checks on X and on what comes with its rows: targets, weights and offsets."""
 
+from collections.abc import Sized
+
 import numpy as np
 from scipy import sparse
 
@@ -25,17 +27,27 @@ def check_matrix(X: Data) -> Matrix:
 
 def check_targets(y: Data, n_rows: int) -> Doubles:
     """Return y, a vector or one column a target, as finite doubles in Fortran order."""
-    if y is None:
-        raise ValueError("The fit requires y to be passed, but the target y is None.")
+    check_given(y)
     targets = as_finite_doubles(y, "y")
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise ValueError(f"y must be a vector or have one column a target, not {targets.shape}.")
-    if len(targets) != n_rows:
+    check_length(targets, n_rows)
+    return targets
+
+
+def check_given(y: Data) -> None:
+    """Refuse a missing y."""
+    if y is None:
+        raise ValueError("The fit requires y to be passed, but the target y is None.")
+
+
+def check_length(y: Sized, n_rows: int) -> None:
+    """Refuse a y with another number of rows than X."""
+    if len(y) != n_rows:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: [{n_rows}, "
-            f"{len(targets)}]. X and y must have the same number of rows."
+            f"{len(y)}]. X and y must have the same number of rows."
         )
-    return targets
 
 
 def check_single_target(y: Data, n_rows: int, owner: str) -> Doubles:

@@ -6,7 +6,7 @@ Array-valued parameters are only recognised here. Their contents are checked aga
 import inspect
 import math
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -77,17 +77,31 @@ ARRAY = Rule(
 )
 _PER_COLUMN = either(NONE, Rule("a float", lambda value: isinstance(value, Real)), ARRAY)
 _GENERATOR = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
+_SPLITS = Rule(
+    "a splitter or an iterable of splits",
+    lambda value: (
+        (hasattr(value, "split") or isinstance(value, Iterable))
+        and not isinstance(value, (str, bytes))
+    ),
+)
+_SCORER = Rule("the name of a scorer", lambda value: isinstance(value, str))
 
 RULES = {
     "alpha": NON_NEGATIVE,
+    "alpha_per_target": BOOLEAN,
     "alphas": either(GRID_LENGTH, ARRAY),
     "check_input": BOOLEAN,
+    "class_weight": either(
+        NONE, options("balanced"), Rule("a dict", lambda value: isinstance(value, dict))
+    ),
     "coef_init": either(NONE, ARRAY),
     "copy_X": BOOLEAN,
+    "cv": either(NONE, integer(2), _SPLITS),
     "do_screening": BOOLEAN,
     "eps": FRACTION,
     "family": options("gaussian"),
     "fit_intercept": BOOLEAN,
+    "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
     "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
     "lower": _PER_COLUMN,
     "max_iter": integer(1),
@@ -100,9 +114,14 @@ RULES = {
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),
     "random_state": either(NONE, integer(0, 2**32 - 1), _GENERATOR),
+    "return_intercept": BOOLEAN,
     "return_n_iter": BOOLEAN,
+    "rule": options("min", "1se"),
+    "scoring": either(NONE, _SCORER, Rule("a callable", callable)),
     "selection": options("cyclic", "random"),
+    "solver": options("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
     "standardize": BOOLEAN,
+    "store_cv_results": BOOLEAN,
     "tol": NON_NEGATIVE,
     "upper": _PER_COLUMN,
     "verbose": either(BOOLEAN, integer(0)),

@@ -1,6 +1,5 @@
 """A regularisation path: the function that fits one and the result that holds it."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from regfast._arrays import check_finite
-from regfast._features import check_same_names, column_labels, feature_names
+from regfast._features import column_labels, feature_names
 from regfast._gaussian import result_types, solve_paths
+from regfast._grid import describe, locate
 from regfast._inputs import check_matrix, check_per_row, check_single_target, check_weights
-from regfast._parameters import FRACTION, NON_NEGATIVE, NONE, check_parameters, either, rules_of
+from regfast._outcome import Outcome
+from regfast._parameters import FRACTION, NONE, check_parameters, either, rules_of
 from regfast._penalty import check_alphas, check_penalty
-from regfast._prediction import check_width, linear_predictor
+from regfast._prediction import check_new_rows, linear_predictor
 from regfast._types import Data, Doubles, Floats, Integers, Names
-
-# An alpha this close to one on the path, relatively, is that alpha after some arithmetic.
-_SAME_ALPHA = 1e-9
-# The repr shows this many points at most, evenly spaced.
-_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,12 +78,10 @@ class Path:
         self, X: Data, alpha: float | None = None, *, offset: Data = None
     ) -> Floats:
         """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all."""
-        points = slice(None) if alpha is None else self._locate(alpha)
+        points = locate(self.alphas, alpha, "Path.predict")
         if self.has_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so it needs one to predict.")
-        matrix = check_matrix(X)
-        check_same_names(self.feature_names, feature_names(column_labels(X)))
-        check_width(matrix, self.n_features, "Path")
+        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path")
 
         coefs = self.sparse_coefs[points]
         used = np.unique(coefs.indices)
@@ -97,26 +91,11 @@ class Path:
         return eta if alpha is None else eta[:, 0]
 
     def __repr__(self) -> str:
-        m, nonzero = len(self.alphas), self.n_nonzero
-        failures = m - np.count_nonzero(self.converged)
-        outcome = f"{failures} not converged" if failures else "all converged"
-        rows = [
-            f"{k:5} {self.alphas[k]:11.4g} {nonzero[k]:10} {self.deviance_ratio[k]:z15.4f} "
-            f"{self.kkt[k]:8.1e}"
-            for k in np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
-        ]
-        title = f"Path(alphas: {m}, features: {self.n_features}, {outcome})"
-        header = f"{'index':>5} {'alpha':>11} {'n_nonzero':>10} {'deviance_ratio':>15} {'kkt':>8}"
-        return "\n".join([title, header, *rows])
-
-    def _locate(self, alpha: float) -> slice:
-        check_parameters("Path.predict", {"alpha": NON_NEGATIVE}, {"alpha": alpha})
-        k = int(np.abs(self.alphas - alpha).argmin())
-        if not math.isclose(self.alphas[k], alpha, rel_tol=_SAME_ALPHA):
-            raise ValueError(
-                f"alpha={alpha} is not on the path. The nearest is alphas[{k}] = {self.alphas[k]}."
-            )
-        return slice(k, k + 1)
+        return describe(
+            self,
+            n_nonzero=(self.n_nonzero, 10, "d"),
+            deviance_ratio=(self.deviance_ratio, 15, "z.4f"),
+        )
 
 
 def fit_path(
@@ -190,6 +169,7 @@ def fit_path(
         lower=lower,
         upper=upper,
     )
+    outcome = Outcome(tol)
     [path] = solve_paths(
         matrix,
         target,
@@ -199,10 +179,11 @@ def fit_path(
         eps=eps or (1e-2 if n < p else 1e-4),
         fit_intercept=fit_intercept,
         max_nonzero=max_nonzero,
-        tol=tol,
+        outcome=outcome,
         max_iter=max_iter,
         n_jobs=n_jobs,
     )
+    outcome.report()
     coef_type, intercept_type = result_types(matrix, [path])
     return Path(
         alphas=path["alphas"],

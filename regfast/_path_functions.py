@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from regfast._drop_in import check_precompute, check_start
 from regfast._features import column_labels
-from regfast._gaussian import result_types, solve_paths
+from regfast._gaussian import dense_coefs, result_types, solve_paths
 from regfast._inputs import check_matrix, check_single_target, check_weights
+from regfast._outcome import Outcome
 from regfast._parameters import NONE, RULES, check_parameters, either, options, rules_of
 from regfast._penalty import check_alphas, check_penalty
 from regfast._types import Data
@@ -123,6 +122,7 @@ def _fit(owner: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
     check_precompute(given["precompute"], X, weights, fit_intercept=False)
     start = given["coef_init"]
     penalty_names = "l1_ratio", "standardize", "penalty_factor", "lower", "upper", "positive"
+    outcome = Outcome(given["tol"])
     [path] = solve_paths(
         X,
         y,
@@ -132,13 +132,12 @@ def _fit(owner: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
         eps=given["eps"],
         fit_intercept=False,
         start=None if start is None else check_start(start, "coef_init", 1, p),
-        tol=given["tol"],
+        outcome=outcome,
         max_iter=given["max_iter"],
     )
-    m = len(path["alphas"])
-    coefs = np.zeros((p, m), result_types(X, [path])[0])
-    coefs[path["indices"], np.repeat(np.arange(m), np.diff(path["indptr"]))] = path["data"]
-    result = path["alphas"], coefs.reshape(*y.shape[1:], p, m), path["dual_gaps"]
+    outcome.report()
+    coefs = dense_coefs(path, p).T.astype(result_types(X, [path])[0], copy=False)
+    result = path["alphas"], coefs.reshape(*y.shape[1:], p, -1), path["dual_gaps"]
     return (*result, path["n_iter"].tolist()) if given["return_n_iter"] else result
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from regfast._arrays import as_finite_doubles
 from regfast._features import Labels, check_per_column
 from regfast._parameters import MAX_ALPHAS
-from regfast._types import Data, Doubles
+from regfast._types import Data, Doubles, Integers
 
 
 class Penalty(NamedTuple):
@@ -29,8 +29,8 @@ def check_penalty(
     l1_ratio: float,
     standardize: bool,
     penalty_factor: Data,
-    lower: Data,
-    upper: Data,
+    lower: Data = None,
+    upper: Data = None,
     positive: bool = False,
 ) -> Penalty:
     """Spread the factors and bounds over the columns. `positive` raises lower bounds to zero."""
@@ -58,16 +58,39 @@ def check_alphas(alphas: Data) -> Doubles | int:
     """Return the length of an automatic grid, or the given values in falling order."""
     if isinstance(alphas, Integral):
         return int(alphas)
-    values = as_finite_doubles(alphas, "alphas")
+    if np.ndim(alphas) == 0:
+        raise ValueError("alphas must be a count or a vector of values, but it has shape ().")
+    return np.sort(check_alpha_values(alphas, "alphas"))[::-1].copy()
+
+
+def check_alpha_values(alphas: Data, name: str, *, allow_zero: bool = True) -> Doubles:
+    """Return one or several alphas as a vector, in the order given."""
+    values = np.atleast_1d(as_finite_doubles(alphas, name))
     if values.ndim != 1 or not 1 <= len(values) <= MAX_ALPHAS:
         raise ValueError(
-            f"alphas must be a count or a vector of 1 to {MAX_ALPHAS} values, "
-            f"but it has shape {values.shape}."
+            f"{name} must be a vector of 1 to {MAX_ALPHAS} values, but it has shape {values.shape}."
         )
-    smallest = values.argmin()
-    if values[smallest] < 0:
-        raise ValueError(f"alphas[{smallest}] == {values[smallest]}, must be >= 0.0.")
-    return np.sort(values)[::-1].copy()
+    valid = values >= 0 if allow_zero else values > 0
+    if not valid.all():
+        k, relation = valid.argmin(), ">=" if allow_zero else ">"
+        raise ValueError(f"{name}[{k}] == {np.ravel(alphas)[k]}, must be {relation} 0.0.")
+    return values
+
+
+def check_target_alphas(alpha: Data, n_targets: int) -> Doubles:
+    """Return one alpha a target. A single alpha stands for all."""
+    values = check_alpha_values(as_finite_doubles(alpha, "alpha").ravel(), "alpha")
+    if len(values) not in (1, n_targets):
+        raise ValueError(
+            "Number of targets and number of penalties do not correspond: "
+            f"{len(values)} != {n_targets}. alpha must be a number or hold one for each target."
+        )
+    return np.full(n_targets, values)
+
+
+def falling_order(alphas: Doubles) -> Integers:
+    """Return the places of the alphas from the largest down, as the core takes them."""
+    return np.argsort(-alphas, kind="stable")
 
 
 def _require(valid: NDArray[np.bool_], rule: str, values: Doubles) -> None:

@@ -1,9 +1,13 @@
 """The linear predictor of every model, summed in double precision."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from regfast._arrays import check_finite, non_finite_error
-from regfast._types import Compressed, Floats, Integers, Matrix
+from regfast._features import check_same_names, column_labels, feature_names
+from regfast._inputs import check_matrix
+from regfast._types import Compressed, Data, Floats, Integers, Matrix, Names
 
 # Dense X is checked and widened this many values at a time, so that each block stays in cache.
 _BLOCK_VALUES = 1 << 17
@@ -11,12 +15,22 @@ _BLOCK_VALUES = 1 << 17
 _MIN_BLOCK_ROWS = 32
 
 
-def check_width(X: Matrix, n_features: int, owner: str) -> None:
-    """Refuse a matrix with another number of columns than the model's."""
-    if X.shape[1] != n_features:
+def check_new_rows(X: Data, n_features: int, names: Names | None, owner: str) -> Matrix:
+    """Return X as a matrix, and refuse other columns than those that a model was fitted on."""
+    matrix = check_matrix(X)
+    check_same_names(names, feature_names(column_labels(X)))
+    if matrix.shape[1] != n_features:
         raise ValueError(
-            f"X has {X.shape[1]} features, but {owner} is expecting {n_features} features as input."
+            f"X has {matrix.shape[1]} features, but {owner} is expecting {n_features} features as "
+            "input."
         )
+    return matrix
+
+
+def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Split rows of `width` values into blocks that stay in cache."""
+    step = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // width)
+    return (slice(first, first + step) for first in range(0, n_rows, step))
 
 
 def linear_predictor(
@@ -29,12 +43,11 @@ def linear_predictor(
     weights = coefs.astype(np.float64, copy=False)
     if isinstance(X, np.ndarray):
         product = np.empty((len(X), *coefs.shape[1:]))
-        step = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // X.shape[1])
-        for first in range(0, len(X), step):
-            block = X[first : first + step]
-            check_finite(block, "X", first)
+        for rows in row_blocks(*X.shape):
+            block = X[rows]
+            check_finite(block, "X", rows.start)
             used = block if columns is None else block[:, columns]
-            product[first : first + step] = used @ weights
+            product[rows] = used @ weights
     else:
         _check_stored_values(X)
         product = (X if columns is None else X[:, columns]) @ weights

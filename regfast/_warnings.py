@@ -10,15 +10,3 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("regfast."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
-
-
-def warn_not_converged(failures: int, fits: int, kkt: float, tol: float) -> None:
-    """Report in one warning all the fits of a call that fell short."""
-    from sklearn.exceptions import ConvergenceWarning
-
-    warn(
-        "Objective did not converge. You might want to increase the number of iterations. "
-        f"{failures} of {fits} fits fell short of tol={tol:g}, and the worst relative violation "
-        f"of the optimality conditions is {kkt:.3g}.",
-        ConvergenceWarning,
-    )

@@ -1,4 +1,4 @@
-"""Lasso and ElasticNet as drop-ins: scikit-learn's interface, answers and tools."""
+"""The estimators as drop-ins: scikit-learn's interface, answers and tools."""
 
 import inspect
 import pickle
@@ -11,7 +11,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -23,29 +23,45 @@ from sklearn.utils.estimator_checks import (
 )
 
 import regfast
-from regfast import ElasticNet, Lasso
+from regfast import ElasticNet, Lasso, Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
 
 X, y = load_diabetes(return_X_y=True)
 FRAME = pd.DataFrame(X, columns=list("abcdefghij"))
 EXACT = {"tol": 1e-13, "max_iter": 100_000}
 
 
-@parametrize_with_checks([Lasso(), ElasticNet(), ElasticNet(0.1, standardize=True, lower=-50.0)])
+@parametrize_with_checks(
+    [
+        Lasso(),
+        ElasticNet(),
+        ElasticNet(0.1, standardize=True, lower=-50.0),
+        Ridge(),
+        Ridge(standardize=True, lower=-50.0),
+        RidgeCV(),
+        RidgeCV(cv=2, rule="1se"),
+        RidgeClassifier(),
+        RidgeClassifierCV(),
+    ]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_column_names_are_checked_as_in_scikit_learn():
-    check_dataframe_column_names_consistency("Lasso", Lasso())
+@pytest.mark.parametrize("kind", [Lasso, Ridge, RidgeCV, RidgeClassifier, RidgeClassifierCV])
+def test_column_names_are_checked_as_in_scikit_learn(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
-@pytest.mark.parametrize("name", ["Lasso", "ElasticNet", "lasso_path", "enet_path"])
+@pytest.mark.parametrize("name", sorted(set(regfast.__all__) & set(linear_model.__all__)))
 def test_signature_extends_scikit_learns(name):
     ours, theirs = (
         {p.name: (p.kind, p.default) for p in inspect.signature(function).parameters.values()}
         for function in (getattr(regfast, name), getattr(linear_model, name))
     )
-    assert ours.keys() - theirs.keys() == {"standardize", "penalty_factor", "lower", "upper"}
+    added = {"standardize", "penalty_factor", "lower", "upper"}
+    if name.endswith("CV"):
+        added |= {"rule", "positive"}
+    assert ours.keys() - theirs.keys() == added
     assert {key: ours[key] for key in theirs} == theirs
 
 
@@ -88,12 +104,16 @@ def test_works_in_a_searched_pipeline():
     assert_allclose(got["mean_test_score"], want["mean_test_score"])
 
 
-def test_pickle_names_no_private_module():
-    model = Lasso(0.1, upper=np.full(10, 300.0)).fit(FRAME, y)
+@pytest.mark.parametrize(
+    "model", [Lasso(0.1, upper=np.full(10, 300.0)), Ridge(), RidgeCV(cv=3), RidgeClassifier()]
+)
+def test_pickle_names_no_private_module(model):
+    target = y > 140 if is_classifier(model) else y
+    model = clone(model).fit(FRAME, target)
     pickled = pickle.dumps(model)
     assert b"regfast._" not in pickled
     assert_array_equal(pickle.loads(pickled).predict(FRAME), model.predict(FRAME))
-    assert_array_equal(clone(model).fit(FRAME, y).coef_, model.coef_)
+    assert_array_equal(clone(model).fit(FRAME, target).coef_, model.coef_)
 
 
 def test_sparse_coef_follows_scikit_learns_setting():

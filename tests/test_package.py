@@ -31,6 +31,7 @@ def test_array_api_imports_no_heavy_library():
     script = """
 import sys, regfast
 regfast.fit_path([[0], [1], [3]], [0, 1, 2]).predict([[2]])
+regfast.ridge_path([[0], [1], [3]], [0, 1, 2]).leverage([[0], [1], [3]], 1.0)
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
@@ -54,8 +55,9 @@ def test_example_prints_a_converged_path(capsys):
     assert "Order of entry: bmi, s5, bp, s3" in printed
 
 
-def test_reference_examples_run():
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S)
+@pytest.mark.parametrize("page", ["reference.md", "ridge.md"])
+def test_reference_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     assert examples
     for example in examples:
         exec(example, {})

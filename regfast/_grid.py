@@ -1,0 +1,47 @@
+"""What every kind of path does with its grid of alphas: find one, and print a table of some."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regfast._parameters import NON_NEGATIVE, check_parameters
+from regfast._types import Doubles
+
+# An alpha this close to one on the path, relatively, is that alpha after some arithmetic.
+_SAME_ALPHA = 1e-9
+# A table shows this many points at most, evenly spaced.
+_SHOWN = 10
+
+
+def locate(alphas: Doubles, alpha: float | None, owner: str) -> slice:
+    """Return the point of the path at `alpha`, or all points for None."""
+    if alpha is None:
+        return slice(None)
+    check_parameters(owner, {"alpha": NON_NEGATIVE}, {"alpha": alpha})
+    k = int(np.abs(alphas - alpha).argmin())
+    if not math.isclose(alphas[k], alpha, rel_tol=_SAME_ALPHA):
+        raise ValueError(
+            f"alpha={alpha} is not on the path. The nearest is alphas[{k}] = {alphas[k]}."
+        )
+    return slice(k, k + 1)
+
+
+def describe(path: Any, **columns: tuple[NDArray[Any], int, str]) -> str:
+    """Tabulate a path's alphas, more columns given as (values, width, format), and violations."""
+    m, failures = len(path.alphas), np.count_nonzero(~path.converged)
+    outcome = f"{failures} not converged" if failures else "all converged"
+    table = {
+        "index": (np.arange(m), 5, "d"),
+        "alpha": (path.alphas, 11, ".4g"),
+        **columns,
+        "kkt": (path.kkt.reshape(m, -1).max(axis=1), 8, ".1e"),
+    }
+    title = f"{type(path).__name__}(alphas: {m}, features: {path.n_features}, {outcome})"
+    header = " ".join(name.rjust(width) for name, (_, width, _) in table.items())
+    rows = [
+        " ".join(format(values[k], spec).rjust(width) for values, width, spec in table.values())
+        for k in np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+    ]
+    return "\n".join([title, header, *rows])

@@ -1,0 +1,109 @@
+"""What the four ridge estimators share: posing the problem, and the attributes of its solution."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regfast._classifier import LinearClassifier, check_labels, weigh_classes
+from regfast._estimator import LinearModel, LinearRegressor
+from regfast._features import Labels
+from regfast._inputs import check_targets
+from regfast._outcome import Outcome
+from regfast._penalty import check_penalty
+from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
+from regfast._types import Data, Doubles, Matrix
+
+
+class Response(NamedTuple):
+    """y as a scorer sees it, the numbers to regress on, their weights, and what to keep of y."""
+
+    y: NDArray[Any]
+    targets: Doubles
+    weights: Doubles | None
+    attributes: dict[str, Any]
+
+
+class RidgeModel(LinearModel):
+    """The base of the ridge estimators. Each joins a way to read y with a way to choose alpha."""
+
+    standardize: bool
+    penalty_factor: Data
+    lower: Data
+    upper: Data
+
+    def _read(self, y: Data, n_rows: int, weights: Doubles | None) -> Response:
+        raise NotImplementedError
+
+    def _pose(
+        self,
+        X: Matrix,
+        response: Response,
+        labels: Labels,
+        *,
+        positive: bool = False,
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+    ) -> RidgeProblem:
+        n, p = X.shape
+        penalty = check_penalty(
+            p,
+            labels,
+            l1_ratio=0.0,
+            standardize=self.standardize,
+            penalty_factor=self.penalty_factor,
+            lower=self.lower,
+            upper=self.upper,
+            positive=positive,
+        )
+        Y, intercept = response.targets.reshape(n, -1), bool(self.fit_intercept)
+        return RidgeProblem(X, Y, response.weights, intercept, penalty, Outcome(tol), max_iter)
+
+    def _finish(self, problem: RidgeProblem, response: Response, alphas: Doubles) -> dict[str, Any]:
+        """Fit each target at its alpha, and return the attributes."""
+        fits = problem.fit(alphas)
+        problem.outcome.report()
+        return {
+            **response.attributes,
+            **self._shaped(*problem.rounded(fits), response.targets.ndim),
+            "kkt_": fits["kkt"][0] if len(alphas) == 1 else fits["kkt"],
+            # A direct solve counts as one iteration.
+            "n_iter_": np.maximum(fits["n_iter"], 1).astype(np.int32),
+        }
+
+
+class RidgeOnTargets(LinearRegressor, RidgeModel):
+    """Reads y as one or several targets."""
+
+    def _read(self, y: Data, n_rows: int, weights: Doubles | None) -> Response:
+        targets = check_targets(y, n_rows)
+        return Response(targets, targets, weights, {})
+
+
+class RidgeOnClasses(LinearClassifier, RidgeModel):
+    """Reads y as classes, each of which becomes a target of -1 and 1. Two classes share one."""
+
+    class_weight: Data
+    _multilabel = False
+
+    def _read(self, y: Data, n_rows: int, weights: Doubles | None) -> Response:
+        y = check_labels(y, n_rows, multilabel=True)
+        if y.ndim == 2:
+            classes, members = np.arange(y.shape[1]), y.T == 1
+        else:
+            classes, codes = np.unique(y, return_inverse=True)
+            members = codes == np.c_[np.arange(len(classes)) if len(classes) > 2 else [1]]
+        targets = np.asfortranarray(np.where(members, 1.0, -1.0).T)
+        attributes = {"classes_": classes, "_multilabel": y.ndim == 2}
+        return Response(y, targets, weigh_classes(self.class_weight, y, weights), attributes)
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """Return the best class or, if y had one column a label, a zero or a one for each."""
+        return (
+            (self.decision_function(X) > 0).astype(int) if self._multilabel else super().predict(X)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

@@ -1,0 +1,189 @@
+"""A ridge path: the function that fits one and the result that holds it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regfast._features import column_labels, feature_names
+from regfast._fingerprint import check_training_set, fingerprint
+from regfast._grid import describe, locate
+from regfast._inputs import check_matrix, check_targets, check_weights
+from regfast._outcome import Outcome
+from regfast._parameters import check_parameters, options, rules_of
+from regfast._penalty import Penalty, check_alpha_values, check_alphas, check_penalty, falling_order
+from regfast._prediction import check_new_rows, linear_predictor
+from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
+from regfast._types import Data, Doubles, Floats, Names
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RidgePath:
+    """The ridge models at m falling alphas, as `ridge_path` returns them.
+
+    Shapes are for a vector y. If y is a matrix, all but `alphas` and `dof` have the targets as
+    their second axis.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (m,)
+    coefs : ndarray of shape (m, p)
+    intercepts : ndarray of shape (m,)
+    dof : ndarray of shape (m,)
+        The effective degrees of freedom: the sum of the leverages, so the intercept counts.
+    loo : ndarray of shape (m,)
+        The weighted mean of the squared leave-one-out residuals.
+    gcv : ndarray of shape (m,)
+        The weighted mean of the squared residuals, over (1 - dof / n)^2.
+    kkt : ndarray of shape (m,)
+        The worst relative violation of a column's optimality condition.
+    converged : ndarray of bool, of shape (m,)
+    feature_names : ndarray of str, or None
+        The column names of X, if it was a data frame whose labels are strings.
+    """
+
+    __module__ = "regfast"
+
+    alphas: Doubles
+    coefs: Floats
+    intercepts: Floats
+    dof: Doubles
+    loo: Doubles
+    gcv: Doubles
+    kkt: Doubles
+    converged: NDArray[np.bool_]
+    feature_names: Names | None
+    # What `leverage` needs to recognise the problem and to pose it again.
+    _n_rows: int
+    _fingerprint: Doubles
+    _fit_intercept: bool
+    _standardize: bool
+    _penalty_factor: Doubles | None
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns of X."""
+        return int(self.coefs.shape[-1])
+
+    def select(self, rule: str = "loo") -> float:
+        """Return the alpha with the least "loo" or "gcv", averaged over any several targets.
+
+        Ties go to the larger alpha.
+        """
+        check_parameters("RidgePath.select", {"rule": options("loo", "gcv")}, {"rule": rule})
+        errors = self._mean(self.loo if rule == "loo" else self.gcv)
+        if not np.isfinite(errors).any():
+            raise ValueError(f"{rule} is finite at no alpha: the fits leave no degree of freedom.")
+        return float(self.alphas[np.nanargmin(errors)])
+
+    def predict(self, X: Data, alpha: float | None = None) -> Floats:
+        """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
+        points = locate(self.alphas, alpha, "RidgePath.predict")
+        matrix = check_new_rows(X, self.n_features, self.feature_names, "RidgePath")
+        coefs, intercepts = self.coefs[points].reshape(-1, self.n_features), self.intercepts[points]
+        eta = linear_predictor(matrix, coefs.T, intercepts.ravel()).reshape(-1, *intercepts.shape)
+        return np.moveaxis(eta, 1, -1) if alpha is None else eta[:, 0]
+
+    def leverage(self, X: Data, alpha: Data, sample_weight: Data = None) -> Doubles:
+        """Return the diagonal of the hat matrix: (n,) at one alpha, or (n, k) at k of them.
+
+        The path keeps no rows, so this takes the training X and weights again, refuses any others,
+        and repeats the decomposition. The alphas need not be on the path.
+        """
+        alphas = check_alpha_values(alpha, "alpha")
+        matrix = check_new_rows(X, self.n_features, self.feature_names, "RidgePath")
+        n = matrix.shape[0]
+        if n != self._n_rows:
+            raise ValueError(
+                f"X has {n} rows, but this path was fitted on {self._n_rows}. Leverages belong to "
+                "the training rows."
+            )
+        weights = check_weights(sample_weight, n)
+        check_training_set(self._fingerprint, matrix, weights)
+
+        penalty = Penalty(0.0, self._standardize, self._penalty_factor, None, None)
+        problem = RidgeProblem(
+            matrix, np.zeros((n, 1)), weights, self._fit_intercept, penalty, Outcome(DEFAULT_TOL)
+        )
+        order = falling_order(alphas)
+        leverages = problem.path(alphas[order], leverages=True)["leverages"]
+        assert leverages is not None
+        return leverages[:, order.argsort()].reshape(n, *np.shape(alpha))
+
+    def __repr__(self) -> str:
+        loo, gcv = self._mean(self.loo), self._mean(self.gcv)
+        return describe(
+            self, dof=(self.dof, 10, "z.2f"), loo=(loo, 12, ".6g"), gcv=(gcv, 12, ".6g")
+        )
+
+    def _mean(self, errors: Doubles) -> Doubles:
+        return np.asarray(errors.reshape(len(self.alphas), -1).mean(axis=1))
+
+
+def ridge_path(
+    X: Data,
+    y: Data,
+    *,
+    alphas: Data = 100,
+    sample_weight: Data = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    penalty_factor: Data = None,
+) -> RidgePath:
+    """Fit ridge regression at many alphas, with exact leave-one-out errors, from one decomposition.
+
+    For each target and alpha it minimises, over the intercept b and the coefficients B::
+
+        sum_i w_i (y_i - b - x_i B)^2 + alpha * sum_j f_j * (s_j B_j)^2
+
+    Parameters
+    ----------
+    X : array, data frame or sparse matrix of shape (n, p)
+        The smaller of n and p may be at most 20,000.
+    y : array of shape (n,) or (n, targets)
+    alphas : int or array
+        The values, on `Ridge`'s scale and in any order, or the length of an automatic grid.
+    sample_weight : array of shape (n,), optional
+    fit_intercept : bool
+    standardize : bool
+        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
+        the units of X, and leaving a row out does not change s_j.
+    penalty_factor : float, array of shape (p,) or Series, optional
+        The factors f_j, used as given. A Series is matched to columns by label.
+    """
+    check_parameters("ridge_path", _RULES, locals())
+    matrix, labels = check_matrix(X), column_labels(X)
+    names = feature_names(labels)
+    n, p = matrix.shape
+    y, weights = check_targets(y, n), check_weights(sample_weight, n)
+    penalty = check_penalty(
+        p, labels, l1_ratio=0.0, standardize=standardize, penalty_factor=penalty_factor
+    )
+    problem = RidgeProblem(
+        matrix, y.reshape(n, -1), weights, bool(fit_intercept), penalty, Outcome(DEFAULT_TOL)
+    )
+    path: Any = problem.path(check_alphas(alphas), fits=True)
+    problem.outcome.report()
+
+    coefs, intercepts = problem.rounded(path["fits"])
+    shape = len(path["alphas"]), *y.shape[1:]
+    return RidgePath(
+        alphas=path["alphas"],
+        coefs=coefs.reshape(*shape, p),
+        intercepts=intercepts.reshape(shape),
+        dof=path["dof"],
+        loo=path["loo"].reshape(shape),
+        gcv=path["gcv"].reshape(shape),
+        kkt=path["fits"]["kkt"].reshape(shape),
+        converged=path["fits"]["converged"].reshape(shape),
+        feature_names=names,
+        _n_rows=n,
+        _fingerprint=fingerprint(matrix, weights),
+        _fit_intercept=problem.fit_intercept,
+        _standardize=penalty.standardize,
+        _penalty_factor=None if penalty.factor is None else penalty.factor.copy(),
+    )
+
+
+_RULES = rules_of(ridge_path)

@@ -1,0 +1,171 @@
+"""A checked ridge problem and its calls into the core.
+
+Alphas are on `Ridge`'s scale here, beside the weighted sum of squared residuals. The core sets its
+own beside their weighted mean.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from regfast import _regfast_core
+from regfast._gaussian import MAX_ITER, dense_coefs, solve_paths
+from regfast._precision import Magnitudes, choose_types
+from regfast._sparse import core_columns
+from regfast._threads import run_on_threads
+
+if TYPE_CHECKING:
+    from regfast._outcome import Outcome
+    from regfast._penalty import Penalty
+    from regfast._regfast_core import PathArrays, RidgeArrays, RidgePathArrays
+    from regfast._types import Doubles, Matrix
+
+# The tolerance of the calls that have no `tol`. Only iterative methods come near it.
+DEFAULT_TOL = 1e-4
+# The core decomposes no matrix whose smaller side is longer.
+_MAX_DECOMPOSED = 20_000
+# Without rounding, conjugate gradients would need one step for each row of the smaller side.
+_STEPS_A_DIMENSION, _MIN_STEPS = 10, 1000
+
+
+class RidgeProblem(NamedTuple):
+    """All of a ridge problem but its alphas. Every fit is recorded in `outcome`."""
+
+    X: Matrix
+    Y: Doubles  # (n, targets), in Fortran order
+    weights: Doubles | None
+    fit_intercept: bool
+    penalty: Penalty
+    outcome: Outcome
+    max_iter: int | None = None
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the coefficients have bounds, so that the fit is not linear in Y."""
+        return self.penalty.lower is not None or self.penalty.upper is not None
+
+    @property
+    def total_weight(self) -> float:
+        """The ratio of `Ridge`'s alpha to the core's."""
+        if self.weights is None:
+            return float(len(self.Y))
+        with np.errstate(over="ignore"):
+            return float(self.weights.sum())
+
+    def by_columns(self) -> Self:
+        """Return the problem with sparse X in the core's format, to save each call converting."""
+        return self if isinstance(self.X, np.ndarray) else self._replace(X=self.X.tocsc())
+
+    def fit(self, alphas: Doubles) -> RidgeArrays:
+        """Fit each target at its own alpha."""
+        if self.is_bounded:
+            paths: dict[int, PathArrays] = {}
+            for alpha in np.unique(alphas):
+                targets = np.flatnonzero(alphas == alpha)
+                group = self._replace(Y=np.asfortranarray(self.Y[:, targets]))
+                paths.update(
+                    zip(targets.tolist(), group._bounded_paths(np.array([alpha])), strict=True)
+                )
+            return _interleave([paths[target] for target in sorted(paths)], self.X.shape[1])
+        arguments = *self._data(), self._for_core(alphas), self.outcome.tol, self._step_limit()
+        fits = run_on_threads(
+            lambda n_threads: _regfast_core.ridge_fits(*arguments, n_threads), self._size(), None
+        )
+        self.outcome.record(fits, "Ridge regression")
+        return fits
+
+    def models_along(self, alphas: Doubles) -> tuple[Doubles, Doubles]:
+        """Return (m, targets, p) coefficients and (m, targets) intercepts at falling alphas."""
+        shape = len(alphas), self.Y.shape[1]
+        if self.is_bounded:
+            parts = [_interleave(self._bounded_paths(alphas), self.X.shape[1])]
+        elif min(self.X.shape) > _MAX_DECOMPOSED:
+            parts = [self.fit(np.full(shape[1], alpha)) for alpha in alphas]
+        else:
+            fits = self.path(alphas, fits=True, errors=False)["fits"]
+            assert fits is not None
+            return fits["coefs"].reshape(*shape, -1), fits["intercepts"].reshape(shape)
+        return (
+            np.concatenate([part["coefs"] for part in parts]).reshape(*shape, -1),
+            np.concatenate([part["intercepts"] for part in parts]).reshape(shape),
+        )
+
+    def path(
+        self,
+        alphas: Doubles | int,
+        *,
+        fits: bool = False,
+        errors: bool = True,
+        residuals: bool = False,
+        leverages: bool = False,
+    ) -> RidgePathArrays:
+        """Return the chosen parts of an unbounded path, at falling alphas or an automatic grid."""
+        grid = alphas if isinstance(alphas, int) else self._for_core(alphas)
+        arguments = *self._data(), grid, fits, errors, residuals, leverages
+        path = run_on_threads(
+            lambda n_threads: _regfast_core.ridge_path(*arguments, n_threads), self._size(), None
+        )
+        path["alphas"] = path["alphas"] * self.total_weight if isinstance(alphas, int) else alphas
+        if path["fits"] is not None:
+            self.outcome.record(path["fits"], "Ridge regression")
+        return path
+
+    def rounded(self, fits: RidgeArrays) -> tuple[Any, Any]:
+        """Return the coefficients and the intercepts, in the type of X if accuracy allows."""
+        coefs, intercepts, scales = fits["coefs"], fits["intercepts"], fits["target_scales"]
+        shape = -1, len(scales)
+        sizes = Magnitudes(
+            coefs, intercepts.reshape(shape), fits["term_sizes"].reshape(shape), scales
+        )
+        coef_type, intercept_type = choose_types(self.X, [sizes])
+        return coefs.astype(coef_type, copy=False), intercepts.astype(intercept_type, copy=False)
+
+    def _data(self) -> tuple[Any, Doubles, Doubles | None, bool, bool, Doubles | None]:
+        X, penalty = self.X, self.penalty
+        matrix = X if isinstance(X, np.ndarray) else core_columns(X)
+        return matrix, self.Y, self.weights, self.fit_intercept, penalty.standardize, penalty.factor
+
+    def _size(self) -> int:
+        return int(self.X.size * self.Y.shape[1])
+
+    def _step_limit(self) -> int:
+        default = max(_MIN_STEPS, _STEPS_A_DIMENSION * min(self.X.shape))
+        return min(int(self.max_iter or default), MAX_ITER)
+
+    def _for_core(self, alphas: Doubles) -> Doubles:
+        total = self.total_weight
+        if math.isinf(total) or math.isinf(float(alphas.max()) / total):
+            raise ValueError(
+                f"sample_weight sums to {total:g}, and alpha over that sum is beyond double "
+                "precision. Rescale the weights."
+            )
+        return alphas / total
+
+    def _bounded_paths(self, alphas: Doubles) -> list[PathArrays]:
+        return solve_paths(
+            self.X,
+            self.Y,
+            self.weights,
+            self.penalty,
+            alphas=self._for_core(alphas),
+            fit_intercept=self.fit_intercept,
+            outcome=self.outcome,
+            max_iter=self._step_limit(),
+        )
+
+
+def _interleave(paths: list[PathArrays], n_columns: int) -> RidgeArrays:
+    """Lay out one path a target as the core lays out ridge fits: by alpha, then by target."""
+    coefs = np.stack([dense_coefs(path, n_columns) for path in paths], axis=1)
+    return {
+        "coefs": coefs.reshape(-1, n_columns),
+        "intercepts": np.ravel([path["intercepts"] for path in paths], "F"),
+        "kkt": np.ravel([path["kkt"] for path in paths], "F"),
+        "converged": np.ravel([path["converged"] for path in paths], "F"),
+        "n_iter": np.ravel([path["n_iter"] for path in paths], "F"),
+        "term_sizes": np.ravel([path["term_sizes"] for path in paths], "F"),
+        "target_scales": np.array([path["target_scale"] for path in paths]),
+    }

@@ -1,0 +1,184 @@
+"""Scoring ridge at several alphas, by leave-one-out or on folds, and choosing among them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regfast._folds import Fold
+from regfast._metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score_models
+from regfast._penalty import falling_order
+from regfast._ridge import Ridge, RidgeClassifier
+from regfast._ridge_base import Response
+from regfast._ridge_problem import RidgeProblem
+from regfast._routing import Metadata, call_scorer
+from regfast._types import Data, Doubles, Integers
+from regfast._warnings import warn
+
+# The coefficients or residuals held at once. Each further batch of alphas costs a decomposition.
+_BATCH_VALUES = 1 << 24
+
+
+class Scores(NamedTuple):
+    """Scores, of which higher is better: one row an alpha, and one column a choice to make."""
+
+    mean: Doubles
+    standard_error: Doubles
+
+    def choose(self, alphas: Doubles, rule: str) -> Integers:
+        """Return the first best alpha of each column, or the largest within its standard error."""
+        if np.isnan(self.mean).all(axis=0).any():
+            warn(
+                "The score is NaN at every alpha, so the first alpha is used. R squared needs two "
+                "test rows in each fold: try scoring='neg_mean_squared_error', or cv=None."
+            )
+        ranked = np.where(np.isnan(self.mean), -np.inf, self.mean)
+        best = ranked.argmax(axis=0)
+        if rule == "min":
+            return np.asarray(best)
+        columns = np.arange(len(best))
+        near = self.mean >= (self.mean - self.standard_error)[best, columns]
+        near[best, columns] = True
+        return np.asarray(np.where(near, alphas[:, np.newaxis], -np.inf).argmax(axis=0))
+
+
+class _Predictions:
+    """Stands in for a model before a scorer: its X is its linear predictor."""
+
+    def _linear_predictor(self, X: Data) -> Any:
+        return X
+
+
+class _RegressorPredictions(_Predictions, Ridge):
+    pass
+
+
+class _ClassifierPredictions(_Predictions, RidgeClassifier):
+    pass
+
+
+class Search(NamedTuple):
+    """A problem, the alphas to try in the user's order, and how to score them."""
+
+    problem: RidgeProblem
+    response: Response
+    alphas: Doubles
+    per_target: bool
+    metadata: Metadata
+
+    def by_squared_error(self, with_spread: bool, record: Doubles | None) -> Scores:
+        """Score by leave-one-out, as minus the mean over rows of weight times squared residual.
+
+        `record`, if given, receives those products in the shape (n, targets, m).
+        """
+        n, scores = len(self.problem.Y), self._blank()
+        weights = np.ones(n) if self.problem.weights is None else self.problem.weights
+        mean_weight = self.problem.total_weight / n
+        with_rows = with_spread or record is not None
+        for batch in self._batches(n if with_rows else 0):
+            path: Any = self.problem.path(self.alphas[batch], residuals=with_rows)
+            scores.mean[batch] = -mean_weight * self._pool(path["loo"])
+            if with_rows:
+                squares = np.square(path["residuals"], out=path["residuals"])
+            if with_spread:
+                losses = self._pool(squares.swapaxes(1, 2))
+                scores.standard_error[batch] = mean_weight * _standard_error(losses, weights)
+            if record is not None:
+                record[..., batch] = squares * weights[:, np.newaxis, np.newaxis]
+        return scores
+
+    def by_scorer(self, scorer: Any, record: Doubles | None) -> Scores:
+        """Score all the leave-one-out predictions at once. `record`, if given, receives them."""
+        Y, scores = self.problem.Y, self._blank()
+        model = _ClassifierPredictions() if self._is_classifier() else _RegressorPredictions()
+        model.__dict__.update(self.response.attributes)
+        for batch in self._batches(len(Y)):
+            path: Any = self.problem.path(self.alphas[batch], residuals=True)
+            for k, residuals in zip(batch, np.moveaxis(path["residuals"], 2, 0), strict=True):
+                predictions = Y - residuals
+                if record is not None:
+                    record[..., k] = predictions
+                scores.mean[k] = [
+                    call_scorer(scorer, model, predictions[:, targets], y, self.metadata.score)
+                    for targets, y in self._choices()
+                ]
+        return scores
+
+    def on_folds(self, folds: Iterable[Fold], metric: Any, scorer: Any, rule: str) -> Scores:
+        """Average the scores of the folds, each of which counts alike."""
+        X = self.problem.X
+        by_rows = X if isinstance(X, np.ndarray) else X.tocsr()
+        scores = np.array([self._score_fold(fold, by_rows, metric, scorer) for fold in folds])
+        if rule == "min":
+            return self._blank()._replace(mean=scores.mean(axis=0))
+        if len(scores) < 2:
+            raise ValueError(
+                "rule='1se' needs a standard error, so cv must give at least 2 splits."
+            )
+        return Scores(scores.mean(axis=0), _standard_error(scores, np.ones(len(scores))))
+
+    def _score_fold(self, fold: Fold, X: Any, metric: Any, scorer: Any) -> Doubles:
+        n, p = X.shape
+        training, scores = self.problem._replace(weights=fold.weights), self._blank().mean
+        keywords = self.metadata.for_scoring(fold.test, n)
+        for batch in self._batches(p):
+            coefs, intercepts = training.models_along(self.alphas[batch])
+            if metric in self._own_metrics():
+                rows = fold.test, keywords.get("sample_weight")
+                by_target = score_models(metric, X, self.problem.Y, *rows, coefs, intercepts)
+                scores[batch] = self._pool(by_target)
+                continue
+            X_test = X[fold.test]
+            for choice, (targets, y) in enumerate(self._choices()):
+                for k, coef, intercept in zip(batch, coefs, intercepts, strict=True):
+                    model = self._model(self.alphas[k], coef[targets], intercept[targets])
+                    scores[k, choice] = call_scorer(scorer, model, X_test, y[fold.test], keywords)
+        return scores
+
+    def _model(self, alpha: float, coef: Doubles, intercept: Any) -> Ridge | RidgeClassifier:
+        """Return a fold's fit as the estimator that a scorer expects."""
+        kind = RidgeClassifier if self._is_classifier() else Ridge
+        model = kind(alpha, fit_intercept=self.problem.fit_intercept)
+        fitted = {"coef_": coef, "intercept_": intercept, "n_features_in_": coef.shape[-1]}
+        model.__dict__.update(self.response.attributes | fitted)
+        return model
+
+    def _is_classifier(self) -> bool:
+        return "classes_" in self.response.attributes
+
+    def _own_metrics(self) -> tuple[str, ...]:
+        if not self._is_classifier():
+            return REGRESSION_METRICS
+        return CLASSIFICATION_METRICS if self.response.y.ndim == 1 else ()
+
+    def _choices(self) -> list[tuple[int | slice, Data]]:
+        """Return the targets that share each choice of alpha, and their y."""
+        y, n_targets = self.response.y, self.problem.Y.shape[1]
+        if self.per_target:
+            return list(enumerate(y.T))
+        return [(0 if n_targets == 1 else slice(None), y)]
+
+    def _pool(self, values: Doubles) -> Doubles:
+        """Average over the last axis, that of the targets, unless each has its own alpha."""
+        return values if self.per_target else values.mean(axis=-1, keepdims=True)
+
+    def _blank(self) -> Scores:
+        shape = len(self.alphas), self.problem.Y.shape[1] if self.per_target else 1
+        return Scores(np.zeros(shape), np.zeros(shape))
+
+    def _batches(self, length: int) -> Iterator[Integers]:
+        """Split the places of the falling alphas, each of which takes `length` values a target.
+
+        There are never more batches than targets.
+        """
+        order, n_targets = falling_order(self.alphas), self.problem.Y.shape[1]
+        size = max(_BATCH_VALUES // max(1, length * n_targets), -(-len(order) // n_targets))
+        return (order[first : first + size] for first in range(0, len(order), size))
+
+
+def _standard_error(values: Doubles, weights: Doubles) -> Doubles:
+    """Return the standard error of the weighted mean over the first axis."""
+    shares, count = weights / weights.sum(), np.count_nonzero(weights)
+    deviations = values - np.tensordot(shares, values, 1)
+    variance: Doubles = np.tensordot(shares**2, deviations**2, 1) * (count / (count - 1))
+    return np.sqrt(variance)

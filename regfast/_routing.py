@@ -1,0 +1,96 @@
+"""What the cross-validated estimators share: splitter, scorer, and the metadata that each gets."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from regfast._estimator import LinearModel
+from regfast._folds import Fold, check_folds
+from regfast._parameters import ARRAY
+from regfast._types import Data, Doubles, Integers, Matrix
+from regfast._warnings import warn
+
+
+class Metadata(NamedTuple):
+    """The keywords for the splitter's `split` and for the scorer."""
+
+    split: dict[str, Any]
+    score: dict[str, Any]
+
+    def for_scoring(self, rows: Integers, n_rows: int) -> dict[str, Any]:
+        """Return the scorer's keywords, with those that have one entry a row cut to `rows`."""
+        return {
+            name: np.asarray(value)[rows]
+            if ARRAY.accepts(value) and np.shape(value)[:1] == (n_rows,)
+            else value
+            for name, value in self.score.items()
+        }
+
+
+class CrossValidated(LinearModel):
+    """An estimator with `cv` and `scoring`, which takes part in scikit-learn's metadata routing."""
+
+    cv: Any
+    scoring: Any
+
+    def get_metadata_routing(self) -> Any:
+        """Return the routes from `fit` to the splitter and the scorer."""
+        return (
+            MetadataRouter(owner=self)
+            .add_self_request(self)
+            .add(
+                scorer=self._scorer(),
+                method_mapping=MethodMapping().add(caller="fit", callee="score"),
+            )
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def _metric(self) -> Any:
+        """Return `scoring`, or the name of the default."""
+        if self.scoring is not None:
+            return self.scoring
+        return "accuracy" if is_classifier(self) else "r2"
+
+    def _scorer(self) -> Any:
+        scorer = check_scoring(scoring=self._metric())
+        if self.scoring is None and get_config()["enable_metadata_routing"]:
+            scorer.set_score_request(sample_weight=True)
+        return scorer
+
+    def _route(self, weights: Doubles | None, params: dict[str, Any]) -> Metadata:
+        """Share out the keywords of `fit`. Without routing, the scorer gets the weights."""
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params, **weighted)
+            return Metadata(routed.splitter.split, routed.scorer.score)
+        if params:
+            raise ValueError(
+                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
+                "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
+                f"Got {sorted(params)}."
+            )
+        return Metadata({}, weighted)
+
+    def _folds(
+        self, X: Matrix, y: Data, weights: Doubles | None, metadata: Metadata
+    ) -> Iterator[Fold]:
+        """Split the rows. A count of folds is unshuffled, and stratified for a classifier."""
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self))
+        return check_folds(splitter.split(X, y, **metadata.split), X.shape[0], weights)
+
+
+def call_scorer(scorer: Any, model: Any, X: Data, y: Data, keywords: dict[str, Any]) -> float:
+    """Score a model. As in scikit-learn's searches, a scorer that takes no weights gets none."""
+    try:
+        return float(scorer(model, X, y, **keywords))
+    except TypeError as error:
+        if "unexpected keyword argument 'sample_weight'" not in str(error):
+            raise
+    warn(f"The scoring {scorer} does not support sample_weight, so its scores are unweighted.")
+    return float(scorer(model, X, y, **{k: v for k, v in keywords.items() if k != "sample_weight"}))
