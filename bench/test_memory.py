@@ -28,14 +28,17 @@ SHAPES = {
 }
 CASES = [
     ("tall", "C", "float64"),
-    ("tall", "F", "float64"),
-    ("tall", "C", "float32"),
     ("tall", "F", "float32"),
     ("wide", "C", "float64"),
-    ("wide", "F", "float64"),
     ("sparse_tall", "CSC", "float64"),
     ("sparse_wide", "CSC", "float64"),
 ]
+# Every job reads X through the same code, so two jobs are enough for the remaining layouts.
+MORE_CASES = [("tall", "F", "float64"), ("tall", "C", "float32"), ("wide", "F", "float64")]
+MEASURED = ["lasso_path", "Lasso.fit", "Ridge.fit", "RidgeCV"]
+ROWS = [(job, *case) for case in CASES for job in MEASURED]
+ROWS += [(job, *case) for case in MORE_CASES for job in MEASURED[:2]]
+ROWS.sort(key=lambda row: list(SHAPES).index(row[1]))  # so that each shape is generated once
 
 
 @lru_cache(maxsize=1)
@@ -56,8 +59,7 @@ def allowance(X):
     return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n)
 
 
-@pytest.mark.parametrize("job", ["lasso_path", "Lasso.fit", "Ridge.fit", "RidgeCV"])
-@pytest.mark.parametrize(("shape", "order", "dtype"), CASES)
+@pytest.mark.parametrize(("job", "shape", "order", "dtype"), ROWS)
 def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
     if "regfast" not in libraries:
         pytest.skip("only regfast's memory is measured")

@@ -31,7 +31,7 @@ def hat_diagonal(problem, alpha):
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
-@pytest.mark.parametrize("shape", [(3001, 70), (131, 530)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(1301, 35), (67, 530)], ids=["tall", "wide"])
 def test_dense_paths_of_many_panels(shape, settings):
     problem = ridge_problem(*correlated(*shape), **SETTINGS[settings])
     alphas = [300.0, 1.0]

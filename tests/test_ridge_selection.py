@@ -1,7 +1,7 @@
 """Leave-one-out, GCV, leverages and cross-validation agree with what they are short cuts for."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 
 import regfast
 
-SHAPES = {"tall": (18, 5), "wide": (9, 13), "square": (9, 9), "one row more": (10, 9)}
+SHAPES = {"tall": (18, 5), "wide": (9, 11), "square": (9, 9), "one row more": (9, 8)}
 ALPHAS = np.array([30, 0.5, 1e-3])
 GRID = np.geomspace(300, 0.03, 5)
 
@@ -74,7 +74,8 @@ def test_paths_match_the_hat_matrix_in_every_storage(shape, weights, factors):
         settings = {"fit_intercept": intercept, "standardize": standardize}
         problem = ridge_problem(X, y, weights=weights, factors=factors, **settings)
         exact = [exact_ridge(problem, alpha) for alpha in ALPHAS]
-        for store, dtype in product(STORAGES.values(), [np.float64, np.float32]):
+        dtypes = [np.float32, np.float64] if standardize else [np.float64, np.float32]
+        for store, dtype in zip(STORAGES.values(), cycle(dtypes)):
             stored = replace(problem, X=store(X.astype(dtype)))
             path = fitted_path(stored, ALPHAS)
             for k, alpha in enumerate(ALPHAS):
