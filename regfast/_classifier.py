@@ -40,14 +40,14 @@ def best_classes(scores: Floats) -> Integers:
 
 
 def check_labels(y: Data, n_rows: int, *, multilabel: bool) -> NDArray[Any]:
-    """Return one label a row or, if `multilabel` allows it, a matrix of zeros and ones."""
+    """Return one label a row or, if `multilabel` allows it, a matrix with 1 where a label holds."""
     check_given(y)
     y = check_array(y, accept_sparse="csr", dtype=None, ensure_2d=False, input_name="y")
     labels: NDArray[Any] = y.toarray() if sparse.issparse(y) else y
     check_length(labels, n_rows)
     if multilabel and is_multilabel(labels):
-        if not np.isin(labels, (0, 1)).all():
-            raise ValueError("A y with one column a label must hold only zeros and ones.")
+        if not (np.isin(labels, (0, 1)).all() or np.isin(labels, (-1, 1)).all()):
+            raise ValueError("A y with one column a label must hold only 0 and 1, or -1 and 1.")
         return labels
     labels = column_or_1d(labels, warn=True)
     check_classification_targets(labels)

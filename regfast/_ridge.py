@@ -112,8 +112,8 @@ class Ridge(RidgeOnTargets, _GivenAlpha):
 class RidgeClassifier(RidgeOnClasses, _GivenAlpha):
     """Ridge regression on classes coded as -1 and 1, in place of scikit-learn's `RidgeClassifier`.
 
-    y holds one class a row, or one column of zeros and ones a label. The other parameters and
-    attributes are those of `Ridge`, with one target a class, or a single one for two classes.
+    y holds one class a row, or one column a label, with 1 where it applies. The other parameters
+    and attributes are those of `Ridge`, with one target a class, or a single one for two classes.
 
     Parameters
     ----------

@@ -84,24 +84,27 @@ class RidgeOnClasses(LinearClassifier, RidgeModel):
     """Reads y as classes, each of which becomes a target of -1 and 1. Two classes share one."""
 
     class_weight: Data
-    _multilabel = False
+    # If y had one column a label, what it held where a label did not apply.
+    _absent: int | None = None
 
     def _read(self, y: Data, n_rows: int, weights: Doubles | None) -> Response:
         y = check_labels(y, n_rows, multilabel=True)
+        absent = None
         if y.ndim == 2:
             classes, members = np.arange(y.shape[1]), y.T == 1
+            absent = min(0, int(y.min()))
         else:
             classes, codes = np.unique(y, return_inverse=True)
             members = codes == np.c_[np.arange(len(classes)) if len(classes) > 2 else [1]]
         targets = np.asfortranarray(np.where(members, 1.0, -1.0).T)
-        attributes = {"classes_": classes, "_multilabel": y.ndim == 2}
+        attributes = {"classes_": classes, "_absent": absent}
         return Response(y, targets, weigh_classes(self.class_weight, y, weights), attributes)
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """Return the best class or, if y had one column a label, a zero or a one for each."""
-        return (
-            (self.decision_function(X) > 0).astype(int) if self._multilabel else super().predict(X)
-        )
+        """Return the best class or, if y had one column a label, such a matrix."""
+        if self._absent is None:
+            return super().predict(X)
+        return np.where(self.decision_function(X) > 0, 1, self._absent)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

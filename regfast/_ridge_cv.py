@@ -13,6 +13,7 @@ from regfast._ridge_problem import RidgeProblem
 from regfast._ridge_search import Scores, Search
 from regfast._routing import CrossValidated
 from regfast._types import Data, Doubles, Matrix
+from regfast._warnings import warn
 
 _ALPHAS = either(NON_NEGATIVE, ARRAY)
 
@@ -25,6 +26,7 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
     positive: bool
     rule: str
     alpha_per_target = False
+    gcv_mode: str | None = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Choose alpha and fit. With metadata routing, `params` go to the splitter and scorer."""
@@ -84,6 +86,12 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
             )
         if (len(problem.Y) if problem.weights is None else np.count_nonzero(problem.weights)) < 2:
             raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
+        if self.gcv_mode == "svd" and not isinstance(problem.X, np.ndarray):
+            warn(
+                "The 'svd' mode is not supported for sparse X in scikit-learn, which deprecates "
+                "it. gcv_mode has no effect here: leave it out.",
+                FutureWarning,
+            )
 
 
 class RidgeCV(RidgeOnTargets, _ChosenAlpha):

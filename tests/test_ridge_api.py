@@ -125,6 +125,15 @@ def test_alpha_per_target_is_one_search_a_target(options, rule, monkeypatch):
         assert_allclose(getattr(joint, name), [getattr(single, name) for single in singles])
 
 
+def test_several_labels_are_predicted_in_the_coding_of_y():
+    zero_one = RidgeClassifier().fit(X, LABELS["multilabel"]).predict(X)
+    model = RidgeClassifier().fit(X, 2 * LABELS["multilabel"] - 1)
+    assert_array_equal(model.predict(X), 2 * zero_one - 1)
+    assert set(model.fit(X, LABELS["two"]).predict(X)) == {"yes", "no"}
+    with pytest.raises(ValueError, match="only 0 and 1, or -1 and 1"):
+        model.fit(X, LABELS["multilabel"] + 1)
+
+
 def test_folds_too_large_to_decompose_fit_each_alpha(monkeypatch):
     want = RidgeCV(ALPHAS, cv=3).fit(X, Y)
     monkeypatch.setattr("regfast._ridge_problem._MAX_DECOMPOSED", 4)
