@@ -42,8 +42,9 @@ def best_classes(scores: Floats) -> Integers:
 def check_labels(y: Data, n_rows: int, *, multilabel: bool) -> NDArray[Any]:
     """Return one label a row or, if `multilabel` allows it, a matrix with 1 where a label holds."""
     check_given(y)
+    is_sparse = sparse.issparse(y)
     y = check_array(y, accept_sparse="csr", dtype=None, ensure_2d=False, input_name="y")
-    labels: NDArray[Any] = y.toarray() if sparse.issparse(y) else y
+    labels: NDArray[Any] = y.toarray() if is_sparse else y
     check_length(labels, n_rows)
     if multilabel and is_multilabel(labels):
         if not (np.isin(labels, (0, 1)).all() or np.isin(labels, (-1, 1)).all()):
