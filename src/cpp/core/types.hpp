@@ -24,6 +24,19 @@ constexpr Index whole_lines(Index n) { return ceil_div(n, kLine) * kLine; }
 constexpr double square(double x) { return x * x; }
 constexpr double real(Index n) { return static_cast<double>(n); }
 
+// Kahan's sum, whose error does not grow with the number of terms.
+struct CompensatedSum {
+  double value = 0;
+  double lost = 0;
+
+  void operator+=(double term) {
+    const double corrected = term - lost;
+    const double sum = value + corrected;
+    lost = (sum - value) - corrected;
+    value = sum;
+  }
+};
+
 inline Indices all_indices(Index n) {
   Indices indices(n);
   std::iota(indices.begin(), indices.end(), 0);

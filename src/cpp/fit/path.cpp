@@ -32,6 +32,7 @@ class Tracker {
 
  private:
   void begin(Vector start) {
+    checkpoint();
     solver_ = std::make_unique<Solver>(problem_.quadratic(form_, target_), penalty_,
                                        std::move(start), problem_.working_limit(form_));
   }

@@ -5,7 +5,6 @@
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
-#include "linalg/lapack.hpp"
 #include "linalg/products.hpp"
 #include "ridge/conjugate.hpp"
 
@@ -73,14 +72,8 @@ std::unique_ptr<ridge::Method> direct_method(const Problem& problem, std::span<c
 }
 
 Array slopes_of(const Problem& problem, Requests requests, ConstBlock coefs) {
-  if (problem.data.first_form() != Form::gram) return problem.slopes(requests, coefs);
-  const Moments& moments = problem.data.moments();
-  Array slopes(coefs.rows, coefs.cols);
-  for (Index c = 0; c < coefs.cols; ++c)
-    transpose(moments.yx().part(requests[c].target, 0, 1, coefs.rows), slopes.columns(c, 1));
-  lapack::multiply(lapack::plain(moments.xx()), lapack::plain(coefs), slopes, 1, -1);
-  problem.subtract_penalty(requests, coefs, slopes);
-  return slopes;
+  return problem.data.first_form() == Form::gram ? problem.slopes_by_moments(requests, coefs)
+                                                 : problem.slopes(requests, coefs);
 }
 
 RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, double tolerance) {

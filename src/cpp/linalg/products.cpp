@@ -39,6 +39,18 @@ Array copy_of(ConstBlock from) {
   return to;
 }
 
+void add_scaled(double scale, ConstBlock from, Block to) {
+  for (Index j = 0; j < from.cols; ++j) {
+    for (Index i = 0; i < from.rows; ++i) to(i, j) += scale * from(i, j);
+  }
+}
+
+double trace_of(ConstBlock matrix) {
+  double trace = 0;
+  for (Index j = 0; j < matrix.cols; ++j) trace += matrix(j, j);
+  return trace;
+}
+
 void scale_rows(Block matrix, const double* scales) {
   for (Index j = 0; j < matrix.cols; ++j) {
     std::transform(scales, scales + matrix.rows, matrix.column(j), matrix.column(j),

@@ -21,6 +21,10 @@ void copy(ConstBlock from, Block to);
 void transpose(ConstBlock from, Block to);
 Array copy_of(ConstBlock from);
 
+// to += scale from
+void add_scaled(double scale, ConstBlock from, Block to);
+double trace_of(ConstBlock matrix);
+
 // Multiplies row i by scales[i].
 void scale_rows(Block matrix, const double* scales);
 

@@ -10,16 +10,9 @@ Weights Weights::normalised(const double* raw, Index rows) {
   if (raw == nullptr) return {Vector(rows, 1 / real(rows)), true};
   const double largest = *std::max_element(raw, raw + rows);  // Scaling first cannot overflow.
   Vector values(rows);
-  double total = 0;
-  double lost = 0;  // Kahan's compensation: centring relies on a sum of one.
-  for (Index i = 0; i < rows; ++i) {
-    values[i] = raw[i] / largest;
-    const double term = values[i] - lost;
-    const double sum = total + term;
-    lost = (sum - total) - term;
-    total = sum;
-  }
-  for (double& value : values) value /= total;
+  CompensatedSum total;  // Centring relies on a sum of one.
+  for (Index i = 0; i < rows; ++i) total += values[i] = raw[i] / largest;
+  for (double& value : values) value /= total.value;
   return {std::move(values), false};
 }
 

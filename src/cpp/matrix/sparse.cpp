@@ -4,6 +4,7 @@
 // full; it gets an origin of its own, and is read row by row like a dense one.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
@@ -12,7 +13,8 @@
 namespace regfast {
 namespace {
 
-constexpr Index kTaskColumns = 256;
+// The most terms that are added one after another without compensation.
+constexpr Index kRun = 256;
 
 template <class T>
 class SparseMatrix final : public Matrix {
@@ -37,14 +39,14 @@ class SparseMatrix final : public Matrix {
     const Index heaviest = std::ranges::max_element(w) - w.begin();
     Summary s{Vector(cols(), 0.0), Vector(cols()), Vector(cols())};
     const auto measure = [&](Index j) {
-      double sum = 0;
-      double squares = 0;
+      CompensatedSum sum;
+      CompensatedSum squares;
       for_entries(j, s.origin[j], [&](Index i, double x) {
         sum += w[i] * x;
         squares += w[i] * x * x;
       });
-      s.shift[j] = sum;
-      s.variance[j] = squares - square(sum);
+      s.shift[j] = sum.value;
+      s.variance[j] = squares.value - square(sum.value);
     };
     for_columns(cols(), pass_cost(), [&](Index j) {
       measure(j);
@@ -64,20 +66,14 @@ class SparseMatrix final : public Matrix {
   }
 
   double dot(Index j, double origin, const double* v) const override {
-    double even = 0;
-    double odd = 0;
+    CompensatedSum sum;
     if (origin != 0) {
-      for_entries(j, origin, [&](Index i, double x) { even += x * v[i]; });
-      return even;
+      for_entries(j, origin, [&](Index i, double x) { sum += x * v[i]; });
+      return sum.value;
     }
     Index k = starts_[j];
-    const Index end = starts_[j + 1];
-    for (; k + 4 <= end; k += 4) {  // Short chains of sums hide their latency.
-      even += values_[k] * v[indices_[k]] + values_[k + 1] * v[indices_[k + 1]];
-      odd += values_[k + 2] * v[indices_[k + 2]] + values_[k + 3] * v[indices_[k + 3]];
-    }
-    for (; k < end; ++k) even += values_[k] * v[indices_[k]];
-    return even + odd;
+    for (; k + kRun < starts_[j + 1]; k += kRun) sum += dot_run(k, k + kRun, v);
+    return sum.value + dot_run(k, starts_[j + 1], v);
   }
 
   void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
@@ -118,6 +114,7 @@ class SparseMatrix final : public Matrix {
       double* sum = part == 0 ? v : others.column(part - 1);
       for (Index k = part; k < std::ssize(columns); k += parts) {
         add_column(columns[k], origin[columns[k]], coefs[k], sum);
+        checkpoint_at(columns[k]);
       }
     });
     for (Index part = 0; part < others.cols; ++part) {
@@ -133,7 +130,7 @@ class SparseMatrix final : public Matrix {
     for (Index r = 0; r < out.cols; ++r) std::fill_n(out.column(r), out.rows, 0.0);
     Vector coefs(b.cols);
     for (Index j = 0; j < cols(); ++j) {
-      if (j % kTaskColumns == 0) checkpoint();
+      checkpoint_at(j);
       bool is_gathered = false;
       for_chosen(j, origin[j], chosen.first(out.cols), [&](Index r, double x) {
         for (Index c = 0; !is_gathered && c < b.cols; ++c) coefs[c] = b(j, c);
@@ -168,12 +165,22 @@ class SparseMatrix final : public Matrix {
       const Index position = out.rows - out.cols + c;
       double* sums = out.column(c);
       std::fill_n(sums, out.rows, 0.0);
+      // Equal terms round the same way each time, so a long column is summed in runs.
+      std::vector<CompensatedSum> totals;
+      const auto flush = [&] {
+        totals.resize(position + 1);
+        for (Index r = 0; r <= position; ++r) totals[r] += std::exchange(sums[r], 0);
+        checkpoint();
+      };
+      Index count = 0;
       for_entries(added[c], origin[added[c]], [&](Index i, double x) {
         Index k = memo.starts[i];
         do {
           sums[memo.positions[k]] += x * memo.values[k];
         } while (memo.positions[k++] != position);
+        if (++count % kRun == 0) flush();
       });
+      for (Index r = 0; r < std::ssize(totals); ++r) sums[r] += totals[r].value;
     });
   }
 
@@ -187,6 +194,17 @@ class SparseMatrix final : public Matrix {
   }
 
  private:
+  double dot_run(Index k, Index end, const double* v) const {
+    double even = 0;
+    double odd = 0;
+    for (; k + 4 <= end; k += 4) {  // Short chains of sums hide their latency.
+      even += values_[k] * v[indices_[k]] + values_[k + 1] * v[indices_[k + 1]];
+      odd += values_[k + 2] * v[indices_[k + 2]] + values_[k + 3] * v[indices_[k + 3]];
+    }
+    for (; k < end; ++k) even += values_[k] * v[indices_[k]];
+    return even + odd;
+  }
+
   // Calls visit(i, x_ij - origin) wherever that may be non-zero.
   template <class Visit>
   void for_entries(Index j, double origin, Visit visit) const {
@@ -228,7 +246,7 @@ class SparseMatrix final : public Matrix {
       memo.starts.assign(rows() + 1, 0);
       for (Index j = 0; j < cols(); ++j) {
         for_entries(j, origin[j], [&](Index i, double /*x*/) { ++memo.starts[i + 1]; });
-        if (j % kTaskColumns == 0) checkpoint();
+        checkpoint_at(j);
       }
       std::partial_sum(memo.starts.begin(), memo.starts.end(), memo.starts.begin());
       memo.positions.resize(memo.starts.back());
@@ -249,9 +267,17 @@ class SparseMatrix final : public Matrix {
 
   template <class Task>
   static void for_columns(Index count, double work, Task task) {
-    parallel_ranges(count, kTaskColumns, work, [&](Index first, Index size) {
+    if (count == 0) return;
+    const auto grain =
+        static_cast<Index>(std::clamp(real(count) * cost::kShared / work, 1.0, 1024.0));
+    parallel_ranges(count, grain, work, [&](Index first, Index size) {
       for (Index k = first; k < first + size; ++k) task(k);
     });
+  }
+
+  // Often enough for a loop over long columns, and seldom enough for one over short ones.
+  void checkpoint_at(Index j) const {
+    if (j % 256 == 0 || starts_[j + 1] - starts_[j] > 16 * kRun) checkpoint();
   }
 
   void add_column(Index j, double origin, double scale, double* v) const {

@@ -18,11 +18,10 @@ class GramForm final : public Quadratic {
   double slope(Index j) override;
   void slopes(IndexSpan columns, double* out) override;
   const Vector& all_slopes() override;
-  Survey survey() override { return exactly(all_slopes()); }
   HessianView hessian(IndexSpan /*columns*/) override { return {gram_, slots_.data()}; }
 
   bool is_dense() const override { return true; }
-  double slope_cost(Index j) const override { return columns_->column_cost(j); }
+  double update_cost(Index j) const override { return columns_->column_cost(j); }
   double hessian_cost(IndexSpan /*columns*/) const override { return 0; }
 
  private:

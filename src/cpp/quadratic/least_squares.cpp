@@ -54,8 +54,8 @@ Index LeastSquares::working_limit(Form form) const {
   const Index n = sample_.x.rows();
   const Index p = sample_.x.cols();
   if (form != Form::residual || !sample_.x.is_dense() || p > n) return p;
-  // Working columns may be copied. Allow a tenth of X, or what the Gram matrix would take.
-  return std::max(p / 10, std::min(p * p / n, p / 2));
+  // Working columns may be copied. Allow a tenth of X, or what the Gram form would take.
+  return std::max(p / 10, 2 * p * p / n);
 }
 
 double LeastSquares::intercept(Index target, IndexSpan support, const double* coefs) const {

@@ -11,16 +11,21 @@
 namespace regfast {
 namespace {
 
-// Each column's mean over a few evenly spaced rows: near enough to serve as its origin, and exact
-// for a constant column.
-Vector guess_origin(const Matrix& x, IndexSpan rows) {
-  const Index count = std::min<Index>(std::ssize(rows), 64);
-  Indices spaced(count);
-  for (Index i = 0; i < count; ++i) spaced[i] = rows[i * std::ssize(rows) / count];
-  const Vector ones(count, 1.0);
-  const Array values(count, x.cols());
-  x.pack(spaced, ones.data(), 0, Vector(x.cols(), 0.0).data(), values);
-  return dense_matrix(values)->summarise(Weights::normalised(nullptr, count)).origin;
+// Each column's weighted mean over the heaviest row and a few evenly spaced ones: near enough to
+// serve as its origin, and exact for a column that is constant where it matters.
+Vector guess_origin(const Sample& sample, IndexSpan rows) {
+  const Vector& weights = sample.weights.values;
+  const Index count = std::min<Index>(std::ssize(rows), 63);
+  Indices spaced{std::ranges::max(rows, {}, [&](Index i) { return weights[i]; })};
+  for (Index i = 0; i < count; ++i) spaced.push_back(rows[i * std::ssize(rows) / count]);
+  std::ranges::sort(spaced);
+  spaced.erase(std::ranges::unique(spaced).begin(), spaced.end());
+  const Array values(std::ssize(spaced), sample.x.cols());
+  sample.x.pack(spaced, Vector(values.rows, 1.0).data(), 0, Vector(values.cols, 0.0).data(),
+                values);
+  Vector chosen(values.rows);
+  std::ranges::transform(spaced, chosen.begin(), [&](Index i) { return weights[i]; });
+  return dense_matrix(values)->summarise(Weights::normalised(chosen.data(), values.rows)).origin;
 }
 
 // Runs of rows that threads take whole, each with a partial sum of its own. They are few enough to
@@ -39,7 +44,7 @@ Moments::Moments(const Sample& sample) : y(sample.y.summarise(sample.weights)) {
   }
   const Index p = sample.x.cols();
   const Indices rows = sample.rows();
-  x = {guess_origin(sample.x, rows), Vector(p), Vector(p)};
+  x = {guess_origin(sample, rows), Vector(p), Vector(p)};
   gather_by_panels(sample, rows);
   if (!std::ranges::all_of(all_indices(p), [&](Index j) { return x.is_centred(j); })) {
     for (Index j = 0; j < p; ++j) x.recentre(j);
@@ -63,11 +68,7 @@ void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
                });
   });
   products = std::move(partial[0]);
-  for (const Array& part : partial | std::views::drop(1)) {
-    for (Index j = 0; j < p; ++j) {
-      for (Index i = j; i < products.rows; ++i) products(i, j) += part(i, j);
-    }
-  }
+  for (const Array& part : partial | std::views::drop(1)) add_scaled(1, part, products);
   for (Index j = 0; j < p; ++j) x.shift[j] = products(p + targets, j);
   for (Index j = 0; j < p; ++j) {
     for (Index i = j; i < p; ++i) products(i, j) -= x.shift[i] * x.shift[j];
@@ -87,6 +88,7 @@ void Moments::gather_by_columns(const Sample& sample) {
   a.cross(all, p, memo, xx());
   Vector row(p);
   for (Index t = 0; t < sample.y.cols(); ++t) {
+    checkpoint();
     Vector weighted(a.rows(), 0.0);
     sample.y.add_weighted(t, y.origin[t], 1, sample.weights, weighted.data());
     a.dots(all, weighted.data(), y.shift[t], row.data());

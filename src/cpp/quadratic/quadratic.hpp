@@ -48,9 +48,12 @@ class Quadratic {
   virtual void slopes(IndexSpan columns, double* out) = 0;
   virtual const Vector& all_slopes() = 0;
   // Only for a point that was just `set`. The result lasts until the point changes.
-  virtual Survey survey() = 0;
+  virtual Survey survey() { return exact_survey(); }
+  Survey exact_survey() { return {all_slopes().data(), {norms_.data(), 0}}; }
   // The view lasts until the next call.
   virtual HessianView hessian(IndexSpan columns) = 0;
+  // Frees whatever `hessian` has stored.
+  virtual void forget_hessian() {}
 
   // A itself, which is more accurate than H, and y. Null and empty in the Gram form.
   virtual const CentredMatrix* rows() const { return nullptr; }
@@ -58,8 +61,8 @@ class Quadratic {
 
   // Whether the data are dense, so that a factor of the support never outweighs them.
   virtual bool is_dense() const = 0;
-  // The cost of one slope, and of `hessian` on these columns.
-  virtual double slope_cost(Index j) const = 0;
+  // The cost of one slope and move, and of `hessian` on these columns.
+  virtual double update_cost(Index j) const = 0;
   virtual double hessian_cost(IndexSpan columns) const = 0;
 
  protected:
@@ -69,8 +72,6 @@ class Quadratic {
         target_norm_(target_norm) {
     for (Index j = 0; j < size(); ++j) norms_[j] = std::sqrt(curvatures_[j]);
   }
-
-  Survey exactly(const Vector& slopes) const { return {slopes.data(), {norms_.data(), 0}}; }
 
  private:
   Vector curvatures_;

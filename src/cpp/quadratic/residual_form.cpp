@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/cost.hpp"
+#include "core/run.hpp"
 #include "linalg/kernels.hpp"
 
 namespace regfast {
@@ -80,7 +81,7 @@ Survey ResidualForm::survey() {
     survey_is_exact_ = false;
     return {surveyed_.data(), *uncertainty};  // The residual's sum is mere rounding after `set`.
   }
-  return exactly(all_slopes());
+  return exact_survey();
 }
 
 const Vector& ResidualForm::all_slopes() {
@@ -117,6 +118,7 @@ void ResidualForm::keep_only(IndexSpan columns, Index capacity) {
   Array entries(capacity, capacity);
   const HessianView view{known_, slots_.data()};
   for (Index c = 0; c < std::ssize(kept); ++c) view.gather(kept[c], kept, entries.column(c));
+  checkpoint();
   for (const Index j : known_columns_) slots_[j] = -1;
   for (Index c = 0; c < std::ssize(kept); ++c) slots_[kept[c]] = c;
   known_ = std::move(entries);
@@ -129,7 +131,7 @@ double ResidualForm::hessian_cost(IndexSpan columns) const {
   double added = 0;
   for (const Index j : columns) {
     const bool is_new = slots_[j] < 0;
-    reading[is_new ? 1 : 0] += slope_cost(j);
+    reading[is_new ? 1 : 0] += a_.x.column_cost(j);
     added += is_new ? 1 : 0;
   }
   const double all = reading[0] + reading[1];

@@ -24,11 +24,12 @@ class ResidualForm final : public Quadratic {
   const Vector& all_slopes() override;
   Survey survey() override;
   HessianView hessian(IndexSpan columns) override;
+  void forget_hessian() override { keep_only({}, 0); }
 
   const CentredMatrix* rows() const override { return &a_; }
   Vector target() const override { return a_.weighted(y_); }
   bool is_dense() const override { return a_.x.is_dense(); }
-  double slope_cost(Index j) const override { return a_.x.column_cost(j); }
+  double update_cost(Index j) const override { return 2 * a_.x.column_cost(j); }
   double hessian_cost(IndexSpan columns) const override;
 
  private:

@@ -1,21 +1,18 @@
 // Ridge on the n x n side: b = D^-1 A'c, where (K + alpha I) c = y and K = A D^-1 A'.
 //
-// A column with no penalty, or in such large units that it would swamp K, is "heavy" and kept out.
-// With K = U diag(l) U' for the rest and F = diag(1 / (l + alpha)), the heavy coefficients solve a
-// small ridge problem of their own, on F^(1/2) U'A, and c is what they leave.
+// A column with no penalty, or in such large units that it would swamp K, is "heavy" and kept out
+// of it. One well-conditioned alpha without any is a Cholesky solve. All else goes through
+// spectrum.hpp.
 #include <algorithm>
 #include <cmath>
 
-#include "core/cost.hpp"
 #include "core/run.hpp"
-#include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
 #include "linalg/normal_factor.hpp"
 #include "linalg/products.hpp"
-#include "quadratic/row_gram.hpp"
-#include "ridge/basis.hpp"
 #include "ridge/leave_one_out.hpp"
 #include "ridge/problem.hpp"
+#include "ridge/spectrum.hpp"
 
 namespace regfast::ridge {
 namespace {
@@ -23,14 +20,10 @@ namespace {
 using lapack::plain;
 using lapack::transposed;
 
-// The relative error up to which K is trusted. Beyond it, its eigenvalues come from a QR factor.
+// The relative error up to which a Cholesky solve is accepted.
 constexpr double kTrusted = 1e-9;
 // A heavy column outweighs by this much all that lies beyond the n largest.
 constexpr double kHeavy = 1e4;
-// Eigenvalues below this share of the largest are the square of rounding.
-constexpr double kNull = square(500 * kEpsilon);
-// Where K is singular, alpha = 0 is approached by this share of its least eigenvalue.
-constexpr double kLimit = 1e-11;
 
 class Dual final : public Method {
  public:
@@ -46,76 +39,44 @@ class Dual final : public Method {
     for (Index t = 0; t < y_.cols; ++t)
       std::ranges::copy(problem.data.centred_target(t, rows_), y_.column(t));
     scale_rows(y_, roots_.data());
+    centring_ = a_.is_centred ? roots_ : Vector(size(), 0.0);
     set_heavy_aside();
     gram_.reweight(inverse_penalties_);
-    if (decompose || !heavy_.empty()) find_spectrum();
+    if (decompose || !heavy_.empty()) spectrum();
   }
 
   void solve(Requests requests, Block coefs) override {
-    const Array duals(size(), coefs.cols);
-    const Array heavy(std::ssize(heavy_), coefs.cols);
-    for_each_alpha(requests, [&](Index first, Index count) {
-      const Requests run = requests.subspan(first, count);
-      if (!has_spectrum_ && solve_by_factor(run, duals.columns(first, count))) return;
-      if (!has_spectrum_) find_spectrum();
-      const Solved solved = solve_in_spectrum(run);
-      const Array kept = copy_of(solved.duals.part(nulls_, 0, rank() - nulls_, count));
-      lapack::multiply(plain(vectors_.columns(nulls_, kept.rows)), plain(kept),
-                       duals.columns(first, count));
-      copy(solved.heavy_coefs, heavy.columns(first, count));
-    });
-    const Array weighted(a_.rows(), coefs.cols, 0.0);
-    for (Index c = 0; c < coefs.cols; ++c) {
-      for (Index i = 0; i < size(); ++i) weighted(rows_[i], c) = roots_[i] * duals(i, c);
-    }
-    a_.correlate(weighted, coefs);
-    scale_rows(coefs, inverse_penalties_.data());
-    for (Index c = 0; c < coefs.cols; ++c) {
-      for (Index h = 0; h < heavy.rows; ++h) coefs(heavy_[h], c) = heavy(h, c);
-    }
+    if (spectrum_ != nullptr || !solve_by_factor(requests, coefs))
+      solve_in_spectrum(requests, coefs);
   }
 
   // The residual is alpha c, and 1 - h is alpha times the diagonal of the map from y to c.
   void leave_one_out(LeaveOneOut& tally) override {
     const Index m = std::ssize(alphas_);
-    const Array filters(m, rank());
-    const Array absorbed(m, size(), 0.0);
-    const Array duals(m * y_.cols, rank());
+    const ConstBlock u = spectrum().vectors();
+    const Array rotated = lapack::product(transposed(u), plain(y_));
+    const Array complements(m, size());
+    const Array duals(u.cols, m * y_.cols, 0.0);
     Vector units(m);
-    std::vector<Request> requests(y_.cols);
-    for (Index k = 0; k < m; ++k) {
-      checkpoint();
-      for (Index t = 0; t < y_.cols; ++t) requests[t] = {alphas_[k], t};
-      const Solved solved = solve_in_spectrum(requests);
-      // The unit keeps the filters near one, whatever the scale of alpha.
-      const double scale = std::max(alphas_[k], least_alpha_) + (rank() > 0 ? values_[0] : 0);
-      units[k] = std::max(alphas_[k], least_alpha_) / scale;
-      for (Index r = 0; r < rank(); ++r) {
-        filters(k, r) = scale * square(solved.roots[r]);
-        for (Index t = 0; t < y_.cols; ++t) duals(t * m + k, r) = scale * solved.duals(r, t);
+    const double work = real(m * size()) * real(size()) * real(1 + std::ssize(heavy_));
+    parallel_for(m, work, [&](Index k) {
+      const Filter filter = spectrum().filter(alphas_[k]);
+      const Vector diagonal = filter.diagonal(u);
+      // The unit keeps the complements near one, whatever the scale of alpha.
+      const double largest = std::max(std::ranges::max(diagonal), -std::ranges::min(diagonal));
+      const double scale = largest > 0 ? 1 / largest : 1;
+      units[k] = filter.alpha() / scale;
+      for (Index i = 0; i < size(); ++i) {
+        const bool is_alone = 1 - square(centring_[i]) < kLeastComplement;
+        complements(k, i) = (is_alone ? -std::abs(diagonal[i]) : diagonal[i]) * scale;
       }
-      const Array fitted = lapack::product(transposed(solved.heavy_span), transposed(vectors()));
-      for (Index i = 0; i < size(); ++i)
-        absorbed(k, i) = scale * dot(fitted.column(i), fitted.column(i), fitted.rows);
-    }
-
-    const Array squares = copy_of(vectors());
-    for (Index r = 0; r < rank(); ++r)
-      std::transform(squares.column(r), squares.column(r) + size(), squares.column(r), square);
-    const Array complements = lapack::product(plain(filters), transposed(squares));
-    for (Index i = 0; i < size(); ++i) {
-      for (Index k = 0; k < m; ++k) {
-        const double complement = complements(k, i) - absorbed(k, i);
-        const bool is_lost = complement <= kLeastComplement * complements(k, i) ||
-                             1 - square(roots_[i]) < kLeastComplement;
-        complements(k, i) = is_lost ? 0 : complement;
-      }
-    }
+      const Block mine{duals.column(k), u.cols, y_.cols, m * duals.stride};
+      add_scaled(scale, filter.duals_of(rotated), mine);
+    });
     const LeaveOneOut::Panel panel{0, rows_, 0, complements, units.data()};
     tally.record_leverages(panel);
     for (Index t = 0; t < y_.cols; ++t) {
-      const Array residuals =
-          lapack::product(plain(duals.part(t * m, 0, m, rank())), transposed(vectors()));
+      const Array residuals = lapack::product(transposed(duals.columns(t * m, m)), transposed(u));
       for (Index i = 0; i < size(); ++i) {
         for (Index k = 0; k < m; ++k) residuals(k, i) /= roots_[i];
       }
@@ -124,16 +85,7 @@ class Dual final : public Method {
   }
 
  private:
-  struct Solved {
-    Vector roots;  // F^(1/2)
-    Array duals;   // U'c
-    Array heavy_coefs;
-    Array heavy_span;  // Q, such that U'c = (F - Q Q') U'y
-  };
-
   Index size() const { return std::ssize(rows_); }
-  Index rank() const { return std::ssize(values_); }
-  ConstBlock vectors() const { return vectors_.columns(0, rank()); }
 
   void set_heavy_aside() {
     const auto weight = [&](Index j) { return problem_.data.curvature(j) / problem_.penalties[j]; };
@@ -158,74 +110,100 @@ class Dual final : public Method {
         heavy_.push_back(j);
       } else {
         inverse_penalties_[j] = 1 / problem_.penalties[j];
-        trace_ += weight(j);
       }
     }
   }
 
-  // Centring gives K the null vector W^(1/2) 1. Nothing depends on its eigenvalue, so it is lifted.
-  Array lifted(double lift) const {
-    Array k = copy_of(gram_.lower());
-    for (Index j = 0; a_.is_centred && j < size(); ++j) {
-      for (Index i = j; i < size(); ++i) k(i, j) += lift * roots_[i] * roots_[j];
+  const Spectrum& spectrum() {
+    if (spectrum_ == nullptr) {
+      const Array columns(size(), std::ssize(heavy_));
+      a_.pack(rows_, heavy_, columns);
+      Vector penalties;
+      for (const Index j : heavy_) penalties.push_back(problem_.penalties[j]);
+      spectrum_ = std::make_unique<Spectrum>(gram_, centring_, columns, std::move(penalties),
+                                             alphas_.back());
     }
-    return k;
+    return *spectrum_;
   }
 
-  bool solve_by_factor(Requests requests, Block duals) const {
-    const NormalFactor factor(lifted(trace_ / real(size())), Vector(size(), requests[0].alpha));
-    if (factor.error() > kTrusted) return false;
-    for (Index c = 0; c < duals.cols; ++c)
-      copy(y_.columns(requests[c].target, 1), duals.columns(c, 1));
-    factor.solve(duals);
-    return true;
+  Array targets_of(Requests requests) const {
+    Array y(size(), std::ssize(requests));
+    for (Index c = 0; c < y.cols; ++c) copy(y_.columns(requests[c].target, 1), y.columns(c, 1));
+    return y;
   }
 
-  void find_spectrum() {
-    const double lift = trace_ > 0 ? 2 * trace_ : 1;  // It tops every other eigenvalue.
-    vectors_ = lifted(lift);
-    values_ = lapack::eigendecompose(vectors_);
-    if (kEpsilon * values_.back() > kTrusted * (values_[0] + alphas_.back())) {
-      vectors_ = gram_.triangle();
-      Array row(1, size());
-      for (Index i = 0; i < size(); ++i)
-        row(0, i) = a_.is_centred ? std::sqrt(lift) * roots_[i] : 0;
-      lapack::fold_rows(vectors_, Array(size(), 0), row, Array(1, 0));
-      values_ = lapack::eigendecompose_square_of(vectors_);
+  // coefs = diag(scales) A'c
+  void spread(ConstBlock duals, const Vector& scales, Block coefs) const {
+    const Array weighted(a_.rows(), coefs.cols, 0.0);
+    for (Index c = 0; c < coefs.cols; ++c) {
+      for (Index i = 0; i < size(); ++i) weighted(rows_[i], c) = roots_[i] * duals(i, c);
     }
-    checkpoint();
-    const double threshold = kNull * values_.back();
-    if (a_.is_centred) values_.pop_back();
-    for (; nulls_ < rank() && values_[nulls_] <= threshold; ++nulls_) values_[nulls_] = 0;
-    if (nulls_ > 0) least_alpha_ = nulls_ < rank() ? kLimit * values_[nulls_] : 1;
-
-    rotated_y_ = lapack::product(transposed(vectors()), plain(y_));
-    const Array columns(size(), std::ssize(heavy_));
-    a_.pack(rows_, heavy_, columns);
-    rotated_heavy_ = lapack::product(transposed(vectors()), plain(columns));
-    has_spectrum_ = true;
+    a_.correlate(weighted, coefs);
+    scale_rows(coefs, scales.data());
   }
 
-  Solved solve_in_spectrum(Requests requests) const {
-    const Index count = std::ssize(requests);
-    Solved s{Vector(rank()), Array(rank(), count), {}, {}};
-    const double alpha = std::max(requests[0].alpha, least_alpha_);
-    for (Index r = 0; r < rank(); ++r) s.roots[r] = 1 / std::sqrt(values_[r] + alpha);
-    for (Index c = 0; c < count; ++c)
-      copy(rotated_y_.columns(requests[c].target, 1), s.duals.columns(c, 1));
-    scale_rows(s.duals, s.roots.data());
+  bool solve_by_factor(Requests requests, Block coefs) const {
+    const Array k = lifted(gram_.lower(), centring_, trace_of(gram_.lower()) / real(size()));
+    const Array duals = targets_of(requests);
+    bool is_trusted = true;
+    for_each_alpha(requests, [&](Index first, Index count) {
+      if (!is_trusted) return;
+      const NormalFactor factor(k, Vector(size(), requests[first].alpha));
+      is_trusted = factor.error() <= kTrusted;
+      if (is_trusted) factor.solve(duals.columns(first, count));
+    });
+    if (is_trusted) spread(duals, inverse_penalties_, coefs);
+    return is_trusted;
+  }
 
-    const Array columns = copy_of(rotated_heavy_);
-    scale_rows(columns, s.roots.data());
-    Vector penalties;
-    for (const Index j : heavy_) penalties.push_back(problem_.penalties[j]);
-    const Basis basis = orthogonal_basis(copy_of(columns), copy_of(s.duals), penalties, 1);
-    s.heavy_coefs = lapack::product(plain(basis.vectors), plain(basis.targets));
-    s.heavy_span = lapack::product(plain(columns), plain(basis.vectors));
-    lapack::multiply(plain(s.heavy_span), plain(basis.targets), s.duals, 1, -1);
-    scale_rows(s.duals, s.roots.data());
-    scale_rows(s.heavy_span, s.roots.data());
-    return s;
+  void solve_in_spectrum(Requests requests, Block coefs) {
+    const ConstBlock u = spectrum().vectors();
+    for (Index c = 0; c < coefs.cols; ++c) std::fill_n(coefs.column(c), coefs.rows, 0.0);
+    const Array duals(u.cols, coefs.cols, 0.0);
+    const Array heavy(std::ssize(heavy_), coefs.cols, 0.0);
+    for (int pass = 0; pass < (spectrum().is_delicate() ? kDelicateSolves : 1); ++pass) {
+      const Array residuals = targets_of(requests);
+      if (pass > 0) subtract_fit(coefs, residuals);
+      const Array rotated = lapack::product(transposed(u), plain(residuals));
+      const Array steps(u.cols, coefs.cols);
+      for_each_alpha(requests, [&](Index first, Index count) {
+        const Filter filter = spectrum().filter(requests[first].alpha);
+        copy(filter.correct(rotated.columns(first, count), duals.columns(first, count),
+                            heavy.columns(first, count)),
+             steps.columns(first, count));
+      });
+      add_spread(steps, coefs);
+      for (Index c = 0; c < coefs.cols; ++c) {
+        for (Index h = 0; h < heavy.rows; ++h) coefs(heavy_[h], c) = heavy(h, c);
+      }
+    }
+  }
+
+  // coefs += D^-1 A'U rotated, a few columns at a time.
+  void add_spread(ConstBlock rotated, Block coefs) {
+    constexpr Index kBatch = 32;
+    const auto add = [&](Index top, Index height, const Vector& scales) {
+      const Array duals = lapack::product(plain(spectrum().vectors().columns(top, height)),
+                                          plain(rotated.part(top, 0, height, rotated.cols)));
+      for (Index first = 0; first < coefs.cols; first += kBatch) {
+        const Array change(coefs.rows, std::min(kBatch, coefs.cols - first));
+        spread(duals.columns(first, change.cols), scales, change);
+        add_scaled(1, change, coefs.columns(first, change.cols));
+      }
+    };
+    const Index nulls = spectrum().nulls();
+    add(nulls, rotated.rows - nulls, inverse_penalties_);
+    Vector slight = inverse_penalties_;
+    for (Index j = 0; j < coefs.rows; ++j)
+      slight[j] *= spectrum().is_slight(problem_.data.curvature(j) * slight[j]) ? 1 : 0;
+    if (nulls > 0 && std::ranges::max(slight) > 0) add(0, nulls, slight);
+  }
+
+  void subtract_fit(ConstBlock coefs, Block y) const {
+    const Array fitted = a_.predict(coefs);
+    for (Index c = 0; c < y.cols; ++c) {
+      for (Index i = 0; i < size(); ++i) y(i, c) -= roots_[i] * fitted(rows_[i], c);
+    }
   }
 
   const Problem& problem_;
@@ -236,16 +214,9 @@ class Dual final : public Method {
   Array y_;
   Indices heavy_;
   Vector inverse_penalties_;  // zero for heavy and constant columns
-  double trace_ = 0;
+  Vector centring_;
   RowGram gram_;
-
-  bool has_spectrum_ = false;
-  Array vectors_;
-  Vector values_;  // rising, without the lifted one
-  Index nulls_ = 0;
-  double least_alpha_ = 0;
-  Array rotated_y_;
-  Array rotated_heavy_;
+  std::unique_ptr<Spectrum> spectrum_;
 };
 
 }  // namespace

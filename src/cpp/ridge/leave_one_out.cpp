@@ -1,6 +1,7 @@
 #include "ridge/leave_one_out.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace regfast::ridge {
 
@@ -25,14 +26,14 @@ void LeaveOneOut::record_leverages(const Panel& panel) {
     if (weights_.values[i] == 0) continue;
     const double* complement = panel.complements.column(r);
     for (Index k = 0; k < count; ++k) {
-      leverage[k] += 1 - panel.units[k] * complement[k];
-      total[k] += complement[k];
+      leverage[k] += 1 - panel.units[k] * std::abs(complement[k]);
+      total[k] += std::abs(complement[k]);
     }
     for (Index k = 0; k < count; ++k) {
-      if (complement[k] == 0) part.lost.emplace_back(i, panel.first_alpha + k);
+      if (complement[k] <= 0) part.lost.emplace_back(i, panel.first_alpha + k);
     }
     for (Index k = 0; details_.leverages.cols > 0 && k < count; ++k) {
-      details_.leverages(panel.first_alpha + k, i) = 1 - panel.units[k] * complement[k];
+      details_.leverages(panel.first_alpha + k, i) = 1 - panel.units[k] * std::abs(complement[k]);
     }
   }
 }
@@ -47,7 +48,7 @@ void LeaveOneOut::record_residuals(const Panel& panel, Index target, ConstBlock 
     const double* complement = panel.complements.column(r);
     const double* residual = residuals.column(r);
     for (Index k = 0; k < residuals.rows; ++k)
-      error[k] = residual[k] / (complement[k] == 0 ? kInfinity : complement[k]);
+      error[k] = residual[k] / (complement[k] <= 0 ? kInfinity : complement[k]);
     for (Index k = 0; k < residuals.rows; ++k) {
       errors[k] += weight * error[k] * error[k];
       squares[k] += weight * residual[k] * residual[k];

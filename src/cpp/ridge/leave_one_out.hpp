@@ -28,8 +28,9 @@ class LeaveOneOut {
 
   LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details);
 
-  // Some rows at a run of alphas, a row of `complements` each. It holds (1 - h) / unit, or zero
-  // where that is lost to rounding. The unit lets both 1 - h and r vanish with alpha.
+  // Some rows at a run of alphas, a row of `complements` each. It holds (1 - h) / unit,
+  // negated where that is too inexact to divide by. The unit lets both 1 - h and r vanish with
+  // alpha.
   struct Panel {
     Index part;
     IndexSpan rows;

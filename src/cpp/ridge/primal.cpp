@@ -28,7 +28,7 @@ using lapack::transposed;
 constexpr double kTrusted = 1e-8;
 constexpr double kRefinable = 1e-4;
 // The widest ratio of alphas in one decomposition, which loses its square root in accuracy.
-constexpr double kWidestBand = 1e14;
+constexpr double kWidestBand = 1e12;
 // Requests refined together, each with a residual of length n.
 constexpr Index kBatch = 16;
 
@@ -39,6 +39,7 @@ struct Band {
   double centre;
   Basis basis;    // V, and V'A'y
   Vector values;  // d
+  bool is_by_qr = false;
 
   double filter(Index k, double alpha) const { return 1 / (1 + (alpha - centre) * values[k]); }
 };
@@ -106,6 +107,7 @@ class Primal final : public Method {
       if (gram_error(band) <= kTrusted) return band;
     }
     diagonalise(basis_by_qr(centre), band);
+    band.is_by_qr = true;
     return band;
   }
 
@@ -117,6 +119,10 @@ class Primal final : public Method {
     for (double& value : band.values) value = std::max(value, 0.0);
     band.basis = {lapack::product(plain(basis.vectors), plain(rotation)),
                   lapack::product(transposed(rotation), plain(basis.targets))};
+    for (Index j = 0; j < problem_.cols(); ++j) {  // A constant column gets exactly nothing.
+      for (Index k = 0; data_.curvature(j) == 0 && k < rotation.cols; ++k)
+        band.basis.vectors(j, k) = 0;
+    }
   }
 
   // What the rounding of the Gram matrix does to the weakest direction at the least alpha.
@@ -131,18 +137,53 @@ class Primal final : public Method {
     return worst;
   }
 
-  static void solve_in_band(const Band& band, Requests requests, Block coefs) {
-    const Basis& basis = band.basis;
-    const double work = real(coefs.rows * coefs.cols) * real(basis.vectors.cols) * cost::kBlocked;
-    parallel_ranges(coefs.cols, 128, work, [&](Index first, Index count) {
-      const Array filtered(basis.vectors.cols, count);
-      for (Index c = 0; c < count; ++c) {
-        const auto [alpha, target] = requests[first + c];
-        for (Index k = 0; k < filtered.rows; ++k)
-          filtered(k, c) = basis.targets(k, target) * band.filter(k, alpha);
+  // The slopes from the QR factor, which are as accurate as those from the rows.
+  Array slopes_by_qr(Requests requests, ConstBlock coefs) const {
+    const Triangular& rotated = data_.triangular();
+    const Array residuals(rotated.z.rows, coefs.cols);
+    for (Index c = 0; c < coefs.cols; ++c)
+      copy(rotated.z.columns(requests[c].target, 1), residuals.columns(c, 1));
+    lapack::multiply(plain(rotated.r), plain(coefs), residuals, 1, -1);
+    Array slopes = lapack::product(transposed(rotated.r), plain(residuals));
+    problem_.subtract_penalty(requests, coefs, slopes);
+    return slopes;
+  }
+
+  // b = V f V'A'y, refined for what V loses by being explicit and by serving many alphas.
+  void solve_in_band(const Band& band, Requests requests, Block coefs) const {
+    const Block v = band.basis.vectors;
+    const double work = real(coefs.rows * coefs.cols) * real(v.cols) * 8 * cost::kBlocked;
+    parallel_ranges(coefs.cols, 64, work, [&](Index first, Index count) {
+      const Requests some = requests.subspan(first, count);
+      const Block b = coefs.columns(first, count);
+      const Array z(v.cols, count);
+      for (Index c = 0; c < count; ++c)
+        copy(band.basis.targets.columns(some[c].target, 1), z.columns(c, 1));
+      for (int pass = 0; pass < (band.is_by_qr ? 3 : 2); ++pass) {
+        if (pass > 0) {
+          const Array slopes =
+              band.is_by_qr ? slopes_by_qr(some, b) : problem_.slopes_by_moments(some, b);
+          lapack::multiply(transposed(v), plain(slopes), z);
+        }
+        for (Index c = 0; c < count; ++c) {
+          for (Index k = 0; k < z.rows; ++k) z(k, c) *= band.filter(k, some[c].alpha);
+        }
+        lapack::multiply(plain(v), plain(z), b, pass > 0 ? 1 : 0);
       }
-      lapack::multiply(plain(basis.vectors), plain(filtered), coefs.columns(first, count));
+      if (band.is_by_qr) settle_slight_columns(some, b);
     });
+  }
+
+  // V mixes the rounding of huge columns into ones that their penalty dwarfs. Those barely
+  // interact, so each can be put right on its own.
+  void settle_slight_columns(Requests requests, Block coefs) const {
+    const Array slopes = slopes_by_qr(requests, coefs);
+    for (Index c = 0; c < coefs.cols; ++c) {
+      for (Index j = 0; j < coefs.rows; ++j) {
+        const double penalty = requests[c].alpha * problem_.penalties[j];
+        if (data_.curvature(j) < kEpsilon * penalty) coefs(j, c) += slopes(j, c) / penalty;
+      }
+    }
   }
 
   void solve_by_factor(Requests requests, Block coefs) {
@@ -151,7 +192,7 @@ class Primal final : public Method {
     if (factor.error() > kRefinable) {
       Basis basis = basis_by_qr(alpha);
       const Index rank = basis.vectors.cols;
-      solve_in_band({0, {}, alpha, std::move(basis), Vector(rank, 0.0)}, requests, coefs);
+      solve_in_band({0, {}, alpha, std::move(basis), Vector(rank, 0.0), true}, requests, coefs);
       return;
     }
     // Refining costs two passes over X, so it is done for the last digits only where that is
@@ -161,17 +202,12 @@ class Primal final : public Method {
     const double work = real(coefs.cols) * square(real(coefs.rows)) * cost::kCached;
     parallel_ranges(coefs.cols, kBatch, work, [&](Index first, Index count) {
       const Block batch = coefs.columns(first, count);
-      for (Index c = 0; c < count; ++c) {
-        transpose(data_.moments().yx().part(requests[first + c].target, 0, 1, coefs.rows),
-                  batch.columns(c, 1));
-      }
+      copy(problem_.moments_of(requests.subspan(first, count)), batch);
       factor.solve(batch);
       for (int steps = 1; std::pow(factor.error(), steps) > wanted; ++steps) {
         const Array correction = problem_.slopes(requests.subspan(first, count), batch);
         factor.solve(correction);
-        for (Index c = 0; c < count; ++c) {
-          for (Index j = 0; j < batch.rows; ++j) batch(j, c) += correction(j, c);
-        }
+        add_scaled(1, correction, batch);
       }
     });
   }
@@ -196,7 +232,7 @@ class Primal final : public Method {
       const double rest = a.is_centred ? 1 - weight : 1;
       for (double& value : std::span(complements.column(i), filters.rows)) {
         const double complement = rest - weight * value;
-        value = complement < kLeastComplement ? 0 : complement;
+        value = complement < kLeastComplement ? -std::max(complement, 0.0) : complement;
       }
     }
     const Vector ones(filters.rows, 1.0);

@@ -1,6 +1,8 @@
 #include "ridge/problem.hpp"
 
 #include "core/run.hpp"
+#include "linalg/lapack.hpp"
+#include "linalg/products.hpp"
 
 namespace regfast::ridge {
 
@@ -20,6 +22,21 @@ Array Problem::slopes(Requests requests, ConstBlock coefs) const {
   }
   Array slopes(cols(), coefs.cols);
   a.correlate(residuals, slopes);
+  subtract_penalty(requests, coefs, slopes);
+  return slopes;
+}
+
+Array Problem::moments_of(Requests requests) const {
+  const Block yx = data.moments().yx();
+  Array moments(cols(), std::ssize(requests));
+  for (Index c = 0; c < moments.cols; ++c)
+    transpose(yx.part(requests[c].target, 0, 1, cols()), moments.columns(c, 1));
+  return moments;
+}
+
+Array Problem::slopes_by_moments(Requests requests, ConstBlock coefs) const {
+  Array slopes = moments_of(requests);
+  lapack::multiply(lapack::plain(data.moments().xx()), lapack::plain(coefs), slopes, 1, -1);
   subtract_penalty(requests, coefs, slopes);
   return slopes;
 }

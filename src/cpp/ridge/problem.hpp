@@ -27,6 +27,9 @@ struct Problem {
 
   // A'(y - A b) - alpha D b for each request and its column of `coefs`, from the rows.
   Array slopes(Requests requests, ConstBlock coefs) const;
+  // The same from the Gram matrix, and A'y alone.
+  Array slopes_by_moments(Requests requests, ConstBlock coefs) const;
+  Array moments_of(Requests requests) const;
   // Takes alpha D b from the slopes of the loss.
   void subtract_penalty(Requests requests, ConstBlock coefs, Block slopes) const;
 };

@@ -51,6 +51,7 @@ Certificate certify(Iterate& x, IndexSpan columns, double tolerance, bool is_fin
     if (push.amount <= 0) continue;
     const Violation violation{push.amount, x.yardstick(j), floor};
     if (const double kkt = violation.relative(); !(kkt <= certificate.kkt)) certificate.kkt = kkt;
+    certificate.excess = std::max(certificate.excess, violation.excess() / violation.yardstick);
     if (!(push.amount <= floor)) certificate.is_exact = false;
     if (!violation.is_within(tolerance)) certificate.converged = false;
     const double l1 = x.term(j).l1;

@@ -20,8 +20,9 @@ struct Violation {
 };
 
 struct Certificate {
-  double kkt = 0;  // the worst violation, relative to its column's yardstick
-  double gap = 0;  // an upper bound on the objective's excess, beyond rounding
+  double kkt = 0;     // the worst violation, relative to its column's yardstick
+  double excess = 0;  // the same, counting only what is clearly more than rounding
+  double gap = 0;     // an upper bound on the objective's excess, beyond rounding
   double loss = 0;
   bool converged = true;   // both are within the tolerance, or down to rounding
   bool is_exact = true;    // no violation is above the rounding floor

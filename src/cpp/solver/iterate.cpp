@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/run.hpp"
+
 namespace regfast {
 namespace {
 
@@ -25,6 +27,7 @@ Iterate::Iterate(Quadratic& quadratic, const Penalty& penalty, Vector start)
         quadratic.curvature(j) == 0 ? term.rest() : std::clamp(beta[j], term.lower, term.upper);
     if (beta[j] != 0) working.push_back(j);
   }
+  checkpoint();
   commit();
 }
 

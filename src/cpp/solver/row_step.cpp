@@ -22,9 +22,16 @@ class Dual {
         slopes_(size(), 0.0),
         changes_(size()),
         coefs_(size()) {
+    // An unpenalised column converges quickly if its damping is small beside the others' penalties.
+    double typical = 0;
+    for (const Index j : x.working)
+      typical += x.quadratic.curvature(j) > 0
+                     ? std::log(std::max(x.term(j).l2 / x.quadratic.curvature(j), 1e-14))
+                     : 0;
+    const double slight = std::clamp(1e-5 * std::exp(typical / real(size())), 1e-14, 1e-8);
     for (const Index j : x.working) {
       const Term term = x.term(j);
-      const double least = (term.l2 == 0 ? 1e-8 : 1e-12) * x.quadratic.curvature(j);
+      const double least = (term.l2 == 0 ? slight : 1e-12) * x.quadratic.curvature(j);
       columns_.push_back({term, std::max(least - term.l2, 0.0), x.beta[j]});
     }
     for (Index k = 0; k < size(); ++k) coefs_[k] = columns_[k].coef(0);

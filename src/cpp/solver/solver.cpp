@@ -13,17 +13,28 @@ namespace {
 constexpr double kMostSweeps = 200;
 // Fewer sweeps than this are unlikely to find the support.
 constexpr double kLeastSweeps = 6;
-// Sweeps that an easy problem needs to reach the tolerance from a good start.
-constexpr double kTypicalSweeps = 15;
+// Sweeps that an easy problem needs from a good start: to the default tolerance, and to rounding.
+constexpr double kSweepsToTolerance = 15;
+constexpr double kSweepsToRounding = 50;
+// Dense data are solved to rounding, which for sweeps is taken to be this relative violation.
+constexpr double kDenseTolerance = 1e-11;
 // Sweeps that only look for the support stop at this violation.
 constexpr double kRoughTolerance = 1e-3;
 
-// On sparse data an exact step can cost far more than sweeping to the tolerance. It is granted this
-// much for a whole path and for each alpha, and otherwise once sweeps have cost as much.
+// An exact step is granted this much for a whole path and for each alpha, whatever sweeps would
+// cost.
 constexpr double kPathAllowance = 5e6;
 constexpr double kAlphaAllowance = 2e5;
 // The order of the largest factor built for sparse data, which takes half a gigabyte.
 constexpr Index kLargestSparseFactor = 8192;
+
+// The largest support that is factored merely to polish a solution of the dual.
+constexpr Index kLargestPolish = 512;
+
+// A fall in alpha by more than this is taken in stages, each of this ratio.
+constexpr double kLongestLeap = 100;
+constexpr double kStageRatio = 2;
+constexpr int kMostStages = 24;
 
 // The working set admits columns that would move at this share of alpha, at the least.
 constexpr double kLowestLevel = 0.8;
@@ -48,7 +59,7 @@ class Progress {
 
 Index most_factored(const Quadratic& quadratic, bool has_l2) {
   const CentredMatrix* rows = quadratic.rows();
-  return has_l2 && rows != nullptr ? std::max<Index>(2 * rows->rows(), 64) : quadratic.size();
+  return has_l2 && rows != nullptr ? std::max<Index>(rows->rows() * 3 / 2, 64) : quadratic.size();
 }
 
 }  // namespace
@@ -61,15 +72,38 @@ Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vec
       working_limit_(working_limit),
       has_l2_(std::ranges::any_of(penalty, [](const Term& term) { return term.l2 > 0; })),
       most_factored_(most_factored(*quadratic_, has_l2_)),
-      support_step_(quadratic_->size(), has_l2_, most_factored_),
-      allowance_(kPathAllowance) {
+      support_step_(quadratic_->size(), has_l2_),
+      allowance_(kPathAllowance),
+      sweeps_needed_(quadratic_->is_dense() ? kSweepsToRounding : kSweepsToTolerance) {
+  checkpoint();
   working_set_.survey(x_);
 }
 
+// Far below the alpha of its start, a wide problem overshoots to a support of n columns and then
+// swaps them one by one. It is quicker to come down by stages.
 std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
+  const CentredMatrix* rows = quadratic_->rows();
+  const bool may_saturate = rows != nullptr && 2 * quadratic_->size() > rows->rows() && alpha > 0;
+  const bool is_leap = may_saturate && (x_.alpha == 0 || x_.alpha > kLongestLeap * alpha);
+  const double entry = is_leap ? working_set_.entry_alpha(x_) : 0;
+  Index iterations = 0;
+  for (int stage = 0; entry > kLongestLeap * alpha && stage < kMostStages; ++stage) {
+    const double between = entry / std::pow(kStageRatio, stage + 2);
+    if (between < 2 * alpha || 2 * iterations + 8 > stopping.most_iterations) break;
+    const auto solution =
+        converge(between, {stopping.tolerance, stopping.most_iterations / 2 - iterations});
+    if (!solution) return std::nullopt;
+    iterations += solution->iterations;
+  }
+  auto solution = converge(alpha, {stopping.tolerance, stopping.most_iterations - iterations});
+  if (solution) solution->iterations += iterations;
+  return solution;
+}
+
+std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
   begin(alpha);
   Progress progress;
-  double tolerance = stopping.tolerance;
+  double tolerance = quadratic_->is_dense() ? kDenseTolerance : stopping.tolerance;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
     const bool is_last = iteration == stopping.most_iterations || progress.has_stalled(x_);
@@ -104,9 +138,11 @@ void Solver::begin(double alpha) {
   swept_ = 0;
 }
 
-// Sweeps answer to the tolerance, and exact steps to rounding.
+// Sweeps on sparse data answer to the tolerance, and all else to rounding.
 bool Solver::is_proven(const Certificate& certificate) const {
-  if (outcome_ == Outcome::approximate && certificate.converged) return true;
+  if (outcome_ == Outcome::approximate && certificate.converged) {
+    return !quadratic_->is_dense() || certificate.excess <= 2 * kDenseTolerance;
+  }
   return certificate.is_exact && !certificate.has_doubt && !support_step_.is_delicate();
 }
 
@@ -129,9 +165,13 @@ void Solver::predict() {
 }
 
 bool Solver::is_by_rows() const {
-  return std::ssize(x_.support()) > most_factored_ &&
-         std::ranges::count_if(x_.support(), [&](Index j) { return !x_.is_idle(j); }) >
-             most_factored_;
+  // Without an L1 penalty, a column at zero is about to be free.
+  const auto is_free = [&](Index j) {
+    const Term term = x_.term(j);
+    return !x_.is_idle(j) || (term.l1 == 0 && term.lower < x_.beta[j] && x_.beta[j] < term.upper);
+  };
+  return x_.alpha > 0 && std::ssize(x_.working) > most_factored_ &&
+         std::ranges::count_if(x_.working, is_free) > most_factored_;
 }
 
 Price Solver::price(bool is_new_alpha) {
@@ -153,23 +193,36 @@ Price Solver::price(bool is_new_alpha) {
   return by_rows ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
 }
 
+// Sweeps are tried where they promise to be cheaper than the exact step, and given up as soon as
+// they do not.
 Outcome Solver::minimise(double tolerance, bool is_new_alpha, bool thorough) {
   const Price step = price(is_new_alpha);
   const double sweep = sweep_cost(*quadratic_, x_.working);
-  const double expected = kTypicalSweeps * sweep;
-  if (!quadratic_->is_dense() && step.total > std::max({allowance_, expected, swept_})) {
-    const double patience = std::max(step.total, 4 * expected) - swept_;
-    swept_ += sweep_until(x_, tolerance, std::min(patience, kMostSweeps * sweep));
+  const double expected = sweeps_needed_ * sweep;
+  if (step.total > std::max({allowance_, expected, swept_})) {
+    const double budget =
+        std::min(std::max(step.total, 2 * expected) - swept_, kMostSweeps * sweep);
+    const Effort effort = sweep_until(x_, tolerance, budget);
+    swept_ += effort.spent;
+    // A slow start may be the working set's doing, so the forecast counts for only so much.
+    if (effort.needed > budget)
+      sweeps_needed_ = std::min(effort.needed / sweep, 4 * sweeps_needed_);
     return Outcome::approximate;
   }
   allowance_ -= step.total;
   if (step.avoidable > kLeastSweeps * sweep) {
     sweep_until(x_, kRoughTolerance, std::min(step.avoidable, kMostSweeps * sweep));
   }
-  if (!is_by_rows()) return support_step_.minimise(x_, thorough);
+  if (!is_by_rows())
+    return support_step_.minimise(x_, x_.alpha > 0 ? most_factored_ : quadratic_->size(), thorough);
+  // The dual loses digits to a feeble L2 penalty. If that shows, the columns have the last word.
+  if (thorough && std::ssize(x_.support()) <= kLargestPolish)
+    return support_step_.minimise(x_, 2 * kLargestPolish, thorough);
+  support_step_.release();
+  quadratic_->forget_hessian();
   const Outcome outcome = row_step_.minimise(x_);
   if (outcome == Outcome::unfinished) sweep_until(x_, tolerance, kMostSweeps * sweep);
-  return outcome;
+  return outcome == Outcome::settled && !thorough ? Outcome::solved : outcome;
 }
 
 }  // namespace regfast

@@ -35,6 +35,7 @@ class Solver {
   Iterate& point() { return x_; }
 
  private:
+  std::optional<Solution> converge(double alpha, Stopping stopping);
   void begin(double alpha);
   bool is_proven(const Certificate& certificate) const;
   Outcome minimise(double tolerance, bool is_new_alpha, bool thorough);
@@ -52,8 +53,10 @@ class Solver {
   RowStep row_step_;
   Indices moving_;
 
-  // What an exact step on sparse data may cost, and what sweeps have cost at this alpha.
+  // What an exact step may cost in any case, how many sweeps a solve seems to need, and what they
+  // have cost at this alpha.
   double allowance_;
+  double sweeps_needed_;
   double swept_ = 0;
 
   double level_ = 0;  // the alpha at which columns must want to move, to join the working set

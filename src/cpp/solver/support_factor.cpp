@@ -29,6 +29,11 @@ void SupportFactor::clear() {
   factor_.clear();
 }
 
+void SupportFactor::release() {
+  clear();
+  factor_ = {};
+}
+
 void SupportFactor::remove(Index position) {
   is_member_[members_[position]] = 0;
   members_.erase(members_.begin() + position);

@@ -45,6 +45,7 @@ class SupportFactor {
   // Makes room for this many members.
   void reserve(Index capacity);
   void clear();
+  void release();
   void raise_rank_threshold() { rounding_ *= 10; }
   void remove(Index position);
   // Takes the members' pieces from the point, and g from its slopes.

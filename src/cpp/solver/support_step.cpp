@@ -31,12 +31,12 @@ Price SupportStep::price(const Iterate& x, IndexSpan moving, Index entering) con
   return {x.quadratic.hessian_cost(moving) + factoring + 3 * solving + drops, drops};
 }
 
-Outcome SupportStep::minimise(Iterate& x, bool thorough) {
+Outcome SupportStep::minimise(Iterate& x, Index most_columns, bool thorough) {
   const bool is_new_alpha = x.alpha != factor_alpha_;
   synchronise(x);
   double decrement = kInfinity;
   int fruitless = 0;  // rounds in a row whose entrants were all dropped again
-  for (int round = 0; round < kMostRounds && factor_.size() <= most_columns_; ++round) {
+  for (int round = 0; round < kMostRounds && factor_.size() <= most_columns; ++round) {
     // After a full step the members' slopes are known without looking, unless rounding is at issue.
     thorough = thorough || factor_.is_delicate();
     if (thorough || round == 0) {
@@ -163,7 +163,7 @@ SupportStep::Verdict SupportStep::offer(Iterate& x, IndexSpan group, double resi
     const Start start{group.front(), x.beta[group.front()]};
     verdict = consider(x, factor_.examine(x, hessian, start.column, place++), residual_norm);
     if (verdict != Verdict::refused) entered_.push_back(start);
-    if (verdict == Verdict::needs_rows || verdict == Verdict::disturbed) return verdict;
+    if (verdict == Verdict::needs_rows) return verdict;
     if (verdict == Verdict::displaced) {
       ready = place;  // The same column is offered again, to the members that are left.
     } else {
@@ -195,7 +195,7 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
     factor_.trace(x, entrant);
   }
   if (!entrant.is_reliable()) {
-    if (!x.matters(j, noise())) {
+    if (entrant.curvature <= 16 * entrant.error && !x.matters(j, noise())) {
       if (is_idle && push().amount <= noise()) return Verdict::refused;
       const Verdict verdict = swap(x, entrant, push(), noise());
       if (verdict != Verdict::refused) return verdict;
@@ -229,8 +229,7 @@ SupportStep::Verdict SupportStep::swap(Iterate& x, const Entrant& entrant, Push 
       step.blocker < 0 ? end : std::clamp(before + direction * step.length, term.lower, term.upper);
   x.slope[j] += (term.l2 - curvature) * (x.beta[j] - before);
   if (step.blocker >= 0) factor_.remove(step.blocker);
-  // Unless the direction was truly null, the other candidates' slopes are now out of date.
-  if (step.length > 0 && curvature > 16 * entrant.error) return Verdict::disturbed;
+
   return step.blocker < 0 ? Verdict::taken : Verdict::displaced;
 }
 

@@ -31,15 +31,17 @@ struct Price {
 
 class SupportStep {
  public:
-  // It stops short once more than `most_columns` are free.
-  SupportStep(Index columns, bool has_l2, Index most_columns)
-      : factor_(columns), has_l2_(has_l2), most_columns_(most_columns), trends_(columns) {}
+  SupportStep(Index columns, bool has_l2) : factor_(columns), has_l2_(has_l2), trends_(columns) {}
 
   // `moving` lists the free columns, then the `entering` idle ones that want to move.
   Price price(const Iterate& x, IndexSpan moving, Index entering) const;
 
-  // A thorough step also refines its answer, and tries the columns whose slopes leave doubt.
-  Outcome minimise(Iterate& x, bool thorough);
+  // Stops short once more than `most_columns` are free. A thorough step also refines its answer,
+  // and tries the columns whose slopes leave doubt.
+  Outcome minimise(Iterate& x, Index most_columns, bool thorough);
+
+  // Frees the factor's memory.
+  void release() { factor_.release(); }
 
   bool is_delicate() const { return factor_.is_delicate(); }
 
@@ -48,7 +50,7 @@ class SupportStep {
     refused,
     taken,      // appended, or moved to an idle value along its null direction
     displaced,  // it pushed out a member, and has yet to take its place
-    disturbed,  // it moved the fit, which outdates the other candidates' slopes
+
     needs_rows,
   };
   struct Start {
@@ -82,7 +84,6 @@ class SupportStep {
 
   SupportFactor factor_;
   bool has_l2_;
-  Index most_columns_;
   double factor_alpha_ = 0;
   bool is_wary_ = false;
   double rebuilt_at_ = 0;

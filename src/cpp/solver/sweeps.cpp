@@ -1,6 +1,7 @@
 #include "solver/sweeps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/run.hpp"
 #include "solver/anderson.hpp"
@@ -8,23 +9,23 @@
 namespace regfast {
 namespace {
 
-// Minimises along each column in turn. Tells whether all were within the tolerance when met.
-bool sweep(Iterate& x, IndexSpan columns, double tolerance) {
+// Minimises along each column in turn. Returns the worst violation met, over what is tolerated.
+double sweep(Iterate& x, IndexSpan columns, double tolerance) {
   Quadratic& quadratic = x.quadratic;
-  bool within = true;
+  double worst = 0;
   for (Index k = 0; k < std::ssize(columns); ++k) {
-    if (k % 256 == 0) checkpoint();
+    if (k % 32 == 0) checkpoint();
     const Index j = columns[k];
     const Term term = x.term(j);
     const double slope = quadratic.slope(j);
     const double step = term.minimiser(x.beta[j], slope, quadratic.curvature(j)) - x.beta[j];
     if (step == 0) continue;
-    within =
-        within && term.push(x.beta[j], slope).amount <= tolerance * x.yardstick(j) + x.floor(j);
+    const double tolerated = tolerance * x.yardstick(j) + x.floor(j);
+    worst = std::max(worst, term.push(x.beta[j], slope).amount / tolerated);
     x.beta[j] = std::clamp(x.beta[j] + step, term.lower, term.upper);
     quadratic.move(j, step);
   }
-  return within;
+  return worst;
 }
 
 // A run of sweeps over the free columns, recorded so that it can be extrapolated.
@@ -81,22 +82,44 @@ class History {
   Array states_;
 };
 
+// Foresees the cost of convergence from its average rate, once that has had time to show.
+class Forecast {
+ public:
+  double total(double spent, double worst) {
+    if (++cycles_ == 2) first_ = {spent, worst};
+    if (cycles_ < 4 || worst <= 1) return spent;
+    const double rate = std::log(first_.second / worst) / (spent - first_.first);
+    return rate > 0 ? spent + std::log(worst) / rate : kInfinity;
+  }
+
+ private:
+  Index cycles_ = 0;
+  std::pair<double, double> first_;
+};
+
 }  // namespace
 
 double sweep_cost(const Quadratic& quadratic, IndexSpan columns) {
   double total = 0;
-  for (const Index j : columns) total += 2 * quadratic.slope_cost(j);
+  for (const Index j : columns) total += quadratic.update_cost(j);
   return total;
 }
 
 // Each cycle is one sweep of the working set, then a run over the columns which that left free.
-double sweep_until(Iterate& x, double tolerance, double budget) {
+Effort sweep_until(Iterate& x, double tolerance, double budget) {
   const double whole = sweep_cost(x.quadratic, x.working);
   History history(x);
   Indices free;
-  double spent = whole;
-  while (!sweep(x, x.working, tolerance) && spent < budget) {
+  double spent = 0;
+  Forecast forecast;
+  while (true) {
     spent += whole;
+    const double worst = sweep(x, x.working, tolerance);
+    const double needed = forecast.total(spent, worst);
+    if (worst <= 1 || needed > budget) {
+      x.commit();
+      return {spent, needed};
+    }
     free.clear();
     std::ranges::copy_if(x.working, std::back_inserter(free),
                          [&](Index j) { return !x.is_idle(j); });
@@ -104,13 +127,11 @@ double sweep_until(Iterate& x, double tolerance, double budget) {
     history.record(free, 0);
     for (Index k = 1; k <= kAndersonDepth; ++k) {
       spent += each;
-      if (sweep(x, free, tolerance)) break;
+      if (sweep(x, free, tolerance) <= 1) break;
       history.record(free, k);
       if (k == kAndersonDepth) history.extrapolate(free);
     }
   }
-  x.commit();
-  return spent;
 }
 
 }  // namespace regfast

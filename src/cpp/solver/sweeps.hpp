@@ -11,8 +11,14 @@ namespace regfast {
 // The cost of one sweep over these columns.
 double sweep_cost(const Quadratic& quadratic, IndexSpan columns);
 
+// What sweeps have cost, and what reaching their tolerance would have cost in all.
+struct Effort {
+  double spent;
+  double needed;
+};
+
 // Sweeps until one over the whole working set meets no relative violation above `tolerance`, or
-// until it has cost `budget`. Returns what it cost.
-double sweep_until(Iterate& x, double tolerance, double budget);
+// until getting there looks set to cost more than `budget`.
+Effort sweep_until(Iterate& x, double tolerance, double budget);
 
 }  // namespace regfast

@@ -35,6 +35,18 @@ void WorkingSet::survey(Iterate& x) {
   if (largest_reach_ > 0) survey_ = x.quadratic.survey();
 }
 
+double WorkingSet::entry_alpha(Iterate& x) {
+  if (survey_.estimate == nullptr) return 0;
+  if (!x.quadratic.is_dense())
+    survey_ = x.quadratic.exact_survey();  // Its bounds are no estimates.
+  const double* slopes = survey_.estimate;
+  double largest = 0;
+  for (Index j = 0; j < x.quadratic.size(); ++j) {
+    largest = std::max({largest, slopes[j] * rise_[j], -slopes[j] * fall_[j]});
+  }
+  return largest;
+}
+
 // The columns whose slopes are at least `level` times their L1 weights. Of a crowd of clear
 // violators only the worst matter, to the certificate and to the working set alike.
 IndexSpan WorkingSet::shortlist(Iterate& x, double level) {

@@ -18,6 +18,9 @@ class WorkingSet {
   // Bounds the slopes at a point that was just committed.
   void survey(Iterate& x);
 
+  // Roughly the alpha that the surveyed point belongs to: its largest slope over its L1 weight.
+  double entry_alpha(Iterate& x);
+
   // The working set, and every other column that would move at an alpha of `level` or is near
   // enough for rounding to hide it. Their slopes are brought up to date.
   const Indices& examine(Iterate& x, double level);

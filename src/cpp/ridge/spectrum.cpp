@@ -1,0 +1,148 @@
+#include "ridge/spectrum.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/run.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/lapack.hpp"
+#include "linalg/products.hpp"
+#include "ridge/basis.hpp"
+#include "ridge/leave_one_out.hpp"
+
+namespace regfast::ridge {
+namespace {
+
+using lapack::plain;
+using lapack::transposed;
+
+// The relative error up to which K is trusted. Beyond it, its eigenvalues come from a QR factor.
+constexpr double kTrusted = 1e-9;
+// Eigenvalues below this share of the largest are the square of rounding.
+constexpr double kNull = square(500 * kEpsilon);
+// Where K is singular, alpha = 0 is approached by this share of its least eigenvalue.
+constexpr double kLimit = 1e-11;
+
+double squared_norm(const double* x, Index size) { return dot(x, x, size); }
+
+}  // namespace
+
+Array lifted(ConstBlock k, const Vector& centring, double lift) {
+  Array sum = copy_of(k);
+  for (Index j = 0; j < k.cols; ++j) {
+    for (Index i = j; i < k.rows; ++i) sum(i, j) += lift * centring[i] * centring[j];
+  }
+  return sum;
+}
+
+Filter::Filter(const Vector& values, ConstBlock heavy, const Vector& penalties, double alpha)
+    : alpha_(alpha), values_(values), heavy_(heavy), penalties_(penalties), roots_(values) {
+  for (double& root : roots_) root = 1 / std::sqrt(root + alpha);
+  const Array columns = copy_of(heavy);
+  scale_rows(columns, roots_.data());
+  basis_ = orthogonal_basis(copy_of(columns), Array(columns.rows, 0), penalties, 1).vectors;
+  span_ = lapack::product(plain(columns), plain(basis_));
+}
+
+Array Filter::correct(ConstBlock residuals, Block duals, Block heavy_coefs) const {
+  Array left = copy_of(residuals);
+  add_scaled(-alpha_, duals, left);
+  scale_rows(left, roots_.data());
+
+  const Array pull = copy_of(heavy_coefs);  // A_H'c - D_H b_H
+  scale_rows(pull, penalties_.data());
+  lapack::multiply(transposed(heavy_), plain(duals), pull, -1);
+  const Array step = lapack::product(transposed(basis_), plain(pull));
+  lapack::multiply(transposed(span_), plain(left), step, 1);
+  lapack::multiply(plain(basis_), plain(step), heavy_coefs, 1);
+
+  lapack::multiply(plain(span_), plain(step), left, 1, -1);
+  scale_rows(left, roots_.data());
+  add_scaled(1, left, duals);
+  return left;
+}
+
+Array Filter::duals_of(ConstBlock targets) const {
+  Array duals(targets.rows, targets.cols, 0.0);
+  const Array heavy_coefs(heavy_.cols, targets.cols, 0.0);
+  correct(targets, duals, heavy_coefs);
+  for (int pass = 1; heavy_.cols > 0 && pass < kDelicateSolves; ++pass) {
+    const Array residuals = copy_of(duals);
+    scale_rows(residuals, values_.data());
+    lapack::multiply(plain(heavy_), plain(heavy_coefs), residuals, -1, -1);
+    add_scaled(1, targets, residuals);
+    correct(residuals, duals, heavy_coefs);
+  }
+  return duals;
+}
+
+// With v = F^(1/2) U'e_i, it is the least value of the small problem for the target v. Summing the
+// squares of that residual cancels far less than subtracting the fit from |v|^2.
+Vector Filter::diagonal(ConstBlock vectors) const {
+  const Index n = vectors.rows;
+  Vector diagonal(n, 0.0);
+  for (Index k = 0; k < vectors.cols; ++k) {
+    for (Index i = 0; i < n; ++i) diagonal[i] += square(vectors(i, k) * roots_[k]);
+  }
+  if (span_.cols == 0) return diagonal;
+
+  const Array left(vectors.cols, n);
+  transpose(vectors, left);
+  scale_rows(left, roots_.data());
+
+  const Array step = lapack::product(transposed(span_), plain(left));
+  const Array coefs = lapack::product(plain(basis_), plain(step));
+  lapack::multiply(plain(span_), plain(step), left, 1, -1);
+  for (Index i = 0; i < n; ++i) {
+    double value = squared_norm(left.column(i), left.rows);
+    for (Index h = 0; h < coefs.rows; ++h) value += penalties_[h] * square(coefs(h, i));
+    diagonal[i] = value > kLeastComplement * diagonal[i] ? value : -value;
+  }
+  return diagonal;
+}
+
+Spectrum::Spectrum(const RowGram& gram, const Vector& centring, ConstBlock heavy, Vector penalties,
+                   double least_alpha)
+    : penalties_(std::move(penalties)), is_delicate_(heavy.cols > 0) {
+  const Index n = std::ssize(centring);
+  const double trace = trace_of(gram.lower());
+  const double lift = trace > 0 ? 2 * trace : 1;  // It tops every other eigenvalue.
+  vectors_ = lifted(gram.lower(), centring, lift);
+  values_ = lapack::eigendecompose(vectors_);
+  const bool is_trusted = kEpsilon * values_.back() < kTrusted * (values_[0] + least_alpha);
+  if (!is_trusted) {
+    vectors_ = gram.triangle();
+    const Array row(1, n);
+    for (Index i = 0; i < n; ++i) row(0, i) = std::sqrt(lift) * centring[i];
+    lapack::fold_rows(vectors_, Array(n, 0), row, Array(1, 0));
+    values_ = lapack::eigendecompose_square_of(vectors_);
+    is_delicate_ = true;
+  }
+  checkpoint();
+  largest_ = values_.back();
+  if (centring[0] > 0) values_.pop_back();
+  heavy_ = lapack::product(transposed(vectors()), plain(heavy));
+  if (!is_trusted) separate_nulls();
+}
+
+// A tiny alpha magnifies whatever lies in the null space, so a row or a heavy column that reaches
+// into it only by rounding must be made to stay out.
+void Spectrum::separate_nulls() {
+  for (; nulls_ < size() && values_[nulls_] <= kNull * largest_; ++nulls_) values_[nulls_] = 0;
+  if (nulls_ == 0) return;
+  const double least = nulls_ < size() ? values_[nulls_] : 1 / kLimit;
+  least_alpha_ = kLimit * least;
+  const double rounding = std::min(kNull * std::max(largest_ / least, 1.0), 1e-16);
+  for (Index h = 0; h < heavy_.cols; ++h) {
+    double* column = heavy_.column(h);
+    if (squared_norm(column, nulls_) <= rounding * squared_norm(column, size()))
+      std::fill_n(column, nulls_, 0.0);
+  }
+  for (Index i = 0; i < vectors_.rows; ++i) {
+    double reach = 0;
+    for (Index k = 0; k < nulls_; ++k) reach += square(vectors_(i, k));
+    for (Index k = 0; reach <= rounding && k < nulls_; ++k) vectors_(i, k) = 0;
+  }
+}
+
+}  // namespace regfast::ridge
