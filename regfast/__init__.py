@@ -8,19 +8,24 @@ from typing import TYPE_CHECKING
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from regfast._config import show_config
+from regfast._cv_path import CVPath, cv_path
 from regfast._path import Path, fit_path
 from regfast._ridge_path import RidgePath, ridge_path
 
 __version__ = "0.1.0"
 __all__ = [
+    "CVPath",
     "ElasticNet",
+    "ElasticNetCV",
     "Lasso",
+    "LassoCV",
     "Path",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
     "RidgeClassifierCV",
     "RidgePath",
+    "cv_path",
     "enet_path",
     "fit_path",
     "lasso_path",
@@ -32,7 +37,9 @@ __all__ = [
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {
     "ElasticNet": "regfast._elastic_net",
+    "ElasticNetCV": "regfast._elastic_net_cv",
     "Lasso": "regfast._elastic_net",
+    "LassoCV": "regfast._elastic_net_cv",
     "Ridge": "regfast._ridge",
     "RidgeCV": "regfast._ridge_cv",
     "RidgeClassifier": "regfast._ridge",
@@ -44,6 +51,7 @@ _DROP_INS = {
 
 if TYPE_CHECKING:
     from regfast._elastic_net import ElasticNet, Lasso
+    from regfast._elastic_net_cv import ElasticNetCV, LassoCV
     from regfast._path_functions import enet_path, lasso_path
     from regfast._ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._ridge_cv import RidgeClassifierCV, RidgeCV

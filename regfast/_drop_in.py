@@ -1,4 +1,4 @@
-"""The checks on arrays that only scikit-learn's signatures have: a start and a Gram matrix."""
+"""What only scikit-learn's signatures have: a start, a Gram matrix and `verbose`."""
 
 import numpy as np
 
@@ -8,6 +8,11 @@ from regfast._warnings import warn
 
 # Loose enough for a Gram matrix that was summed in float32.
 _GRAM_TOLERANCE = 1e-3
+
+
+def progress_mode(verbose: bool | int) -> bool | str:
+    """Return the `progress` that `verbose` stands for."""
+    return True if verbose else "auto"
 
 
 def check_start(coefs: Data, name: str, n_targets: int, n_columns: int) -> Doubles:

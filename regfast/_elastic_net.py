@@ -15,7 +15,7 @@ from regfast._inputs import check_targets
 from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, BOOLEAN, either, rules_of
 from regfast._path_functions import enet_path
-from regfast._penalty import check_penalty
+from regfast._problem import Problem, penalty_from
 from regfast._types import Data, Doubles, Matrix
 
 
@@ -119,28 +119,12 @@ class ElasticNet(LinearRegressor):
         y = check_targets(y, n)
         n_targets = y.size // n
         check_precompute(self.precompute, X, weights, fit_intercept=self.fit_intercept)
-        penalty = check_penalty(
-            p,
-            labels,
-            l1_ratio=self.l1_ratio,
-            standardize=self.standardize,
-            penalty_factor=self.penalty_factor,
-            lower=self.lower,
-            upper=self.upper,
-            positive=self.positive,
-        )
+        penalty, outcome = penalty_from(vars(self), p, labels), Outcome(self.tol)
         warm = self.warm_start and hasattr(self, "coef_")
-        outcome = Outcome(self.tol)
         paths = solve_paths(
-            X,
-            y,
-            weights,
-            penalty,
-            alphas=np.array([self.alpha], np.float64),
-            fit_intercept=self.fit_intercept,
+            Problem(X, y, weights, penalty, self.fit_intercept, self.max_iter, outcome),
+            np.array([self.alpha], np.float64),
             start=check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None,
-            outcome=outcome,
-            max_iter=self.max_iter,
         )
         outcome.report()
 

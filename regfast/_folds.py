@@ -1,11 +1,22 @@
-"""The folds of a cross-validation, each as weights on the rows of the shared X."""
+"""The folds of a cross-validation: as the core reads them, or as weights on the rows of X."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sized
+from itertools import chain
+from numbers import Integral
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regfast._types import Data, Doubles, Integers
+
+RowLabels: TypeAlias = NDArray[np.int32]
+_Pair: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
+# The fold that holds out each row, or the (train, test) rows of splits that are no partition.
+Splits: TypeAlias = RowLabels | list[_Pair]
+
+_DEFAULT_FOLDS = 5
+_USED_UP = "If it is a generator, an earlier fit may have used it up: pass a list."
 
 
 class Fold(NamedTuple):
@@ -13,6 +24,47 @@ class Fold(NamedTuple):
 
     weights: Doubles
     test: Integers
+
+
+def check_cv(
+    cv: Any,
+    X: Data,
+    y: Doubles,
+    deal: Callable[[Doubles, int], RowLabels],
+    keywords: dict[str, Any],
+) -> Splits:
+    """Read a count for `deal`, a splitter that takes the `keywords`, splits, or fold labels."""
+    if hasattr(cv, "split"):
+        return _compact(_check_pairs(cv.split(X, y, **keywords), len(y)), len(y))
+    if keywords:
+        raise ValueError(
+            f"{' and '.join(keywords)} would be ignored, since cv is not a splitter. Pass one such "
+            "as sklearn.model_selection.GroupKFold(5), or pass fold labels as cv."
+        )
+    if cv is None or isinstance(cv, Integral):
+        count = _DEFAULT_FOLDS if cv is None else int(cv)
+        if count > len(y):
+            raise ValueError(f"cv asks for {count} folds, but there are only n_samples={len(y)}.")
+        return deal(y, count)
+    if isinstance(cv, Sized) and _is_label(next(iter(cv), ())):  # type: ignore[call-overload]
+        return _check_labels(cv, len(y))
+    return _compact(_check_pairs(cv, len(y)), len(y))
+
+
+def consecutive_folds(n_rows: int, count: int) -> RowLabels:
+    """Label runs of rows, of which the first are one longer if `count` does not divide them."""
+    folds = np.arange(count, dtype=np.int32)
+    return np.repeat(folds, n_rows // count + (folds < n_rows % count))
+
+
+def count_folds(splits: Splits) -> int:
+    """Return the number of splits."""
+    return len(splits) if isinstance(splits, list) else int(splits.max()) + 1
+
+
+def held_out_rows(splits: Splits, fold: int) -> Integers:
+    """Return the test rows of one split."""
+    return splits[fold][1] if isinstance(splits, list) else np.flatnonzero(splits == fold)
 
 
 def check_folds(
@@ -23,9 +75,7 @@ def check_folds(
     A split whose test rows have no weight says nothing, and is left out.
     """
     any_fold = False
-    for number, (train, test) in enumerate(splits):
-        listed = _check_rows(train, f"training rows of split {number}", n_rows)
-        test = _check_rows(test, f"test rows of split {number}", n_rows)
+    for number, (listed, test) in enumerate(_check_pairs(splits, n_rows)):
         if weights is not None and not weights[test].any():
             continue
         counts = np.bincount(listed, minlength=n_rows).astype(np.float64)
@@ -35,13 +85,65 @@ def check_folds(
         any_fold = True
         yield fold
     if not any_fold:
-        raise ValueError(
-            "cv gave no split whose test rows have weight. If it is a generator, an earlier fit "
-            "may have used it up: pass a list."
+        raise ValueError(f"cv gave no split whose test rows have weight. {_USED_UP}")
+
+
+def _is_label(entry: object) -> bool:
+    return isinstance(entry, (str, bytes)) or not isinstance(entry, Iterable)
+
+
+def _check_labels(cv: Data, n_rows: int) -> RowLabels:
+    """Number the folds in the sorted order of their labels."""
+    labels = np.asarray(cv)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"cv has {len(labels)} fold labels, but X has {n_rows} rows.")
+    try:
+        names, folds = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError("The fold labels in cv are of mixed types, or some are missing.") from None
+    if (names != names).any():
+        raise ValueError("Some fold labels in cv are missing.")
+    if len(names) < 2:
+        raise ValueError("The fold labels in cv are all the same, which leaves no training rows.")
+    return folds.astype(np.int32)
+
+
+def _compact(pairs: Iterator[_Pair], n_rows: int) -> Splits:
+    """Return labels if the splits are a partition. Until one breaks it, none is kept."""
+    labels, count = np.full(n_rows, -1, np.int32), 0
+    for train, test in pairs:
+        if not (_are_complements(train, test, n_rows) and (labels[test] < 0).all()):
+            return list(chain(_as_pairs(labels, count), [(train, test)], pairs))
+        labels[test] = count
+        count += 1
+    if not count:
+        raise ValueError(f"cv gave no split. {_USED_UP}")
+    return labels if labels.min() >= 0 else list(_as_pairs(labels, count))
+
+
+def _are_complements(train: Integers, test: Integers, n_rows: int) -> bool:
+    listed = np.zeros(n_rows, np.bool_)
+    listed[train] = listed[test] = True
+    return len(train) + len(test) == n_rows and bool(listed.all())
+
+
+def _as_pairs(labels: RowLabels, count: int) -> Iterator[_Pair]:
+    return ((np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count))
+
+
+def _check_pairs(splits: Iterable[tuple[Data, Data]], n_rows: int) -> Iterator[_Pair]:
+    for number, split in enumerate(splits):
+        try:
+            train, test = split
+        except (TypeError, ValueError):
+            raise ValueError(f"Split {number} of cv is not a (train, test) pair.") from None
+        yield (
+            _check_rows(train, f"training rows of split {number}", n_rows),
+            _check_rows(test, f"test rows of split {number}", n_rows),
         )
 
 
-def _check_rows(rows: Data, name: str, n_rows: int) -> Integers:
+def _check_rows(rows: Data, name: str, n_rows: int) -> NDArray[np.int64]:
     """Return non-negative indices, from indices or a mask as NumPy reads them."""
     indices = np.asarray(rows)
     if indices.dtype == np.bool_ and indices.shape == (n_rows,):
@@ -53,4 +155,6 @@ def _check_rows(rows: Data, name: str, n_rows: int) -> Integers:
     for index in int(indices.min()), int(indices.max()):
         if not -n_rows <= index < n_rows:
             raise ValueError(f"The {name} of cv include {index}, but X has {n_rows} rows.")
-    return indices.astype(np.intp) % n_rows
+    checked = indices.astype(np.int64)
+    checked[checked < 0] += n_rows
+    return checked

@@ -1,4 +1,4 @@
-"""Squared-loss paths: the one call into the core, and the precision of its results."""
+"""Squared-loss paths: the calls into the core, and the precision of their results."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regfast import _regfast_core
-from regfast._outcome import Outcome
+from regfast._arrays import check_finite
+from regfast._columns import Columns, columns_for_core
+from regfast._folds import Splits, count_folds
 from regfast._precision import Magnitudes, choose_types
-from regfast._sparse import core_columns
 from regfast._threads import run_on_threads
 
 if TYPE_CHECKING:
-    from regfast._penalty import Penalty
-    from regfast._regfast_core import PathArrays
+    from regfast._problem import Problem
+    from regfast._progress import Progress
+    from regfast._regfast_core import PathArrays, Validation
     from regfast._types import Doubles, Matrix
 
 # The core counts in 32 bits, and no fit comes near.
@@ -22,50 +24,95 @@ MAX_ITER = 2**31 - 1
 
 
 def solve_paths(
-    X: Matrix,
-    y: Doubles,
-    weights: Doubles | None,
-    penalty: Penalty,
-    *,
+    problem: Problem,
     alphas: Doubles | int,
-    fit_intercept: bool,
-    outcome: Outcome,
-    max_iter: int,
     eps: float = 1.0,
+    bar: Progress | None = None,
+    *,
     start: Doubles | None = None,
-    max_nonzero: int | None = None,
-    n_jobs: int | None = None,
 ) -> list[PathArrays]:
-    """Fit one path for each column of y, from checked inputs, and record each in `outcome`."""
-    n_rows, n_columns = X.shape
-    matrix = X if isinstance(X, np.ndarray) else core_columns(X)
-    targets = y.reshape(n_rows, -1)
+    """Fit one path for each column of y, and record each in the problem's outcome."""
+    columns, targets = columns_for_core(problem.X, problem.penalty), _targets(problem)
+    n_paths = targets.shape[1]
 
     def work(n_threads: int) -> list[PathArrays]:
         return _regfast_core.gaussian_paths(
-            matrix,
+            columns.matrix,
             targets,
-            weights,
-            bool(fit_intercept),
-            *penalty,
+            problem.weights,
+            bool(problem.fit_intercept),
+            *columns.penalty,
             alphas,
             float(eps),
-            start,
-            n_columns if max_nonzero is None else min(int(max_nonzero), n_columns),
-            outcome.tol,
-            min(int(max_iter), MAX_ITER),
+            columns.select(start),
+            *_limits(problem),
+            bar.expect(n_paths * _length(alphas)) if bar else None,
             n_threads,
         )
 
-    paths = run_on_threads(work, X.size * targets.shape[1], n_jobs)
+    paths = columns.call(lambda: run_on_threads(work, problem.X.size * n_paths, problem.n_jobs))
     for path in paths:
-        if not len(path["alphas"]):
-            raise ValueError(
-                "The path is empty: the fit at the first alpha already has more than max_nonzero "
-                "nonzero coefficients. Raise max_nonzero or start from a larger alpha."
-            )
-        outcome.record(path, "Coordinate descent iterations")
+        check_not_empty(path)
+        _accept(path, problem, columns)
     return paths
+
+
+def validate_paths(
+    problem: Problem,
+    splits: Splits,
+    l1_ratios: Doubles,
+    alphas: Doubles | int,
+    eps: float,
+    bar: Progress,
+    *,
+    with_fold_coefs: bool = False,
+) -> list[Validation]:
+    """Cross-validate a path for each of `l1_ratios`, and record every fit in the outcome."""
+    columns, targets = columns_for_core(problem.X, problem.penalty), _targets(problem)
+    n_paths = (count_folds(splits) + 1) * len(l1_ratios)
+
+    def work(n_threads: int) -> list[Validation]:
+        return _regfast_core.cross_validate(
+            columns.matrix,
+            targets,
+            problem.weights,
+            splits,
+            bool(problem.fit_intercept),
+            l1_ratios,
+            *columns.penalty[1:],
+            alphas,
+            float(eps),
+            *_limits(problem),
+            with_fold_coefs,
+            bar.expect(n_paths * _length(alphas)),
+            n_threads,
+        )
+
+    results = columns.call(lambda: run_on_threads(work, problem.X.size * n_paths, problem.n_jobs))
+    for result in results:
+        for path in result["path"], *result["fold_paths"]:
+            _accept(path, problem, columns)
+    return results
+
+
+def check_not_empty(path: PathArrays) -> None:
+    """Refuse a path that `max_nonzero` ended before its first point."""
+    if not len(path["alphas"]):
+        raise ValueError(
+            "The path is empty: the fit at the first alpha already has more than max_nonzero "
+            "nonzero coefficients. Raise max_nonzero or start from a larger alpha."
+        )
+
+
+def join_paths(first: PathArrays, second: PathArrays) -> PathArrays:
+    """Continue a path with one of the same problem at smaller alphas."""
+    rest: dict[str, Any] = {**second, "indptr": second["indptr"][1:] + first["indptr"][-1]}
+    joined: Any = {
+        name: np.concatenate([values, rest[name]]) if isinstance(values, np.ndarray) else values
+        for name, values in first.items()
+    }
+    path: PathArrays = joined
+    return path
 
 
 def dense_coefs(path: PathArrays, n_columns: int) -> Doubles:
@@ -79,6 +126,31 @@ def dense_coefs(path: PathArrays, n_columns: int) -> Doubles:
 def result_types(X: Matrix, paths: list[PathArrays]) -> tuple[type[Any], type[Any]]:
     """Choose the types of the coefficients and the intercepts of some paths."""
     return choose_types(X, map(_magnitudes, paths))
+
+
+def _targets(problem: Problem) -> Doubles:
+    """Return one column a target. For squared loss an offset only shifts y."""
+    y = problem.y
+    if problem.offset is not None:
+        y = y - problem.offset
+        check_finite(y, "y - offset")
+    return y.reshape(len(y), -1)
+
+
+def _limits(problem: Problem) -> tuple[int, float, int]:
+    """Return `max_nonzero`, `tol` and `max_iter` in the core's range."""
+    p = problem.X.shape[1]
+    most = p if problem.max_nonzero is None else min(int(problem.max_nonzero), p)
+    return most, problem.outcome.tol, min(int(problem.max_iter), MAX_ITER)
+
+
+def _length(alphas: Doubles | int) -> int:
+    return alphas if isinstance(alphas, int) else len(alphas)
+
+
+def _accept(path: PathArrays, problem: Problem, columns: Columns) -> None:
+    columns.restore(path)
+    problem.outcome.record(path, "Coordinate descent iterations")
 
 
 def _magnitudes(path: PathArrays) -> Magnitudes:

@@ -39,9 +39,14 @@ def describe(path: Any, **columns: tuple[NDArray[Any], int, str]) -> str:
         "kkt": (path.kkt.reshape(m, -1).max(axis=1), 8, ".1e"),
     }
     title = f"{type(path).__name__}(alphas: {m}, features: {path.n_features}, {outcome})"
-    header = " ".join(name.rjust(width) for name, (_, width, _) in table.items())
-    rows = [
-        " ".join(format(values[k], spec).rjust(width) for values, width, spec in table.values())
-        for k in np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+    shown = np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+    return tabulate(title, **{name: (v[shown], w, spec) for name, (v, w, spec) in table.items()})
+
+
+def tabulate(title: str, **columns: tuple[Any, int, str]) -> str:
+    """Lay out columns given as (values, width, format) under their names."""
+    cells = [
+        [text.rjust(width) for text in (name, *(format(value, spec) for value in values))]
+        for name, (values, width, spec) in columns.items()
     ]
-    return "\n".join([title, header, *rows])
+    return "\n".join([title, *map(" ".join, zip(*cells, strict=True))])

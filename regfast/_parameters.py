@@ -67,6 +67,7 @@ NONE = Rule("None", lambda value: value is None)
 BOOLEAN = Rule("an instance of 'bool'", lambda value: isinstance(value, (bool, np.bool_)))
 NON_NEGATIVE = real("[0.0, inf)", lambda value: 0 <= value < math.inf)
 FRACTION = real("(0.0, 1.0]", lambda value: 0 < value <= 1)
+CALLABLE = Rule("a callable", callable)
 GRID_LENGTH = integer(1, MAX_ALPHAS)
 ARRAY = Rule(
     "an array-like",
@@ -113,11 +114,12 @@ RULES = {
     "penalty_factor": _PER_COLUMN,
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),
+    "progress": either(BOOLEAN, options("auto")),
     "random_state": either(NONE, integer(0, 2**32 - 1), _GENERATOR),
     "return_intercept": BOOLEAN,
     "return_n_iter": BOOLEAN,
     "rule": options("min", "1se"),
-    "scoring": either(NONE, _SCORER, Rule("a callable", callable)),
+    "scoring": either(NONE, _SCORER, CALLABLE),
     "selection": options("cyclic", "random"),
     "solver": options("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
     "standardize": BOOLEAN,
@@ -130,7 +132,7 @@ RULES = {
 }
 
 # These hold data, which `_inputs` checks.
-_NOT_PARAMETERS = {"self", "X", "y", "sample_weight", "offset", "params"}
+_NOT_PARAMETERS = {"self", "X", "y", "sample_weight", "offset", "groups", "params"}
 
 
 def rules_of(function: Callable[..., object], **special: Rule) -> dict[str, Rule]:

@@ -1,22 +1,29 @@
 """A regularisation path: the function that fits one and the result that holds it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from regfast._arrays import check_finite
-from regfast._features import column_labels, feature_names
+from regfast._families import FAMILIES
 from regfast._gaussian import result_types, solve_paths
 from regfast._grid import describe, locate
-from regfast._inputs import check_matrix, check_per_row, check_single_target, check_weights
-from regfast._outcome import Outcome
+from regfast._inputs import check_per_row
 from regfast._parameters import FRACTION, NONE, check_parameters, either, rules_of
-from regfast._penalty import check_alphas, check_penalty
+from regfast._penalty import check_alphas
 from regfast._prediction import check_new_rows, linear_predictor
+from regfast._problem import Problem, pose
+from regfast._progress import Progress
 from regfast._types import Data, Doubles, Floats, Integers, Names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from regfast._regfast_core import PathArrays
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +44,7 @@ class Path:
         The column names of X, if it was a data frame whose labels are strings.
     has_offset : bool
         Whether the fit had an offset, so that predictions need one.
+    family : str
     """
 
     __module__ = "regfast"
@@ -49,6 +57,7 @@ class Path:
     n_features: int
     feature_names: Names | None
     has_offset: bool
+    family: str
     # The coefficients in CSR form.
     _data: Floats
     _indices: Integers
@@ -60,7 +69,7 @@ class Path:
         return self.sparse_coefs.toarray()
 
     @property
-    def sparse_coefs(self) -> "sparse.csr_array[Any, tuple[int, int]]":
+    def sparse_coefs(self) -> sparse.csr_array[Any, tuple[int, int]]:
         """The coefficients as a sparse (m, p) array."""
         shape = len(self.alphas), self.n_features
         return sparse.csr_array((self._data, self._indices, self._indptr), shape, copy=True)
@@ -72,7 +81,7 @@ class Path:
 
     def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
         """Return the mean response, which for squared loss is `decision_function`."""
-        return self.decision_function(X, alpha, offset=offset)
+        return FAMILIES[self.family].mean_response(self.decision_function(X, alpha, offset=offset))
 
     def decision_function(
         self, X: Data, alpha: float | None = None, *, offset: Data = None
@@ -89,6 +98,12 @@ class Path:
         if offset is not None:
             eta = eta + check_per_row(offset, "offset", len(eta))[:, np.newaxis]
         return eta if alpha is None else eta[:, 0]
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the coefficients against alpha, and name the leading ones. This needs matplotlib."""
+        from regfast._plots import plot_path
+
+        return plot_path(self, ax)
 
     def __repr__(self) -> str:
         return describe(
@@ -117,6 +132,7 @@ def fit_path(
     tol: float = 1e-4,
     max_iter: int = 1000,
     n_jobs: int | None = None,
+    progress: bool | str = "auto",
 ) -> Path:
     """Fit the lasso or the elastic net at each of a falling sequence of alphas.
 
@@ -151,53 +167,35 @@ def fit_path(
         The most checks of all columns at one alpha.
     n_jobs : int, optional
         The number of threads: by default, the cores that the process may use.
+    progress : "auto" or bool
+        Whether to show a progress bar. "auto" does after two seconds, in a terminal or notebook.
     """
-    check_parameters("fit_path", _RULES, locals())
-    matrix, labels = check_matrix(X), column_labels(X)
-    names = feature_names(labels)
-    n, p = matrix.shape
-    target = check_single_target(y, n, "fit_path").ravel()
-    if offset is not None:
-        target = target - check_per_row(offset, "offset", n)
-        check_finite(target, "y - offset")
-    penalty = check_penalty(
-        p,
-        labels,
-        l1_ratio=l1_ratio,
-        standardize=standardize,
-        penalty_factor=penalty_factor,
-        lower=lower,
-        upper=upper,
-    )
-    outcome = Outcome(tol)
-    [path] = solve_paths(
-        matrix,
-        target,
-        check_weights(sample_weight, n),
-        penalty,
-        alphas=check_alphas(alphas),
-        eps=eps or (1e-2 if n < p else 1e-4),
-        fit_intercept=fit_intercept,
-        max_nonzero=max_nonzero,
-        outcome=outcome,
-        max_iter=max_iter,
-        n_jobs=n_jobs,
-    )
-    outcome.report()
-    coef_type, intercept_type = result_types(matrix, [path])
+    given = locals().copy()
+    check_parameters("fit_path", _RULES, given)
+    problem = pose("fit_path", given)
+    with Progress(progress, "fit_path") as bar:
+        [path] = solve_paths(problem, check_alphas(alphas), eps or problem.default_eps, bar)
+    problem.outcome.report()
+    return make_path(problem, path)
+
+
+_RULES = rules_of(fit_path, eps=either(NONE, FRACTION))
+
+
+def make_path(problem: Problem, path: PathArrays) -> Path:
+    """Wrap the core's arrays, in the precision that X calls for."""
+    coef_type, intercept_type = result_types(problem.X, [path])
     return Path(
         alphas=path["alphas"],
         intercepts=path["intercepts"].astype(intercept_type, copy=False),
         kkt=path["kkt"],
         converged=path["converged"],
         deviance_ratio=path["deviance_ratio"],
-        n_features=p,
-        feature_names=names,
-        has_offset=offset is not None,
+        n_features=problem.X.shape[1],
+        feature_names=problem.feature_names,
+        has_offset=problem.offset is not None,
+        family=problem.family,
         _data=path["data"].astype(coef_type, copy=False),
         _indices=path["indices"],
         _indptr=path["indptr"],
     )
-
-
-_RULES = rules_of(fit_path, eps=either(NONE, FRACTION))

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from regfast._drop_in import check_precompute, check_start
+from regfast._drop_in import check_precompute, check_start, progress_mode
 from regfast._features import column_labels
 from regfast._gaussian import dense_coefs, result_types, solve_paths
 from regfast._inputs import check_matrix, check_single_target, check_weights
 from regfast._outcome import Outcome
 from regfast._parameters import NONE, RULES, check_parameters, either, options, rules_of
-from regfast._penalty import check_alphas, check_penalty
+from regfast._penalty import check_alphas
+from regfast._problem import Problem, penalty_from
+from regfast._progress import Progress
 from regfast._types import Data
 from regfast._warnings import warn
 
@@ -61,7 +63,9 @@ def enet_path(
     return_n_iter : bool
     positive : bool
         Allow no negative coefficients.
-    precompute, Xy, copy_X, verbose, check_input
+    verbose : bool or int
+        Show a progress bar from the start, even in a log or a pipe.
+    precompute, Xy, copy_X, check_input
         Accepted, with no effect: the solver picks its method, and never writes to its input.
     **params
         `tol`, `max_iter` and `sample_weight`; and, with no effect, `random_state`, `selection`
@@ -121,20 +125,15 @@ def _fit(owner: str, arguments: dict[str, Any]) -> tuple[Any, ...]:
     weights = check_weights(given["sample_weight"], n)
     check_precompute(given["precompute"], X, weights, fit_intercept=False)
     start = given["coef_init"]
-    penalty_names = "l1_ratio", "standardize", "penalty_factor", "lower", "upper", "positive"
-    outcome = Outcome(given["tol"])
-    [path] = solve_paths(
-        X,
-        y,
-        weights,
-        check_penalty(p, column_labels(given["X"]), **{key: given[key] for key in penalty_names}),
-        alphas=check_alphas(_requested_alphas(given["alphas"], given["n_alphas"])),
-        eps=given["eps"],
-        fit_intercept=False,
-        start=None if start is None else check_start(start, "coef_init", 1, p),
-        outcome=outcome,
-        max_iter=given["max_iter"],
+    if start is not None:
+        start = check_start(start, "coef_init", 1, p)
+    penalty, outcome = penalty_from(given, p, column_labels(given["X"])), Outcome(given["tol"])
+    problem = Problem(
+        X, y, weights, penalty, fit_intercept=False, max_iter=given["max_iter"], outcome=outcome
     )
+    alphas = check_alphas(_requested_alphas(given["alphas"], given["n_alphas"]))
+    with Progress(progress_mode(given["verbose"]), owner) as bar:
+        [path] = solve_paths(problem, alphas, given["eps"], bar, start=start)
     outcome.report()
     coefs = dense_coefs(path, p).T.astype(result_types(X, [path])[0], copy=False)
     result = path["alphas"], coefs.reshape(*y.shape[1:], p, -1), path["dual_gaps"]

@@ -1,7 +1,7 @@
 """A ridge path: the function that fits one and the result that holds it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from regfast._penalty import Penalty, check_alpha_values, check_alphas, check_pe
 from regfast._prediction import check_new_rows, linear_predictor
 from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
 from regfast._types import Data, Doubles, Floats, Names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,6 +113,12 @@ class RidgePath:
         leverages = problem.path(alphas[order], leverages=True)["leverages"]
         assert leverages is not None
         return leverages[:, order.argsort()].reshape(n, *np.shape(alpha))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the path against alpha. This needs matplotlib."""
+        from regfast._plots import plot_ridge_path
+
+        return plot_ridge_path(self, ax)
 
     def __repr__(self) -> str:
         loo, gcv = self._mean(self.loo), self._mean(self.gcv)

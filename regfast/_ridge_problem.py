@@ -14,6 +14,7 @@ import numpy as np
 from regfast import _regfast_core
 from regfast._gaussian import MAX_ITER, dense_coefs, solve_paths
 from regfast._precision import Magnitudes, choose_types
+from regfast._problem import Problem
 from regfast._sparse import core_columns
 from regfast._threads import run_on_threads
 
@@ -145,16 +146,9 @@ class RidgeProblem(NamedTuple):
         return alphas / total
 
     def _bounded_paths(self, alphas: Doubles) -> list[PathArrays]:
-        return solve_paths(
-            self.X,
-            self.Y,
-            self.weights,
-            self.penalty,
-            alphas=self._for_core(alphas),
-            fit_intercept=self.fit_intercept,
-            outcome=self.outcome,
-            max_iter=self._step_limit(),
-        )
+        data = self.X, self.Y, self.weights
+        problem = Problem(*data, self.penalty, self.fit_intercept, self._step_limit(), self.outcome)
+        return solve_paths(problem, self._for_core(alphas))
 
 
 def _interleave(paths: list[PathArrays], n_columns: int) -> RidgeArrays:

@@ -33,23 +33,43 @@ class Metadata(NamedTuple):
         }
 
 
-class CrossValidated(LinearModel):
-    """An estimator with `cv` and `scoring`, which takes part in scikit-learn's metadata routing."""
+class Splitting(LinearModel):
+    """An estimator with `cv`, which takes part in scikit-learn's metadata routing."""
 
     cv: Any
+
+    def get_metadata_routing(self) -> Any:
+        """Return the routes from `fit` to the splitter."""
+        return (
+            MetadataRouter(owner=self)
+            .add_self_request(self)
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def _route(self, weights: Doubles | None, params: dict[str, Any]) -> Metadata:
+        """Share out the keywords of `fit`. Without routing, the scorer gets the weights."""
+        weighted = {} if weights is None else {"sample_weight": weights}
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params, **weighted)
+            return Metadata(routed.splitter.split, routed.get("scorer", {}).get("score", {}))
+        if params:
+            raise ValueError(
+                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
+                "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
+                f"Got {sorted(params)}."
+            )
+        return Metadata({}, weighted)
+
+
+class CrossValidated(Splitting):
+    """An estimator with `scoring` too."""
+
     scoring: Any
 
     def get_metadata_routing(self) -> Any:
         """Return the routes from `fit` to the splitter and the scorer."""
-        return (
-            MetadataRouter(owner=self)
-            .add_self_request(self)
-            .add(
-                scorer=self._scorer(),
-                method_mapping=MethodMapping().add(caller="fit", callee="score"),
-            )
-            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
-        )
+        to_score = MethodMapping().add(caller="fit", callee="score")
+        return super().get_metadata_routing().add(scorer=self._scorer(), method_mapping=to_score)
 
     def _metric(self) -> Any:
         """Return `scoring`, or the name of the default."""
@@ -62,20 +82,6 @@ class CrossValidated(LinearModel):
         if self.scoring is None and get_config()["enable_metadata_routing"]:
             scorer.set_score_request(sample_weight=True)
         return scorer
-
-    def _route(self, weights: Doubles | None, params: dict[str, Any]) -> Metadata:
-        """Share out the keywords of `fit`. Without routing, the scorer gets the weights."""
-        weighted = {} if weights is None else {"sample_weight": weights}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params, **weighted)
-            return Metadata(routed.splitter.split, routed.scorer.score)
-        if params:
-            raise ValueError(
-                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
-                "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
-                f"Got {sorted(params)}."
-            )
-        return Metadata({}, weighted)
 
     def _folds(
         self, X: Matrix, y: Data, weights: Doubles | None, metadata: Metadata

@@ -1,0 +1,240 @@
+"""A cross-validated path: the function that fits one and the result that holds it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from regfast._curve import choose, gain_beyond, summarise
+from regfast._families import FAMILIES
+from regfast._folds import Splits, check_cv
+from regfast._gaussian import check_not_empty, join_paths, validate_paths
+from regfast._grid import tabulate
+from regfast._parameters import (
+    CALLABLE,
+    FRACTION,
+    NONE,
+    RULES,
+    check_parameters,
+    either,
+    options,
+    rules_of,
+)
+from regfast._path import Path, make_path
+from regfast._penalty import check_alphas
+from regfast._problem import Problem, pose
+from regfast._progress import Progress
+from regfast._scoring import Loss, check_loss, score_folds
+from regfast._types import Data, Doubles, Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from regfast._regfast_core import Validation
+
+# A grid grows while that promises to remove this share of the error. Trying costs little.
+_WORTHWHILE_GAIN = 0.005
+# A fit that leaves less than this share of the null deviance has nothing more to explain.
+_SATURATED = 1e-6
+# Each extension starts cold, and the smallest alphas are the dearest: so neither short nor long.
+_DECADES_AT_A_TIME = 1.0
+# Further down, the penalty is lost in the rounding of the gradient.
+_SMALLEST_EPS = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CVPath:
+    """The held-out error along a path of m falling alphas, as `cv_path` returns it.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (m,)
+    fold_errors : ndarray of shape (m, folds)
+        Lower is better. A fold whose test rows have no weight holds NaN, and does not count.
+    mean, se : ndarrays of shape (m,)
+        The mean over the folds and its standard error, which is NaN if there is one fold.
+    alpha_min : float
+        The alpha with the least mean. Ties go to the larger.
+    alpha_1se : float
+        The largest alpha whose mean is within one standard error of the least.
+    path : Path
+        The fit on all rows.
+    scoring : str
+        The name of the error.
+    """
+
+    __module__ = "regfast"
+
+    alphas: Doubles
+    fold_errors: Doubles
+    mean: Doubles
+    se: Doubles
+    alpha_min: float
+    alpha_1se: float
+    path: Path
+    scoring: str
+
+    def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
+        """Return the mean response of the fit on all rows, at `alpha_min` or `alpha_1se`."""
+        check_parameters("CVPath.predict", {"rule": RULES["rule"]}, {"rule": rule})
+        alpha = self.alpha_min if rule == "min" else self.alpha_1se
+        return self.path.predict(X, alpha, offset=offset)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the error with its bars, and mark both alphas. This needs matplotlib."""
+        from regfast._plots import plot_cv_path
+
+        return plot_cv_path(self, ax)
+
+    def __repr__(self) -> str:
+        m, n_folds = self.fold_errors.shape
+        chosen = list(choose(self.mean, self.se))
+        title = (
+            f"CVPath(alphas: {m}, folds: {n_folds}, features: {self.path.n_features}, "
+            f"scoring: {self.scoring})"
+        )
+        return tabulate(
+            title,
+            rule=(["min", "1se"], 4, "s"),
+            index=(chosen, 6, "d"),
+            alpha=(self.alphas[chosen], 11, ".4g"),
+            mean=(self.mean[chosen], 12, ".6g"),
+            se=(self.se[chosen], 10, ".4g"),
+            n_nonzero=(self.path.n_nonzero[chosen], 10, "d"),
+        )
+
+
+def cv_path(
+    X: Data,
+    y: Data,
+    *,
+    cv: Any = 5,
+    groups: Data = None,
+    scoring: str | Loss | None = None,
+    family: str = "gaussian",
+    l1_ratio: float = 1.0,
+    alphas: Data = 100,
+    eps: float | None = None,
+    sample_weight: Data = None,
+    offset: Data = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    penalty_factor: Data = None,
+    lower: Data = None,
+    upper: Data = None,
+    max_nonzero: int | None = None,
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    n_jobs: int | None = None,
+    progress: bool | str = "auto",
+) -> CVPath:
+    """Fit a path on all rows, and measure its error at each alpha by cross-validation.
+
+    `fit_path` describes the objective, and the parameters that are not below. The mean and the
+    standard error weight each fold by the weight of its test rows.
+
+    Parameters
+    ----------
+    cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
+        A count of consecutive, unshuffled folds, a scikit-learn splitter, its splits, or one fold
+        label a row.
+    groups : array of shape (n,), optional
+        Passed to the splitter.
+    scoring : "mse", "mae", "deviance" or callable, optional
+        The default is "mse". A callable returns a loss from `(y, predictions)` on a fold's test
+        rows, and also gets their weights as `sample_weight` if the fit has any.
+    eps : float, optional
+        By default an automatic grid starts as that of `fit_path`, and grows for as long as its last
+        alpha is the best and the error still falls. A value fixes its end.
+    standardize : bool
+        Each fold uses the standard deviations of its own training rows.
+    max_nonzero : int, optional
+        The fit on all rows decides where the grid ends.
+    """
+    given = locals().copy()
+    check_parameters("cv_path", _RULES, given)
+    problem, grid = pose("cv_path", given), check_alphas(alphas)
+    family_rules = FAMILIES[family]
+    scoring = family_rules.default_scoring if scoring is None else scoring
+    loss = check_loss(scoring, problem)
+    keywords = {} if groups is None else {"groups": groups}
+    splits = check_cv(cv, X, problem.y, family_rules.deal_folds, keywords)
+
+    with Progress(progress, "cv_path") as bar:
+        result = _validate(problem, splits, loss, grid, eps or problem.default_eps, bar)
+        check_not_empty(result["path"])
+        if eps is None and isinstance(grid, int):
+            _extend(result, problem, splits, loss, grid, bar)
+    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss")
+    validated = make_cv_path(problem, result, result["held_out"], name)
+    problem.outcome.report()
+    return validated
+
+
+_RULES = rules_of(
+    cv_path,
+    eps=either(NONE, FRACTION),
+    scoring=either(NONE, options("mse", "mae", "deviance"), CALLABLE),
+)
+
+
+def make_cv_path(
+    problem: Problem, result: Validation, fold_weights: Doubles, scoring: str
+) -> CVPath:
+    """Summarise the core's result, with the given weight for each fold."""
+    path = make_path(problem, result["path"])
+    mean, se = summarise(result["errors"], fold_weights)
+    alpha_min, alpha_1se = (float(path.alphas[k]) for k in choose(mean, se))
+    return CVPath(path.alphas, result["errors"], mean, se, alpha_min, alpha_1se, path, scoring)
+
+
+def _validate(
+    problem: Problem,
+    splits: Splits,
+    loss: Loss | None,
+    alphas: Doubles | int,
+    eps: float,
+    bar: Progress,
+) -> Validation:
+    l1_ratios = np.array([problem.penalty.l1_ratio])
+    [result] = validate_paths(
+        problem, splits, l1_ratios, alphas, eps, bar, with_fold_coefs=loss is not None
+    )
+    if loss is not None:
+        result["errors"] = score_folds(problem, splits, result["fold_paths"], loss)
+    result["fold_paths"] = []
+    return result
+
+
+def _extend(
+    result: Validation,
+    problem: Problem,
+    splits: Splits,
+    loss: Loss | None,
+    n_asked: int,
+    bar: Progress,
+) -> None:
+    """Continue an automatic grid of `n_asked` alphas in `result`, while that is likely to pay."""
+    # Fewer points than were asked for mean that `max_nonzero` has ended the path.
+    while len(alphas := result["path"]["alphas"]) == n_asked and _is_promising(result):
+        ratio = alphas[1] / alphas[0]
+        count = math.ceil(_DECADES_AT_A_TIME / -math.log10(ratio))
+        further = alphas[-1] * ratio ** np.arange(1.0, count + 1)
+        more = _validate(problem, splits, loss, further, 1.0, bar)
+        result["path"] = join_paths(result["path"], more["path"])
+        result["errors"] = np.concatenate([result["errors"], more["errors"]])
+        n_asked += count
+
+
+def _is_promising(result: Validation) -> bool:
+    path = result["path"]
+    alphas, (mean, _) = path["alphas"], summarise(result["errors"], result["held_out"])
+    return bool(
+        gain_beyond(alphas, mean) > _WORTHWHILE_GAIN
+        and path["converged"][-1]
+        and 1 - path["deviance_ratio"][-1] > _SATURATED
+        and alphas[-1] > _SMALLEST_EPS * alphas[0]
+    )

@@ -1,0 +1,277 @@
+"""Drop-ins for scikit-learn's `ElasticNetCV` and `LassoCV`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from regfast._arrays import as_finite_doubles
+from regfast._curve import choose, gain_beyond
+from regfast._cv_path import CVPath, make_cv_path
+from regfast._drop_in import check_precompute, progress_mode
+from regfast._estimator import LinearRegressor
+from regfast._families import FAMILIES
+from regfast._features import Labels, feature_names
+from regfast._folds import check_cv, count_folds
+from regfast._gaussian import validate_paths
+from regfast._inputs import check_targets
+from regfast._outcome import Outcome
+from regfast._parameters import ARRAY, RULES, either, rules_of
+from regfast._path_functions import enet_path, lasso_path
+from regfast._penalty import check_alphas
+from regfast._precision import in_single_range
+from regfast._problem import Problem, penalty_from
+from regfast._progress import Progress
+from regfast._routing import Splitting
+from regfast._types import Data, Doubles, Matrix
+from regfast._warnings import warn
+
+# A grid is too short if a longer one promises to remove this share of the error. The bar is higher
+# than that for extending one, since a warning costs the user's attention.
+_MATERIAL_GAIN = 0.05
+# A fit that leaves less than this share of the variance gives no cause for a warning.
+_SATURATED = 1e-3
+
+
+class _ChosenPenalty(Splitting, LinearRegressor):
+    """Cross-validates a path for each l1_ratio, and keeps the best point of the best path."""
+
+    eps: float
+    alphas: Data
+    precompute: Data
+    max_iter: int
+    tol: float
+    verbose: bool | int
+    n_jobs: int | None
+    rule: str
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
+        """Choose the penalty and fit. With metadata routing, `params` go to the splitter."""
+        return self._fit(X, y, sample_weight, **params)
+
+    def _solve(
+        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, **params: Any
+    ) -> dict[str, Any]:
+        problem, grid = self._pose(X, y, weights, labels), check_alphas(self.alphas)
+        l1_ratios = _check_l1_ratios(getattr(self, "l1_ratio", 1.0))
+        keywords = self._route(weights, params).split
+        splits = check_cv(self.cv, X, problem.y, FAMILIES["gaussian"].deal_folds, keywords)
+        if self.rule == "1se" and count_folds(splits) < 2:
+            raise ValueError(
+                "rule='1se' needs a standard error, so cv must give at least 2 splits."
+            )
+        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+            results = validate_paths(problem, splits, l1_ratios, grid, self.eps, bar)
+
+        alike = np.sign(results[0]["held_out"])
+        curves = [make_cv_path(problem, result, alike, "mse") for result in results]
+        winner = int(np.argmin([np.nanmin(curve.mean) for curve in curves]))
+        curve, arrays = curves[winner], results[winner]["path"]
+        problem.outcome.report()
+        if isinstance(grid, int):
+            self._check_grid_end(curve)
+            grid = np.array([each.alphas for each in curves]) if curves[1:] else curve.alphas.copy()
+
+        k = choose(curve.mean, curve.se)[self.rule == "1se"]
+        coefs = curve.path.sparse_coefs[k : k + 1].toarray()
+        errors = np.squeeze([each.fold_errors for each in curves])
+        if coefs.dtype == getattr(y, "dtype", None) == np.float32 and in_single_range(errors):
+            errors = errors.astype(np.float32)
+        return {
+            **self._shaped(coefs, curve.path.intercepts[k : k + 1], 1),
+            "alpha_": curve.alphas[k],
+            "l1_ratio_": l1_ratios[winner] if hasattr(self, "l1_ratio") else None,
+            "alphas_": grid,
+            "mse_path_": errors,
+            "cv_path_": curve,
+            "kkt_": curve.path.kkt[k],
+            "dual_gap_": coefs.dtype.type(arrays["dual_gaps"][k]),
+            "n_iter_": int(arrays["n_iter"][: k + 1].sum()),
+        }
+
+    def _pose(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> Problem:
+        n, p = X.shape
+        y = check_targets(y, n)
+        if y.size > n:
+            raise ValueError(
+                f"For multi-task outputs, use MultiTask{type(self).__name__} from scikit-learn, or "
+                f"fit one model a column: y has {y.shape[1]} columns."
+            )
+        if y.ndim == 2:
+            warn(
+                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
+                DataConversionWarning,
+            )
+        check_precompute(self.precompute, X, weights, fit_intercept=self.fit_intercept)
+        return Problem(
+            X,
+            y.ravel(),
+            weights,
+            penalty_from(vars(self) | {"l1_ratio": 1.0}, p, labels),  # each path has its own
+            self.fit_intercept,
+            self.max_iter,
+            Outcome(self.tol),
+            n_jobs=self.n_jobs,
+            feature_names=feature_names(labels),
+        )
+
+    def _check_grid_end(self, curve: CVPath) -> None:
+        unexplained = 1 - curve.path.deviance_ratio[-1]
+        if unexplained > _SATURATED and gain_beyond(curve.alphas, curve.mean) > _MATERIAL_GAIN:
+            warn(
+                f"The best alpha, {curve.alpha_min:.3g}, is the smallest of the grid, and the "
+                "cross-validated error is still falling there, so a better model probably lies "
+                f"beyond it. Lower eps from {self.eps:g} to {self.eps / 1000:g}, say, or use "
+                "regfast.cv_path, which extends its grid as needed."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+
+def _check_l1_ratios(l1_ratio: Data) -> Doubles:
+    values = np.atleast_1d(as_finite_doubles(l1_ratio, "l1_ratio"))
+    if values.ndim != 1 or not values.size or values.min() < 0 or values.max() > 1:
+        raise ValueError(f"l1_ratio must be one or more numbers from 0 to 1, not {values}.")
+    return values
+
+
+class ElasticNetCV(_ChosenPenalty):
+    """`ElasticNet` with a cross-validated penalty, in place of scikit-learn's `ElasticNetCV`.
+
+    `ElasticNet` describes the objective, and the parameters and attributes that are not below.
+    There is one target, and each fold counts alike in the mean of the squared errors.
+
+    Parameters
+    ----------
+    l1_ratio : float or array
+        The candidates. The one that reaches the least error wins, and the first of any that tie.
+    eps : float
+        The last alpha of an automatic grid over its first. If the error is still falling
+        materially at that end, the fit warns.
+    alphas : int or array
+        The length of an automatic grid for each l1_ratio, or the values.
+    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
+        The default is 5 consecutive folds.
+    verbose : bool or int
+        Show a progress bar from the start, even in a log or a pipe.
+    n_jobs : int, optional
+        The number of threads: by default, the cores that the process may use.
+    rule : "min" or "1se"
+        Take the best alpha, or the largest whose error is within a standard error of the best.
+    standardize : bool
+        Each fold uses the standard deviations of its own training rows.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : float
+    alphas_ : ndarray of shape (m,), or (l1_ratios, m) for several automatic grids
+    mse_path_ : ndarray of shape (l1_ratios, m, folds), without any axis of length 1
+    cv_path_ : CVPath
+        The errors and the models along the path of `l1_ratio_`.
+    n_iter_ : int
+        The checks of all columns along that path, down to `alpha_`.
+    """
+
+    __module__ = "regfast"
+    path = staticmethod(enet_path)
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: Data = 0.5,
+        eps: float = 1e-3,
+        alphas: Data = 100,
+        fit_intercept: bool = True,
+        precompute: Data = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        copy_X: bool = True,
+        cv: Any = None,
+        verbose: bool | int = 0,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        selection: str = "cyclic",
+        rule: str = "min",
+        standardize: bool = False,
+        penalty_factor: Data = None,
+        lower: Data = None,
+        upper: Data = None,
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.eps = eps
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy_X = copy_X
+        self.cv = cv
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.rule = rule
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.lower = lower
+        self.upper = upper
+
+    _rules = rules_of(__init__, l1_ratio=either(RULES["l1_ratio"], ARRAY))
+
+
+class LassoCV(_ChosenPenalty):
+    """`Lasso` with a cross-validated alpha, in place of scikit-learn's `LassoCV`.
+
+    This is `ElasticNetCV` at `l1_ratio=1`, with its other parameters and attributes.
+    """
+
+    __module__ = "regfast"
+    path = staticmethod(lasso_path)
+
+    def __init__(
+        self,
+        *,
+        eps: float = 1e-3,
+        alphas: Data = 100,
+        fit_intercept: bool = True,
+        precompute: Data = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        copy_X: bool = True,
+        cv: Any = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+        positive: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        selection: str = "cyclic",
+        rule: str = "min",
+        standardize: bool = False,
+        penalty_factor: Data = None,
+        lower: Data = None,
+        upper: Data = None,
+    ) -> None:
+        self.eps = eps
+        self.alphas = alphas
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.tol = tol
+        self.copy_X = copy_X
+        self.cv = cv
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.rule = rule
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.lower = lower
+        self.upper = upper
+
+    _rules = rules_of(__init__)
