@@ -1,13 +1,14 @@
 """Settings and fixtures for the whole suite."""
 
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("certified")
+pytest.register_assert_rewrite("certified", "certified_cv")
 
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
@@ -32,3 +33,14 @@ def real_data():
             return dict(arrays)
 
     return load
+
+
+@pytest.fixture
+def ctrl_c_soon():
+    """Raise KeyboardInterrupt from a signal once the process has computed for a moment more."""
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs interval timers")
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    yield lambda: signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, previous)

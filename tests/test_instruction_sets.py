@@ -22,6 +22,8 @@ KERNEL_TESTS = [
     "test_regimes.py::test_screening_a_wide_path_misses_no_column",
     "test_regimes.py::test_elastic_net_with_a_support_far_larger_than_n",
     "test_regimes.py::test_tall_sparse_fit_with_a_support_of_thousands",
+    "test_cv_errors.py::test_interleaved_folds_of_larger_problems",
+    "test_cv_cancellation.py::test_huge_offsets",
     "test_ridge_fits.py::test_lengths_around_vector_widths_and_panels",
     "test_ridge_regimes.py::test_raw_polynomial",
     "test_ridge_regimes.py::test_huge_offsets",

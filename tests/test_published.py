@@ -44,6 +44,19 @@ def test_riboflavin_has_the_grid_and_supports_of_converged_glmnet(real_data):
     assert list(path.n_nonzero[[41, 59]]) == [27, 41]
 
 
+def test_riboflavin_has_the_cross_validation_of_converged_glmnet(real_data):
+    data = real_data("riboflavin")
+    folds = np.arange(len(data["y"])) % 10
+    result = regfast.cv_path(data["X"], data["y"], cv=folds, eps=0.01, standardize=True)
+    assert (result.alpha_min, result.alpha_1se) == tuple(result.alphas[[59, 41]])
+    assert result.alphas[[0, 59, 41]] == pytest.approx(
+        [0.59341625, 0.03814523, 0.08812043], abs=1e-8
+    )
+    # glmnet's fits stop at a threshold of 1e-15 on squared steps, which leaves it about six digits.
+    assert [result.mean[59], result.se[59]] == pytest.approx([0.20306467, 0.062225983], rel=1e-6)
+    assert list(result.path.n_nonzero[[59, 41]]) == [41, 27]
+
+
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize("name", ["ames", "chicago", "gasoline", "golub", "hitters", "tecator"])
 def test_dense_paths_are_exact(real_data, name, standardize):

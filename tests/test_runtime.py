@@ -1,7 +1,6 @@
 """Fits share a process well: with Python threads, signals and forked children."""
 
 import multiprocessing
-import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -57,17 +56,6 @@ def test_python_runs_while_the_core_does():
 
 def blas_threads():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-
-
-@pytest.fixture
-def ctrl_c_soon():
-    """Raise KeyboardInterrupt from a signal once the process has computed for a moment more."""
-    if not hasattr(signal, "setitimer"):
-        pytest.skip("needs interval timers")
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    yield lambda: signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    signal.signal(signal.SIGVTALRM, previous)
 
 
 @pytest.mark.parametrize("long_fit", [long_dense_fit, long_sparse_fit])
