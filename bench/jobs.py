@@ -38,6 +38,7 @@ class Job:
     targets: dict[str, float]  # by data set: the least ratio that regfast aims for
     built_in: tuple[str, ...] = tuple(BUILT_IN)  # the sets it runs on, besides those of a folder
     dense_only: bool = False
+    has_folds: bool = False  # then regfast's choice of alpha is checked too
     l1_ratio: float = 1.0
     violation: Callable[[Problem, Answer], float] = squared_loss_violation
     limit: Callable[[Problem], float] = squared_loss_limit
@@ -78,6 +79,14 @@ JOBS = {
         grid=single_alpha,
         order="C",
         targets={"riboflavin": 15, "ames": 3, "flights": 2.5, "diabetes": 5},
+    ),
+    "LassoCV": Job(
+        solver="lasso_cv",
+        grid=whole_path,
+        order="C",
+        targets={"riboflavin": 8, "ames": 20, "flights": 15, "imdb": 2.5},
+        built_in=("diabetes", "short", "tall"),
+        has_folds=True,
     ),
     "Ridge.fit": Job(
         solver="ridge",

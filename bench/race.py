@@ -17,6 +17,7 @@ from .problem import Call, Problem, Solver
 
 TURN_SECONDS = 0.03  # a quick call is repeated for this long a turn, so that it finds warm caches
 OUTPACED = 3  # a peer this many times slower than the fastest cannot decide the ratio
+LONGEST = 15  # times the patience: all the time that a peer gets on a row, even if it has no rival
 
 
 @dataclass
@@ -119,11 +120,13 @@ def race(
     """Every solver's score. A peer's error is part of its score, and regfast's is raised."""
     scores: dict[str, Score] = {}
     peers: dict[str, Entrant] = {}
+    budget = LONGEST * patience
     for name, solver in solvers.items():
         try:
             warm_up(job, solver, problem.is_sparse)
             call = solver(problem)
-            limit = max(patience, OUTPACED * fastest(scores)[0])
+            limit = min(max(patience, OUTPACED * fastest(scores)[0]), budget)
+            limit = math.inf if name == "regfast" else limit
             scores[name] = first_call(JOBS[job], problem, call, limit)
         except Exception as error:
             if name == "regfast":
@@ -137,8 +140,8 @@ def race(
         for peer in peers.values():
             seconds, calls = peer.score.seconds, peer.score.calls
             contends = seconds < OUTPACED * fastest(scores)[0]
-            affordable = seconds * (calls + 1) < patience / 2
-            if contends or affordable or calls == 1:  # a first call also pays for growing the heap
+            matters = contends or calls == 1  # a first call also pays for growing the heap
+            if seconds * (calls + 1) < (budget if matters else patience / 2):
                 peer.take_turn()
 
     if ours is None:

@@ -87,9 +87,14 @@ def score_cell(score: Score | None) -> str:
 
 def ratio_text(row: SpeedRow) -> str:
     """Rounded down, so that a near miss never reads as the target."""
-    if row.ratio is None:
-        return "INACCURATE" if row.inaccurate else ""
-    return f"{math.floor(row.ratio * 100) / 100:.2f}"
+    if row.inaccurate:
+        return "INACCURATE"
+    if row.ratio is not None:
+        return f"{math.floor(row.ratio * 100) / 100:.2f}"
+    stopped = [s.seconds for s in row.scores.values() if not (s.finished or s.error)]
+    if stopped and "regfast" in row.scores:
+        return f"over {math.floor(min(stopped) / row.scores['regfast'].seconds)}"
+    return ""
 
 
 def verdict(row: SpeedRow) -> dict[str, str]:

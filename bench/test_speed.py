@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
+from .folds import REGRET_LIMIT, regret
 from .jobs import JOBS, load, rows
 from .race import race
 from .report import SpeedRow
@@ -31,3 +32,6 @@ def test_speed(benchmark, job, data, libraries, report, pytestconfig):
     report.speed.append(row)
     if row.inaccurate:
         pytest.fail(f"KKT violation {scores['regfast'].violation:.1e} is over {row.limit:.0e}")
+    if spec.has_folds and "regfast" in solvers:
+        call, path = solvers["regfast"](problem), find(["regfast"], "path")["regfast"]
+        assert regret(problem, call.read(call.run()).chosen, path) <= REGRET_LIMIT

@@ -34,6 +34,19 @@ time_path <- function() {
   seconds(glmnet(X, y, alpha = mixing, lambda = lambdas, standardize = FALSE))
 }
 
+time_cv <- function() {
+  lambdas <- doubles("lambdas")
+  folds <- doubles("folds")
+  seconds(cv.glmnet(X, y, lambda = lambdas, foldid = folds, standardize = FALSE))
+}
+
+# Replies with the position of the chosen alpha, and leaves the path on all rows as the fit.
+keep_path_of_cv <- function() {
+  best <- match(fit$lambda.min, fit$glmnet.fit$lambda)
+  fit <<- fit$glmnet.fit
+  best
+}
+
 save_fit <- function() {
   writeBin(as.vector(as.matrix(fit$beta)), "coefs")
   writeBin(as.vector(fit$a0), "intercepts")

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from ..folds import fold_labels
 from ..problem import Answer, Call, Problem
 
 
@@ -31,7 +32,12 @@ class Session:
 
     def ask(self, command: str) -> float:
         print(command, file=self.process.stdin, flush=True)
-        reply = self.process.stdout.readline()
+        try:
+            reply = self.process.stdout.readline()
+        except TimeoutError:  # R would go on, take a core, and answer the wrong question
+            self.process.kill()
+            session.cache_clear()
+            raise
         try:
             return float(reply)
         except ValueError:
@@ -79,3 +85,15 @@ def path(problem: Problem) -> Call:
     r = send(problem)
     r.put(lambdas=problem.alphas * (l1 + l2), mixing=l1 / (l1 + l2))
     return RCall(lambda: r.ask("time_path()"), lambda _: receive(r))
+
+
+def lasso_cv(problem: Problem) -> Call:
+    r = send(problem)
+    r.put(lambdas=problem.alphas, folds=1 + fold_labels(len(problem.y)))
+
+    def read(_: None) -> Answer:
+        k = int(r.ask("keep_path_of_cv()")) - 1
+        coefs, intercepts, _ = receive(r)
+        return Answer(coefs[[k]], intercepts[[k]], problem.alphas[k])
+
+    return RCall(lambda: r.ask("time_cv()"), read)

@@ -2,6 +2,7 @@
 
 import regfast
 
+from ..folds import FOLDS
 from ..problem import Answer, Call, Problem
 from .conventions import estimator_call
 
@@ -16,6 +17,10 @@ def path(problem: Problem) -> Call:
 
 def lasso(problem: Problem) -> Call:
     return estimator_call(problem, lambda: regfast.Lasso(alpha=problem.alphas[0]))
+
+
+def lasso_cv(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: regfast.LassoCV(alphas=problem.alphas, cv=FOLDS))
 
 
 def ridge(problem: Problem) -> Call:

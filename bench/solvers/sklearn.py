@@ -1,7 +1,8 @@
 """scikit-learn."""
 
-from sklearn.linear_model import Lasso, Ridge, RidgeCV, enet_path
+from sklearn.linear_model import Lasso, LassoCV, Ridge, RidgeCV, enet_path
 
+from ..folds import FOLDS
 from ..problem import Call, Problem
 from .conventions import centred_path_call, estimator_call
 
@@ -12,6 +13,10 @@ def path(problem: Problem) -> Call:
 
 def lasso(problem: Problem) -> Call:
     return estimator_call(problem, lambda: Lasso(alpha=problem.alphas[0]))
+
+
+def lasso_cv(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: LassoCV(alphas=problem.alphas, cv=FOLDS))
 
 
 def ridge(problem: Problem) -> Call:
