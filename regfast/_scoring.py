@@ -65,7 +65,7 @@ def _score_path(problem: Problem, rows: Integers, path: PathArrays, loss: Loss) 
     size = max(_MIN_BATCH, _BATCH_VALUES // max(len(rows), len(used)))
     for first in range(0, m, size):
         batch = slice(first, first + size)
-        eta = _product(problem.X, rows, used, coefs[batch].toarray())
+        eta = _product(problem.X, rows, used, np.asarray(coefs[batch].toarray(), np.float64))
         eta += path["intercepts"][batch, np.newaxis]
         if problem.offset is not None:
             eta += problem.offset[rows]

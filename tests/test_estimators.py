@@ -23,7 +23,16 @@ from sklearn.utils.estimator_checks import (
 )
 
 import regfast
-from regfast import ElasticNet, Lasso, Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
+from regfast import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+)
 
 X, y = load_diabetes(return_X_y=True)
 FRAME = pd.DataFrame(X, columns=list("abcdefghij"))
@@ -35,6 +44,8 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         Lasso(),
         ElasticNet(),
         ElasticNet(0.1, standardize=True, lower=-50.0),
+        LassoCV(),
+        ElasticNetCV(l1_ratio=[0.5, 1.0], cv=3, rule="1se", standardize=True),
         Ridge(),
         Ridge(standardize=True, lower=-50.0),
         RidgeCV(),
@@ -47,7 +58,9 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", [Lasso, Ridge, RidgeCV, RidgeClassifier, RidgeClassifierCV])
+@pytest.mark.parametrize(
+    "kind", [Lasso, LassoCV, Ridge, RidgeCV, RidgeClassifier, RidgeClassifierCV]
+)
 def test_column_names_are_checked_as_in_scikit_learn(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind())
 
@@ -60,7 +73,7 @@ def test_signature_extends_scikit_learns(name):
     )
     added = {"standardize", "penalty_factor", "lower", "upper"}
     if name.endswith("CV"):
-        added |= {"rule", "positive"}
+        added |= {"rule", "positive"} if name.startswith("Ridge") else {"rule"}
     assert ours.keys() - theirs.keys() == added
     assert {key: ours[key] for key in theirs} == theirs
 
@@ -105,7 +118,8 @@ def test_works_in_a_searched_pipeline():
 
 
 @pytest.mark.parametrize(
-    "model", [Lasso(0.1, upper=np.full(10, 300.0)), Ridge(), RidgeCV(cv=3), RidgeClassifier()]
+    "model",
+    [Lasso(0.1, upper=np.full(10, 300.0)), LassoCV(), Ridge(), RidgeCV(cv=3), RidgeClassifier()],
 )
 def test_pickle_names_no_private_module(model):
     target = y > 140 if is_classifier(model) else y
@@ -207,3 +221,31 @@ def test_gram_matrix_must_belong_to_x():
     for gram in np.eye(10), np.eye(3):
         with pytest.raises(ValueError, match=r"Gram matrix.*did not pass validation"):
             Lasso(precompute=gram).fit(shifted, y)
+
+
+def scattered(data, places, width):
+    """Spread the columns of dense data over a sparse matrix whose other columns are empty."""
+    entries = sparse.coo_array(data)
+    return sparse.csr_array((entries.data, (entries.row, places[entries.col])), (len(data), width))
+
+
+@pytest.mark.parametrize("model", [Lasso(0.1, warm_start=True), LassoCV(alphas=[1.0, 0.1])])
+def test_empty_columns_change_nothing(model):
+    places = 5 + 9 * np.arange(10)
+    wide = scattered(X, places, 100)
+    lower, upper = np.full(100, -200.0), np.full(100, 400.0)
+    lower[3], upper[99] = 2.0, -3.0
+    model = clone(model).set_params(
+        lower=lower, upper=upper, penalty_factor=np.linspace(0.5, 2, 100)
+    )
+    want = clone(model).fit(wide.toarray(), y).coef_
+    assert (want[3], want[99]) == (2, -3)
+    for _ in "cold", "warm":
+        assert_allclose(model.fit(wide, y).coef_, want, atol=1e-6)
+
+
+def test_a_fault_among_empty_columns_is_reported_at_its_own_column():
+    faulty = X.copy()
+    faulty[7, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 7, column 23"):
+        Lasso().fit(scattered(faulty, 5 + 9 * np.arange(10), 100), y)
