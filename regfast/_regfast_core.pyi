@@ -1,5 +1,6 @@
 """The compiled core. It trusts its arguments: `regfast` validates them first."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -11,6 +12,9 @@ _Values: TypeAlias = NDArray[np.floating[Any]]
 # Aligned, native float32 or float64 values with any strides, or a CSC matrix as contiguous
 # (data, indices, indptr, n_rows) whose indices are in range and rise strictly in each column.
 _Matrix: TypeAlias = _Values | tuple[_Values, NDArray[np.int32], NDArray[np.int64], int]
+
+# Called every 50 ms, on the calling thread, with the number of path points solved so far.
+_Progress: TypeAlias = Callable[[int], object] | None
 
 class PathArrays(TypedDict):
     """The m points of one path. `data`, `indices` and `indptr` hold the (m, p) CSR coefficients."""
@@ -46,9 +50,42 @@ def gaussian_paths(
     max_nonzero: int,  # the path ends before the first point with more
     tol: float,
     max_iter: int,
+    progress: _Progress,
     n_threads: int,
 ) -> list[PathArrays]:
     """Fit one path a target. A NaN or infinity in X is a ValueError with its row and column."""
+
+class Validation(TypedDict):
+    """The cross-validation of one l1_ratio."""
+
+    path: PathArrays  # on all rows
+    fold_paths: list[PathArrays]  # on each training set; without coefficients unless asked for
+    errors: _Doubles  # (m, folds): the weighted mean squared error; NaN where no weight is held out
+    held_out: _Doubles  # (folds,): each test set's share of the total weight
+
+def cross_validate(
+    X: _Matrix,
+    Y: _Doubles,  # (n, 1)
+    weights: _Doubles | None,
+    # One label a row from 0 to folds - 1, each in use; or (train, test) rows, in range and in any
+    # order, where a repeated row counts again. A training set without weight is a ValueError.
+    folds: NDArray[np.int32] | list[tuple[NDArray[np.int64], NDArray[np.int64]]],
+    fit_intercept: bool,
+    l1_ratios: _Doubles,
+    standardize: bool,  # inside each fold
+    penalty_factor: _Doubles | None,
+    lower: _Doubles | None,
+    upper: _Doubles | None,
+    alphas: _Doubles | int,  # an automatic grid comes from all rows, for each l1_ratio
+    eps: float,
+    max_nonzero: int,  # the path on all rows decides where the grid ends
+    tol: float,
+    max_iter: int,
+    with_fold_coefs: bool,
+    progress: _Progress,  # it counts to m * (folds + 1) * len(l1_ratios)
+    n_threads: int,
+) -> list[Validation]:
+    """Fit a path on all rows and on each training set, for each l1_ratio."""
 
 def instruction_set() -> str:
     """Name the kernels in use. REGFAST_SIMD in the environment forces a set at import."""

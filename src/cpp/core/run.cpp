@@ -39,7 +39,7 @@ struct Job {
 
 class Team {
  public:
-  Team(int threads, std::function<void()> poll)
+  Team(int threads, std::function<void(Index)> poll)
       : threads_(threads), poll_(std::move(poll)), outer_(std::exchange(seat, {this, true})) {}
 
   ~Team() {
@@ -51,10 +51,12 @@ class Team {
   void checkpoint() {
     if (has_failed_) std::rethrow_exception(error_);
     if (seat.polls && Clock::now() >= next_poll_) {
-      poll_();
+      poll_(progress);
       next_poll_ = Clock::now() + kPollInterval;
     }
   }
+
+  std::atomic<Index> progress = 0;
 
   // Small jobs are shared once they have added up to the cost of starting threads.
   bool is_worth_sharing(double work) {
@@ -151,7 +153,7 @@ class Team {
   }
 
   int threads_;
-  std::function<void()> poll_;
+  std::function<void(Index)> poll_;
   Seat outer_;  // A signal handler may start a run within a run.
   Clock::time_point next_poll_ = Clock::now() + kPollInterval;
   std::atomic<Index> offered_ = 0;
@@ -166,12 +168,14 @@ class Team {
   std::exception_ptr error_;
 };
 
-Run::Run(int threads, std::function<void()> poll)
+Run::Run(int threads, std::function<void(Index)> poll)
     : team_(std::make_unique<Team>(threads, std::move(poll))) {}
 
 Run::~Run() = default;
 
 void checkpoint() { seat.team->checkpoint(); }
+
+void count_progress() { ++seat.team->progress; }
 
 void parallel_for(Index count, double cost, const std::function<void(Index)>& task) {
   if (count > 1 && seat.team->is_worth_sharing(cost)) {

@@ -16,11 +16,12 @@ namespace regfast {
 
 class Team;
 
-// While a Run lives, the thread that made it may use `threads` threads, and calls `poll` every
-// 50 ms. An exception from `poll` or from a task stops every thread at its next checkpoint.
+// While a Run lives, the thread that made it may use `threads` threads, and calls `poll` with
+// the progress every 50 ms. An exception from `poll` or from a task stops every thread at its next
+// checkpoint.
 class Run {
  public:
-  Run(int threads, std::function<void()> poll);
+  Run(int threads, std::function<void(Index)> poll);
   ~Run();
 
  private:
@@ -29,6 +30,9 @@ class Run {
 
 // Throws if the run is to stop. Long loops call it at least every few milliseconds.
 void checkpoint();
+
+// Adds one to the progress.
+void count_progress();
 
 // Calls task(0), ..., task(count - 1), on several threads if their total `cost` repays it.
 // Calls may nest.

@@ -1,8 +1,7 @@
-// Penalised least squares along a falling sequence of alphas. A single fit is a path of one.
+// A penalised model along a falling sequence of alphas. A single fit is a path of one.
 #pragma once
 
 #include "fit/penalty_spec.hpp"
-#include "quadratic/least_squares.hpp"
 #include "solver/solver.hpp"
 
 namespace regfast {
@@ -23,7 +22,6 @@ struct PathSpec {
   PenaltySpec penalty;
   Grid grid;
   Stopping stopping;
-  bool fit_intercept;
   Index most_nonzero;  // The path ends before the first point with more.
 };
 
@@ -31,18 +29,53 @@ struct PathPoint {
   double alpha;
   Indices support;  // rising
   Vector coefs;
-  double intercept;
+  Vector intercepts;  // one for each linear predictor
   Solution solution;
   double deviance_ratio;
-  double term_size;
+  double term_size;  // sum_j |b_j| rms(x_j): how far a relative error in b can move a prediction
 };
 
 struct Path {
   std::vector<PathPoint> points;
-  double target_scale;
+  double target_scale = 0;
 };
 
-// One path for each target. `starts` has a column for each, or none.
-std::vector<Path> fit_paths(const Sample& sample, const PathSpec& spec, ConstBlock starts);
+// The alphas of a path, and the coefficients to start from, which may be empty for zeros.
+struct Plan {
+  Vector alphas;
+  Vector start;
+};
+
+// Follows the optimum of one loss and penalty from alpha to alpha.
+class Tracker {
+ public:
+  virtual ~Tracker() = default;
+  virtual PathPoint solve(double alpha, Stopping stopping) = 0;
+  // At the last solution, for every coefficient: its value, its slope, and that slope's rounding.
+  virtual const Vector& coefs() = 0;
+  virtual const Vector& slopes() = 0;
+  virtual double floor(Index j) = 0;
+};
+
+// A loss on some data. Its methods may be called from several threads.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  // The number of coefficients.
+  virtual Index size() const = 0;
+
+  // For an automatic grid, this fits the unpenalised columns, which is then the place to start.
+  Plan plan(const PathSpec& spec);
+  Path fit(const PathSpec& spec, const Plan& plan);
+
+ private:
+  // The penalty of each coefficient, for alphas down to this one.
+  virtual Penalty penalty(const PenaltySpec& spec, double least_alpha) = 0;
+  // `penalty` must outlive the tracker.
+  virtual std::unique_ptr<Tracker> track(const Penalty& penalty, Vector start) = 0;
+  // The size of the residual without coefficients, in the units of the linear predictor.
+  virtual double target_scale() const = 0;
+};
 
 }  // namespace regfast

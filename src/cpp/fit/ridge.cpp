@@ -19,7 +19,7 @@ using ridge::Requests;
 constexpr Index kFactorsToDecompose = 12;
 // Conjugate gradients usually need fewer iterations than this, and tighten `tol` by this factor.
 constexpr double kTypicalIterations = 100;
-constexpr double kTightening = 1e-6;
+constexpr double kTightening = 1e-5;
 // A direct method is exact, so it is preferred up to this cost whatever the alternative's.
 constexpr double kDirectAllowance = 1e7;
 // A direct method leaves a violation far below this, though not always at the rounding floor.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/path.hpp"
+#include "quadratic/panels.hpp"
 #include "ridge/leave_one_out.hpp"
 
 namespace regfast {

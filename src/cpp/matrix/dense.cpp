@@ -68,6 +68,8 @@ class DenseMatrix final : public Matrix {
     return s;
   }
 
+  double at(Index i, Index j) const override { return data_[i * row_stride_ + j * col_stride_]; }
+
   void list(Index j, double origin, std::vector<Entry>& out) const override {
     out.resize(rows());
     for (Index i = 0; i < rows(); ++i) out[i] = {i, at(i, j) - origin};
@@ -120,14 +122,16 @@ class DenseMatrix final : public Matrix {
     });
   }
 
-  void project(IndexSpan chosen, const double* origin, ConstBlock b, Block out) const override {
+  void project(IndexSpan chosen, IndexSpan columns, const double* origin, ConstBlock b,
+               Block out) const override {
+    for (Index r = 0; r < out.cols; ++r) std::fill_n(out.column(r), out.rows, 0.0);
     const Vector ones(out.cols, 1.0);
-    const Array panel(out.cols, std::min(cols(), kPanelColumns));
-    for (Index first = 0; first < cols(); first += panel.cols) {
-      const Block tile = panel.columns(0, std::min(panel.cols, cols() - first));
-      pack(chosen, ones.data(), first, origin, tile);
+    const Array panel(out.cols, std::min(b.rows, kPanelColumns));
+    for (Index first = 0; first < b.rows; first += panel.cols) {
+      const Block tile = panel.columns(0, std::min(panel.cols, b.rows - first));
+      pack_columns(chosen, ones.data(), columns.subspan(first), origin, tile);
       lapack::multiply(lapack::transposed(b.part(first, 0, tile.cols, b.cols)),
-                       lapack::transposed(tile), out, first == 0 ? 0 : 1);
+                       lapack::transposed(tile), out, 1);
       checkpoint();
     }
   }
@@ -212,7 +216,6 @@ class DenseMatrix final : public Matrix {
     }
   }
 
-  T at(Index i, Index j) const { return data_[i * row_stride_ + j * col_stride_]; }
   Strided<T> from_column(Index j, const double* origin) const {
     return {data_ + j * col_stride_, row_stride_, col_stride_, origin + j};
   }
@@ -250,7 +253,7 @@ class DenseMatrix final : public Matrix {
 
   const T* copy_column(Index j) const {
     Buffer<T> values(rows());
-    for (Index i = 0; i < rows(); ++i) values[i] = at(i, j);
+    for (Index i = 0; i < rows(); ++i) values[i] = static_cast<T>(at(i, j));
     const std::scoped_lock lock(copy_mutex_);
     if (copies_[j] == nullptr) copies_[j] = storage_.emplace_back(std::move(values)).data();
     return copies_[j];

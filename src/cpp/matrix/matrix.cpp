@@ -22,6 +22,14 @@ void Summary::recentre(Index j) {
   origin[j] = moved;
 }
 
+void Matrix::pack_columns(IndexSpan rows, const double* scales, IndexSpan columns,
+                          const double* origin, Block out) const {
+  for (Index first = 0, end = 1; first < out.cols; first = end++) {
+    while (end < out.cols && columns[end] == columns[end - 1] + 1) ++end;
+    pack(rows, scales, columns[first], origin, out.columns(first, end - first));
+  }
+}
+
 bool Matrix::is_zero(Index j, const Weights& weights) const {
   std::vector<Entry> entries;
   list(j, 0, entries);

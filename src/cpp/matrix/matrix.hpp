@@ -80,6 +80,7 @@ class Matrix {
   // `weights` sum to one. A column that is constant where they are positive gets variance zero.
   virtual Summary summarise(const Weights& weights) const = 0;
 
+  virtual double at(Index i, Index j) const = 0;
   // Lists x_ij - origin wherever that may be non-zero, by rising row.
   virtual void list(Index j, double origin, std::vector<Entry>& out) const = 0;
 
@@ -102,8 +103,9 @@ class Matrix {
   virtual void add_weighted(Index j, double origin, double scale, const Weights& weights,
                             double* v) const = 0;
 
-  // out = (X_rows B)', for a panel of rising `rows`.
-  virtual void project(IndexSpan rows, const double* origin, ConstBlock b, Block out) const = 0;
+  // out = (X_(rows, columns) B)', for a panel of rising `rows`.
+  virtual void project(IndexSpan rows, IndexSpan columns, const double* origin, ConstBlock b,
+                       Block out) const = 0;
   // out = X'V
   virtual void correlate(const double* origin, ConstBlock v, Block out) const = 0;
 
@@ -115,6 +117,10 @@ class Matrix {
   // out(i, c) = scales[i] x(rows[i], first + c), for rising `rows`. Pads with zeros to whole lines.
   virtual void pack(IndexSpan rows, const double* scales, Index first, const double* origin,
                     Block out) const = 0;
+
+  // The same for rising `columns`.
+  void pack_columns(IndexSpan rows, const double* scales, IndexSpan columns, const double* origin,
+                    Block out) const;
 
   // Whether a column is zero wherever the weights are positive.
   bool is_zero(Index j, const Weights& weights) const;

@@ -9,12 +9,15 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "matrix/matrix.hpp"
+#include "matrix/row_copy.hpp"
 
 namespace regfast {
 namespace {
 
 // The most terms that are added one after another without compensation.
 constexpr Index kRun = 256;
+// Columns shorter than this on average cost more to start on than to read.
+constexpr Index kShortColumn = 16;
 
 template <class T>
 class SparseMatrix final : public Matrix {
@@ -60,6 +63,8 @@ class SparseMatrix final : public Matrix {
     return s;
   }
 
+  double at(Index i, Index j) const override { return stored(find(i, j), i, j); }
+
   void list(Index j, double origin, std::vector<Entry>& out) const override {
     out.clear();
     for_entries(j, origin, [&](Index i, double x) { out.push_back({i, x}); });
@@ -72,8 +77,9 @@ class SparseMatrix final : public Matrix {
       return sum.value;
     }
     Index k = starts_[j];
-    for (; k + kRun < starts_[j + 1]; k += kRun) sum += dot_run(k, k + kRun, v);
-    return sum.value + dot_run(k, starts_[j + 1], v);
+    for (; k + kRun < starts_[j + 1]; k += kRun)
+      sum += gather_dot(values_ + k, indices_ + k, kRun, v);
+    return sum.value + gather_dot(values_ + k, indices_ + k, starts_[j + 1] - k, v);
   }
 
   void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
@@ -82,7 +88,13 @@ class SparseMatrix final : public Matrix {
   }
 
   void all_dots(const double* origin, const double* v, double* out) const override {
-    for_columns(cols(), pass_cost(), [&](Index j) { out[j] = dot(j, origin[j], v); });
+    if (const RowCopy<T>* copy =
+            starts_[cols()] < kShortColumn * cols() ? by_rows(origin) : nullptr) {
+      std::fill_n(out, cols(), 0.0);
+      copy->add_dots(v, out);
+    } else {
+      for_columns(cols(), pass_cost(), [&](Index j) { out[j] = dot(j, origin[j], v); });
+    }
   }
 
   // Hoelder's inequality, |x_j'v| <= |x_j|_1 |v|_max, clears the many columns with few entries.
@@ -123,17 +135,23 @@ class SparseMatrix final : public Matrix {
   }
 
   void add_all(const double* origin, const double* coefs, double* v) const override {
-    add(all_indices(cols()), origin, coefs, v);
+    if (const RowCopy<T>* copy = by_rows(origin)) {
+      copy->add(coefs, v);
+    } else {
+      add(all_indices(cols()), origin, coefs, v);
+    }
   }
 
-  void project(IndexSpan chosen, const double* origin, ConstBlock b, Block out) const override {
+  void project(IndexSpan chosen, IndexSpan columns, const double* origin, ConstBlock b,
+               Block out) const override {
     for (Index r = 0; r < out.cols; ++r) std::fill_n(out.column(r), out.rows, 0.0);
     Vector coefs(b.cols);
-    for (Index j = 0; j < cols(); ++j) {
+    for (Index k = 0; k < b.rows; ++k) {
+      const Index j = columns[k];
       checkpoint_at(j);
       bool is_gathered = false;
       for_chosen(j, origin[j], chosen.first(out.cols), [&](Index r, double x) {
-        for (Index c = 0; !is_gathered && c < b.cols; ++c) coefs[c] = b(j, c);
+        for (Index c = 0; !is_gathered && c < b.cols; ++c) coefs[c] = b(k, c);
         is_gathered = true;
         for (Index c = 0; c < b.cols; ++c) out(c, r) += x * coefs[c];
       });
@@ -174,6 +192,7 @@ class SparseMatrix final : public Matrix {
       };
       Index count = 0;
       for_entries(added[c], origin[added[c]], [&](Index i, double x) {
+        if (weights.values[i] == 0) return;
         Index k = memo.starts[i];
         do {
           sums[memo.positions[k]] += x * memo.values[k];
@@ -194,15 +213,12 @@ class SparseMatrix final : public Matrix {
   }
 
  private:
-  double dot_run(Index k, Index end, const double* v) const {
-    double even = 0;
-    double odd = 0;
-    for (; k + 4 <= end; k += 4) {  // Short chains of sums hide their latency.
-      even += values_[k] * v[indices_[k]] + values_[k + 1] * v[indices_[k + 1]];
-      odd += values_[k + 2] * v[indices_[k + 2]] + values_[k + 3] * v[indices_[k + 3]];
-    }
-    for (; k < end; ++k) even += values_[k] * v[indices_[k]];
-    return even + odd;
+  // Whole passes go by rows if there are more columns, and all keep the origin zero.
+  const RowCopy<T>* by_rows(const double* origin) const {
+    const bool fits = cols() > rows() && cols() <= std::numeric_limits<std::int32_t>::max();
+    if (!fits || std::count(origin, origin + cols(), 0.0) < cols()) return nullptr;
+    return &row_copy_.get(
+        [&] { return std::make_unique<RowCopy<T>>(values_, indices_, starts_, rows(), cols()); });
   }
 
   // Calls visit(i, x_ij - origin) wherever that may be non-zero.
@@ -257,6 +273,7 @@ class SparseMatrix final : public Matrix {
       const Index j = columns[memo.columns];
       const auto position = static_cast<std::int32_t>(memo.columns);
       for_entries(j, origin[j], [&](Index i, double x) {
+        if (weights.values[i] == 0) return;
         const Index k = memo.ends[i]++;
         memo.positions[k] = position;
         memo.values[k] = weights.values[i] * x;
@@ -291,7 +308,6 @@ class SparseMatrix final : public Matrix {
   double stored(Index k, Index i, Index j) const {
     return k < starts_[j + 1] && indices_[k] == i ? values_[k] : 0;
   }
-  double at(Index i, Index j) const { return stored(find(i, j), i, j); }
 
   double cost_of(IndexSpan columns) const {
     double total = 0;
@@ -303,6 +319,7 @@ class SparseMatrix final : public Matrix {
   const std::int32_t* indices_;
   const std::int64_t* starts_;
 
+  Lazy<RowCopy<T>> row_copy_;
   Lazy<Vector> sizes_;  // |x_j|_1
 };
 

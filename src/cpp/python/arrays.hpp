@@ -10,6 +10,7 @@
 
 #include "core/run.hpp"
 #include "fit/path.hpp"
+#include "quadratic/panels.hpp"
 
 namespace regfast::python {
 
@@ -22,7 +23,8 @@ inline const double* data_or_null(const std::optional<Doubles>& array) {
   return array ? array->data() : nullptr;
 }
 
-inline std::span<const double> span_of(const Doubles& array) {
+template <class T>
+std::span<const T> span_of(const py::array_t<T, py::array::c_style>& array) {
   return {array.data(), array.data() + array.size()};
 }
 
@@ -57,11 +59,12 @@ py::array_t<T> collect(const Items& items, Field field) {
 // Runs `work` on up to `threads` threads without the GIL. Python's signal handlers run meanwhile,
 // and an exception from one, such as KeyboardInterrupt, ends the work.
 template <class Work>
-auto without_gil(int threads, Work work) {
+auto without_gil(int threads, Work work, const py::object& progress = py::none()) {
   const py::gil_scoped_release release;
-  const Run run(threads, [] {
+  const Run run(threads, [&](Index done) {
     const py::gil_scoped_acquire acquire;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(done);
   });
   return work();
 }

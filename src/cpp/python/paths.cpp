@@ -1,4 +1,4 @@
-#include "fit/path.hpp"
+#include "fit/gaussian.hpp"
 #include "python/arrays.hpp"
 
 namespace regfast::python {
@@ -22,7 +22,7 @@ py::dict arrays_of(const Path& path) {
   arrays["data"] = data;
   arrays["indices"] = indices;
   arrays["indptr"] = indptr;
-  arrays["intercepts"] = collect<double>(points, &PathPoint::intercept);
+  arrays["intercepts"] = collect<double>(points, [](auto& p) { return p.intercepts[0]; });
   arrays["kkt"] = collect<double>(points, [](auto& p) { return p.solution.certificate.kkt; });
   arrays["dual_gaps"] = collect<double>(points, [](auto& p) { return p.solution.certificate.gap; });
   arrays["converged"] =
@@ -34,29 +34,84 @@ py::dict arrays_of(const Path& path) {
   return arrays;
 }
 
-py::list gaussian_paths(const py::object& x, const Columns& y,
-                        const std::optional<Doubles>& weights, bool fit_intercept, double l1_ratio,
-                        bool standardize, const std::optional<Doubles>& factors,
-                        const std::optional<Doubles>& lower, const std::optional<Doubles>& upper,
-                        const Alphas& alphas, double eps, const std::optional<Doubles>& start,
-                        Index max_nonzero, double tol, Index max_iter, int threads) {
+py::list fit_gaussian(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
+                      bool fit_intercept, double l1_ratio, bool standardize,
+                      const std::optional<Doubles>& factors, const std::optional<Doubles>& lower,
+                      const std::optional<Doubles>& upper, const Alphas& alphas, double eps,
+                      const std::optional<Doubles>& start, Index max_nonzero, double tol,
+                      Index max_iter, const py::object& progress, int threads) {
   const Inputs inputs(x, y, weights);
   const PathSpec spec{.penalty = {l1_ratio, standardize, data_or_null(factors), data_or_null(lower),
                                   data_or_null(upper)},
                       .grid = grid_of(alphas, eps),
                       .stopping = {tol, max_iter},
-                      .fit_intercept = fit_intercept,
+
                       .most_nonzero = max_nonzero};
   const Index p = inputs.x->cols();
   const ConstBlock starts{data_or_null(start), p, start ? y.shape(1) : 0, p};
-  const auto paths = without_gil(threads, [&] { return fit_paths(inputs.sample(), spec, starts); });
+  const auto paths = without_gil(
+      threads, [&] { return gaussian_paths(inputs.sample(), fit_intercept, spec, starts); },
+      progress);
   py::list results;
   for (const Path& path : paths) results.append(arrays_of(path));
   return results;
 }
 
+// `kept` holds the arrays that the folds refer to.
+Folds folds_of(const py::object& folds, Index rows, std::vector<py::object>& kept) {
+  using Labels = py::array_t<std::int32_t, py::array::c_style>;
+  using Rows = py::array_t<std::int64_t, py::array::c_style>;
+  if (py::isinstance<py::array>(folds))
+    return Folds(span_of(kept.emplace_back(Labels(folds)).cast<Labels>()));
+  std::vector<Folds::Split> splits;
+  for (const py::handle pair : folds) {
+    const auto sides = pair.cast<py::tuple>();
+    const auto side = [&](int k) {
+      return span_of(kept.emplace_back(Rows(sides[k])).cast<Rows>());
+    };
+    splits.push_back({side(0), side(1)});
+  }
+  return {std::move(splits), rows};
+}
+
+py::list validate(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
+                  const py::object& splits, bool fit_intercept, const Doubles& l1_ratios,
+                  bool standardize, const std::optional<Doubles>& factors,
+                  const std::optional<Doubles>& lower, const std::optional<Doubles>& upper,
+                  const Alphas& alphas, double eps, Index max_nonzero, double tol, Index max_iter,
+                  bool with_fold_coefs, const py::object& progress, int threads) {
+  const Inputs inputs(x, y, weights);
+  std::vector<py::object> kept;
+  const Folds folds = folds_of(splits, y.shape(0), kept);
+  const PathSpec spec{
+      {1, standardize, data_or_null(factors), data_or_null(lower), data_or_null(upper)},
+      grid_of(alphas, eps),
+      {tol, max_iter},
+      max_nonzero};
+  const std::span mixes = span_of(l1_ratios);
+  const auto work = [&] {
+    const auto learner = gaussian_learner(inputs.sample(), fit_intercept, folds, spec.grid.size());
+    return cross_validate(*learner, inputs.weights, folds, spec, mixes, with_fold_coefs);
+  };
+  py::list results;
+  for (const Validation& validation : without_gil(threads, work, progress)) {
+    py::list fold_paths;
+    for (const Path& path : validation.fold_paths) fold_paths.append(arrays_of(path));
+    py::dict result;
+    result["path"] = arrays_of(validation.path);
+    result["fold_paths"] = fold_paths;
+    result["errors"] = as_rows(validation.errors);
+    result["held_out"] = collect<double>(validation.held_out, std::identity());
+    results.append(result);
+  }
+  return results;
+}
+
 }  // namespace
 
-void bind_paths(py::module_& module) { module.def("gaussian_paths", gaussian_paths); }
+void bind_paths(py::module_& module) {
+  module.def("gaussian_paths", fit_gaussian);
+  module.def("cross_validate", validate);
+}
 
 }  // namespace regfast::python

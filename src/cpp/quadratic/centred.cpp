@@ -53,7 +53,7 @@ Array CentredMatrix::predict(ConstBlock b) const {
 }
 
 void CentredMatrix::project(IndexSpan panel, ConstBlock b, Block out) const {
-  x.project(panel, origin, b, out);
+  x.project(panel, all_indices(x.cols()), origin, b, out);
   Vector means(b.cols);
   for (Index c = 0; c < b.cols; ++c) means[c] = dot(shift, b.column(c), b.rows);
   for (Index i = 0; i < out.cols; ++i) {
@@ -72,10 +72,7 @@ void CentredMatrix::correlate(ConstBlock v, Block out) const {
 void CentredMatrix::pack(IndexSpan chosen, IndexSpan columns, Block out) const {
   Vector roots(out.rows);
   std::ranges::transform(chosen, roots.begin(), [&](Index i) { return roots_[i]; });
-  for (Index first = 0, end = 1; first < out.cols; first = end++) {
-    while (end < out.cols && columns[end] == columns[end - 1] + 1) ++end;
-    x.pack(chosen, roots.data(), columns[first], origin, out.columns(first, end - first));
-  }
+  x.pack_columns(chosen, roots.data(), columns, origin, out);
   for (Index c = 0; is_centred && c < out.cols; ++c) {
     const Shifted<double> column{roots.data(), 0};
     const double minus_shift = -shift[columns[c]];

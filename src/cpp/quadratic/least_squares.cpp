@@ -27,19 +27,38 @@ Form cheapest_form(const Sample& sample, Index points) {
   return x.cols() <= x.rows() && x.gram_cost() < passes * saving ? Form::gram : Form::residual;
 }
 
+void require_finite_unweighted_rows(const Sample& sample) {
+  if (sample.count_rows() < sample.x.rows())
+    sample.x.require_in_range(sample.x.summarise(sample.weights), "X");
+}
+
 LeastSquares::LeastSquares(const Sample& sample, bool fit_intercept, Index points, Form first_form)
     : sample_(sample), fit_intercept_(fit_intercept), points_(points), first_form_(first_form) {
   if (first_form_ == Form::gram) {
     x_ = moments().x;
     y_ = moments().y;
-    // The moments skip rows of weight zero, where a NaN is still an error.
-    if (std::ranges::min(sample.weights.values) == 0) {
-      sample.x.require_in_range(sample.x.summarise(sample.weights), "X");
-    }
+    require_finite_unweighted_rows(sample);
   } else {
     x_ = sample.x.summarise(sample.weights);
     y_ = sample.y.summarise(sample.weights);
   }
+  require_in_range();
+}
+
+LeastSquares::LeastSquares(const Sample& sample, bool fit_intercept, Index points,
+                           std::unique_ptr<Moments> known)
+    : sample_(sample),
+      fit_intercept_(fit_intercept),
+      points_(points),
+      first_form_(Form::gram),
+      x_(known->x),
+      y_(known->y) {
+  require_in_range();
+  adopt([&] { return std::move(known); });
+}
+
+void LeastSquares::require_in_range() const {
+  const Sample& sample = sample_;
   sample.x.require_in_range(x_, "X");
   sample.y.require_in_range(y_, "y");
   for (Index t = 0; t < sample.y.cols(); ++t) {
@@ -99,8 +118,12 @@ const CentredMatrix& LeastSquares::centred() {
 }
 
 const Moments& LeastSquares::moments() {
+  return adopt([&] { return std::make_unique<Moments>(sample_); });
+}
+
+const Moments& LeastSquares::adopt(const std::function<std::unique_ptr<Moments>()>& make) {
   return moments_.get([&] {
-    auto moments = std::make_unique<Moments>(sample_);
+    auto moments = make();
     if (!fit_intercept_) moments->uncentre();
     return moments;
   });

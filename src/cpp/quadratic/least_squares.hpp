@@ -22,10 +22,16 @@ enum class Form : std::uint8_t { residual, gram, accurate };
 // The form in which to begin `points` solves for each target.
 Form cheapest_form(const Sample& sample, Index points);
 
+// Moments skip the rows of weight zero, where a NaN is still an error.
+void require_finite_unweighted_rows(const Sample& sample);
+
 class LeastSquares {
  public:
   // Checks that X is finite. `points` is the number of solves to expect for each target.
   LeastSquares(const Sample& sample, bool fit_intercept, Index points, Form first_form);
+  // Begins in the Gram form, from the sample's moments.
+  LeastSquares(const Sample& sample, bool fit_intercept, Index points,
+               std::unique_ptr<Moments> known);
 
   const Sample& sample() const { return sample_; }
   const Summary& columns() const { return x_; }
@@ -63,6 +69,8 @@ class LeastSquares {
   double spread(const Summary& summary, Index j) const {
     return fit_intercept_ ? std::max(summary.variance[j], 0.0) : summary.mean_square(j);
   }
+  void require_in_range() const;
+  const Moments& adopt(const std::function<std::unique_ptr<Moments>()>& make);
   const Rotated& rotated();
   std::unique_ptr<Quadratic> residual_form(const CentredMatrix& matrix, Vector y) const;
 

@@ -52,14 +52,56 @@ Moments::Moments(const Sample& sample) : y(sample.y.summarise(sample.weights)) {
   }
 }
 
+Moments::Moments(std::span<const Weighted> parts) {
+  const Moments& heaviest = *std::ranges::max(parts, {}, &Weighted::weight).moments;
+  double total = 0;
+  for (const Weighted& part : parts) total += part.weight;
+  // Each part's mean, measured from an origin that is near them all.
+  const auto gap = [](const Summary& part, const Summary& whole, Index j) {
+    return (part.origin[j] - whole.origin[j]) + (part.shift[j] - whole.shift[j]);
+  };
+  const auto pool = [&](Summary Moments::* side) {
+    const Summary& base = heaviest.*side;
+    Summary whole{base.origin, base.shift, Vector(base.origin.size(), 0.0)};
+    for (Index j = 0; j < std::ssize(base.origin); ++j) {
+      for (const Weighted& part : parts)
+        whole.shift[j] += part.weight / total * gap(part.moments->*side, base, j);
+      whole.recentre(j);
+      for (const Weighted& part : parts) {
+        const Summary& own = part.moments->*side;
+        whole.variance[j] += part.weight / total * (own.variance[j] + square(gap(own, whole, j)));
+      }
+    }
+    return whole;
+  };
+  x = pool(&Moments::x);
+  y = pool(&Moments::y);
+
+  const Index p = std::ssize(x.origin);
+  products = Array(p + std::ssize(y.origin), p, 0.0);
+  Vector gaps(products.rows);
+  for (const Weighted& part : parts) {
+    checkpoint();
+    for (Index i = 0; i < products.rows; ++i)
+      gaps[i] = i < p ? gap(part.moments->x, x, i) : gap(part.moments->y, y, i - p);
+    const double share = part.weight / total;
+    for (Index j = 0; j < p; ++j) {
+      const double* own = part.moments->products.column(j);
+      double* sum = products.column(j);
+      const double gap_j = gaps[j];
+      for (Index i = 0; i < products.rows; ++i) sum[i] += share * (own[i] + gaps[i] * gap_j);
+    }
+  }
+}
+
 void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
   const Index n = std::ssize(rows);
   const Index p = sample.x.cols();
   const Index targets = sample.y.cols();
   const Index runs = count_runs(n, p);
   std::vector<Array> partial(runs);
-  products = {};
-  parallel_for(runs, sample.x.gram_cost(), [&](Index run) {
+  products = Array();
+  parallel_for(runs, sample.x.gram_cost() * real(n) / real(sample.x.rows()), [&](Index run) {
     partial[run] = Array(p + targets + 1, p, 0.0);
     const Index first = run * n / runs;
     for_panels(sample, rows.subspan(first, (run + 1) * n / runs - first), x.origin.data(),

@@ -13,6 +13,13 @@ struct Moments {
   // One pass over dense data, whose weights sum to one.
   explicit Moments(const Sample& sample);
 
+  // The moments of several sets of rows together, by the update of Chan, Golub and LeVeque (1979).
+  struct Weighted {
+    const Moments* moments;
+    double weight;  // positive, on any scale
+  };
+  explicit Moments(std::span<const Weighted> parts);
+
   Block xx() const { return products.part(0, 0, products.cols, products.cols); }
   Block yx() const { return products.part(products.cols, 0, std::ssize(y.origin), products.cols); }
 

@@ -137,8 +137,9 @@ class Primal final : public Method {
     return worst;
   }
 
-  // The slopes from the QR factor, which are as accurate as those from the rows.
-  Array slopes_by_qr(Requests requests, ConstBlock coefs) const {
+  // Slopes from the QR factor are as accurate as those from the rows.
+  Array slopes_in(const Band& band, Requests requests, ConstBlock coefs) const {
+    if (!band.is_by_qr) return problem_.slopes_by_moments(requests, coefs);
     const Triangular& rotated = data_.triangular();
     const Array residuals(rotated.z.rows, coefs.cols);
     for (Index c = 0; c < coefs.cols; ++c)
@@ -161,23 +162,21 @@ class Primal final : public Method {
         copy(band.basis.targets.columns(some[c].target, 1), z.columns(c, 1));
       for (int pass = 0; pass < (band.is_by_qr ? 3 : 2); ++pass) {
         if (pass > 0) {
-          const Array slopes =
-              band.is_by_qr ? slopes_by_qr(some, b) : problem_.slopes_by_moments(some, b);
-          lapack::multiply(transposed(v), plain(slopes), z);
+          lapack::multiply(transposed(v), plain(slopes_in(band, some, b)), z);
         }
         for (Index c = 0; c < count; ++c) {
           for (Index k = 0; k < z.rows; ++k) z(k, c) *= band.filter(k, some[c].alpha);
         }
         lapack::multiply(plain(v), plain(z), b, pass > 0 ? 1 : 0);
       }
-      if (band.is_by_qr) settle_slight_columns(some, b);
+      settle_slight_columns(band, some, b);
     });
   }
 
   // V mixes the rounding of huge columns into ones that their penalty dwarfs. Those barely
   // interact, so each can be put right on its own.
-  void settle_slight_columns(Requests requests, Block coefs) const {
-    const Array slopes = slopes_by_qr(requests, coefs);
+  void settle_slight_columns(const Band& band, Requests requests, Block coefs) const {
+    const Array slopes = slopes_in(band, requests, coefs);
     for (Index c = 0; c < coefs.cols; ++c) {
       for (Index j = 0; j < coefs.rows; ++j) {
         const double penalty = requests[c].alpha * problem_.penalties[j];

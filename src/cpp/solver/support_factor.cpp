@@ -31,7 +31,7 @@ void SupportFactor::clear() {
 
 void SupportFactor::release() {
   clear();
-  factor_ = {};
+  factor_ = Cholesky();
 }
 
 void SupportFactor::remove(Index position) {
