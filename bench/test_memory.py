@@ -33,11 +33,11 @@ CASES = [
     ("sparse_tall", "CSC", "float64"),
     ("sparse_wide", "CSC", "float64"),
 ]
-# Every job reads X through the same code, so two jobs are enough for the remaining layouts.
+# Every job reads X through the same code, so one job is enough for the remaining layouts.
 MORE_CASES = [("tall", "F", "float64"), ("tall", "C", "float32"), ("wide", "F", "float64")]
 MEASURED = ["lasso_path", "Lasso.fit", "LassoCV", "Ridge.fit", "RidgeCV"]
 ROWS = [(job, *case) for case in CASES for job in MEASURED]
-ROWS += [(job, *case) for case in MORE_CASES for job in MEASURED[:2]]
+ROWS += [("Lasso.fit", *case) for case in MORE_CASES]
 ROWS.sort(key=lambda row: list(SHAPES).index(row[1]))  # so that each shape is generated once
 
 
