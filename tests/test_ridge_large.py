@@ -13,8 +13,6 @@ from scipy import sparse
 
 import regfast
 
-ctrl_c_soon = test_runtime.ctrl_c_soon
-
 SETTINGS = {
     "plain": {},
     "weighted": {"weights": "zeros", "factors": "zeros", "standardize": True},
