@@ -10,6 +10,7 @@ inline constexpr double kBlocked = 0.025;  // a multiply-add inside a matrix pro
 inline constexpr double kCached = 0.12;    // a dense element read from cache
 inline constexpr double kStreamed = 0.3;   // a dense element read from memory
 inline constexpr double kSparse = 0.6;     // a sparse element, with its indexed access
+inline constexpr double kLoss = 4;         // a GLM's loss for one row and predictor
 inline constexpr double kColumn = 8;       // starting on a column
 inline constexpr double kThread = 5e5;     // the least work that is worth starting threads for
 inline constexpr double kShared = 3e4;     // and that is worth handing to them once started

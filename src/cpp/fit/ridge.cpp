@@ -225,12 +225,12 @@ RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const
   // Once iterating has cost as much as the direct method, that takes over.
   const auto limit =
       static_cast<Index>(std::min(real(stopping.most_iterations), direct / iteration));
-  std::vector<ridge::Descent> descents(coefs.cols, {1, false});
+  std::vector<Descent> descents(coefs.cols, {1, false});
   parallel_for(iterates ? coefs.cols : 0, iteration, [&](Index t) {
-    descents[t] = conjugate_gradients(setting.problem, requests[t],
-                                      kTightening * stopping.tolerance, limit, coefs.column(t));
+    descents[t] = solve_iteratively(setting.problem, requests[t], kTightening * stopping.tolerance,
+                                    limit, coefs.column(t));
   });
-  const bool converged = std::ranges::all_of(descents, &ridge::Descent::converged);
+  const bool converged = std::ranges::all_of(descents, &Descent::converged);
   const bool falls_back = !converged && limit < stopping.most_iterations;
   if (!iterates || falls_back) solve_directly(setting.problem, requests, coefs);
 

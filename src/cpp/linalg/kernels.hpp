@@ -81,6 +81,13 @@ struct Kernels {
   // out = c x + s w and w = c w - s x, over whole lines.
   void (*rotate)(double c, double s, const double* x, double* w, double* out, Index size);
 
+  // out_i = f(x_i), where out may be x.
+  void (*exp)(const double* x, Index size, double* out);
+  void (*log)(const double* x, Index size, double* out);
+  void (*log1p)(const double* x, Index size, double* out);
+  // The largest |x_i| whose weight is positive.
+  double (*largest_where)(const double* x, const double* weights, Index size);
+
   // Rounds x_i to low + step * byte_i, and stores the bytes in every kSketchWidth-th word.
   void (*quantise)(const double* x, Index rows, double* low, double* step, std::uint32_t* words);
   // out[c] = sum_i 256^(i % 4) byte_ic v_i, in single precision, for groups of interleaved columns.
@@ -110,6 +117,12 @@ inline double dot(const double* a, const double* b, Index size) {
   double sum = 0;
   kernels().doubles.column_sums(&column, 1, b, size, &sum, nullptr);
   return sum;
+}
+
+// y += scale x
+inline void axpy(double scale, const double* x, Index size, double* y) {
+  const Shifted<double> column{x, 0};
+  kernels().doubles.add(&column, &scale, 1, size, y);
 }
 
 }  // namespace regfast

@@ -122,6 +122,10 @@ void divide_left(ConstBlock triangle, Block b) {
   trsm('L', 'U', 'N', 'N', b.rows, b.cols, 1.0, triangle.data, triangle.stride, b.data, b.stride);
 }
 
+void divide_left_by_transposed_lower(ConstBlock triangle, Block b) {
+  trsm('L', 'L', 'T', 'N', b.rows, b.cols, 1.0, triangle.data, triangle.stride, b.data, b.stride);
+}
+
 void divide_right(Block b, ConstBlock triangle) {
   trsm('R', 'U', 'N', 'N', b.rows, b.cols, 1.0, triangle.data, triangle.stride, b.data, b.stride);
 }

@@ -22,6 +22,8 @@ namespace {
 // Columns in one call of a kernel, and in one task of a pass along the rows.
 constexpr Index kBatch = 64;
 constexpr Index kRowPiece = 1024;
+// Rows in one task of a pass over a tall matrix.
+constexpr Index kTallPiece = 4096;
 // Columns of a panel that is packed for BLAS, so that it stays in the L2 cache.
 constexpr Index kPanelColumns = 192;
 // With fewer columns than this on its shorter side, a product does not repay packing.
@@ -40,6 +42,7 @@ class DenseMatrix final : public Matrix {
         copies_(row_stride_ == 1 ? 0 : cols) {}
 
   bool is_dense() const override { return true; }
+  bool has_contiguous_columns() const override { return row_stride_ == 1; }
   double column_cost(Index /*j*/) const override {
     return cost::kColumn + real(rows()) * cost::kCached;
   }
@@ -90,8 +93,42 @@ class DenseMatrix final : public Matrix {
   }
 
   void all_dots(const double* origin, const double* v, double* out) const override {
+    if (cols() < 4 * kBatch &&
+        rows() > 4 * kTallPiece) {  // Too few columns to share: the rows are.
+      const Array parts(cols(), ceil_div(rows(), kTallPiece));
+      parallel_ranges(rows(), kTallPiece, pass_cost(), [&](Index top, Index height) {
+        const DenseMatrix piece(data_ + top * row_stride_, height, cols(), row_stride_,
+                                col_stride_);
+        const Index grain = row_stride_ == 1 ? kBatch : cols();
+        for (Index j = 0; j < cols(); j += grain) {
+          piece.sums(j, std::min(grain, cols() - j), origin, v + top, &parts(j, top / kTallPiece),
+                     nullptr);
+        }
+      });
+      std::fill_n(out, cols(), 0.0);
+      for (Index part = 0; part < parts.cols; ++part) axpy(1, parts.column(part), cols(), out);
+      return;
+    }
     for_pieces(
         [&](Index first, Index count) { sums(first, count, origin, v, out + first, nullptr); });
+  }
+
+  void square_dots(IndexSpan columns, const double* origin, const double* v,
+                   double* out) const override {
+    if (std::ssize(columns) == cols()) {
+      Vector linear(cols());
+      Vector squares(cols());
+      for_pieces([&](Index first, Index count) {
+        sums(first, count, origin, v, &linear[first], &squares[first]);
+      });
+      std::ranges::transform(columns, out, [&](Index j) { return squares[j]; });
+      return;
+    }
+    parallel_ranges(std::ssize(columns), kBatch, cost_of(columns), [&](Index first, Index count) {
+      std::array<double, kBatch> linear;
+      kernel().column_sums(batch(columns.subspan(first, count), origin, 0).data(), count, v, rows(),
+                           linear.data(), out + first);
+    });
   }
 
   std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
@@ -102,7 +139,7 @@ class DenseMatrix final : public Matrix {
   }
 
   void add(IndexSpan columns, const double* origin, const double* coefs, double* v) const override {
-    parallel_ranges(rows(), 8 * kRowPiece, cost_of(columns), [&](Index top, Index height) {
+    parallel_ranges(rows(), kTallPiece, cost_of(columns), [&](Index top, Index height) {
       for (Index first = 0; first < std::ssize(columns); first += kBatch) {
         const Index count = std::min(kBatch, std::ssize(columns) - first);
         const auto x = batch(columns.subspan(first, count), origin, top);
@@ -137,8 +174,9 @@ class DenseMatrix final : public Matrix {
   }
 
   void correlate(const double* origin, ConstBlock v, Block out) const override {
-    if (v.cols < kLeastPacked) {
-      for (Index c = 0; c < v.cols; ++c) all_dots(origin, v.column(c), out.column(c));
+    if (!repays_blocking(v.cols)) {
+      parallel_for(v.cols, pass_cost() * real(v.cols),
+                   [&](Index c) { all_dots(origin, v.column(c), out.column(c)); });
       return;
     }
     const Indices all = all_indices(rows());

@@ -16,6 +16,17 @@ Weights Weights::normalised(const double* raw, Index rows) {
   return {std::move(values), false};
 }
 
+Indices Weights::positive_rows() const {
+  Indices rows = all_indices(std::ssize(values));
+  if (!uniform) std::erase_if(rows, [&](Index i) { return values[i] == 0; });
+  return rows;
+}
+
+// A matrix that stays in cache is read again more cheaply than it is packed, unless for very many.
+bool Matrix::repays_blocking(Index vectors) const {
+  return is_dense() && vectors >= (rows_ * cols_ > (1 << 18) ? 6 : 24);
+}
+
 void Summary::recentre(Index j) {
   const double moved = mean(j);
   shift[j] -= moved - origin[j];

@@ -25,6 +25,8 @@ struct Weights {
 
   // Weights that sum to one: in proportion to `raw`, or equal if it is null.
   static Weights normalised(const double* raw, Index rows);
+
+  Indices positive_rows() const;
 };
 
 // The weighted mean of each column, as origin + shift, and its variance. The shift is at most a few
@@ -72,6 +74,10 @@ class Matrix {
 
   // Dense storage is best read in panels, and sparse storage by columns.
   virtual bool is_dense() const = 0;
+  // If not, work on chosen columns copies them.
+  virtual bool has_contiguous_columns() const = 0;
+  // Whether a product with this many vectors is quicker in one piece than vector by vector.
+  bool repays_blocking(Index vectors) const;
   // The cost of reading one column, of reading them all, and of `cross` on all with all.
   virtual double column_cost(Index j) const = 0;
   virtual double pass_cost() const = 0;
@@ -89,6 +95,9 @@ class Matrix {
   virtual void dots(IndexSpan columns, const double* origin, const double* v,
                     double* out) const = 0;
   virtual void all_dots(const double* origin, const double* v, double* out) const = 0;
+  // sum_i x_ij^2 v_i for some columns.
+  virtual void square_dots(IndexSpan columns, const double* origin, const double* v,
+                           double* out) const = 0;
   // Estimates every x_j'v for a fraction of their cost, if this matrix can. The first call
   // prepares what it needs, at the cost of a few passes.
   virtual std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,

@@ -27,6 +27,7 @@ class SparseMatrix final : public Matrix {
       : Matrix(rows, cols), values_(values), indices_(indices), starts_(starts) {}
 
   bool is_dense() const override { return false; }
+  bool has_contiguous_columns() const override { return true; }
   double column_cost(Index j) const override {
     return cost::kColumn + real(starts_[j + 1] - starts_[j]) * cost::kSparse;
   }
@@ -95,6 +96,15 @@ class SparseMatrix final : public Matrix {
     } else {
       for_columns(cols(), pass_cost(), [&](Index j) { out[j] = dot(j, origin[j], v); });
     }
+  }
+
+  void square_dots(IndexSpan columns, const double* origin, const double* v,
+                   double* out) const override {
+    for_columns(std::ssize(columns), cost_of(columns), [&](Index k) {
+      double sum = 0;
+      for_entries(columns[k], origin[columns[k]], [&](Index i, double x) { sum += v[i] * x * x; });
+      out[k] = sum;
+    });
   }
 
   // Hoelder's inequality, |x_j'v| <= |x_j|_1 |v|_max, clears the many columns with few entries.

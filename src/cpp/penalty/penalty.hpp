@@ -65,6 +65,8 @@ struct Term {
   // An idle coefficient sits at zero or at a bound. The others are free.
   bool is_idle(double b) const { return b == 0 || b == lower || b == upper; }
 
+  bool is_smooth() const { return l1 == 0 && lower == -kInfinity && upper == kInfinity; }
+
   Term scaled(double alpha) const { return {alpha * l1, alpha * l2, lower, upper}; }
 };
 

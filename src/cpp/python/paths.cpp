@@ -1,8 +1,33 @@
 #include "fit/gaussian.hpp"
+#include "fit/glm.hpp"
 #include "python/arrays.hpp"
 
 namespace regfast::python {
 namespace {
+
+// The name of a family, its number of classes, and the offsets.
+using FamilySpec = std::tuple<std::string, Index, std::optional<Columns>>;
+
+// Owns the family of a GLM's response.
+struct GlmInputs {
+  GlmInputs(const FamilySpec& spec, const Columns& y)
+      : family(family_named(std::get<0>(spec), std::get<1>(spec))),
+        response{*family, y.data(), {}} {
+    if (const auto& offsets = std::get<2>(spec))
+      response.offsets = {offsets->data(), y.shape(0), offsets->shape(1), y.shape(0)};
+  }
+
+  std::unique_ptr<Family> family;
+  Response response;
+};
+
+py::array intercepts_of(const Path& path) {
+  const Index width = path.points.empty() ? 1 : std::ssize(path.points[0].intercepts);
+  Doubles intercepts({std::ssize(path.points), width});
+  double* next = intercepts.mutable_data();
+  for (const PathPoint& point : path.points) next = std::ranges::copy(point.intercepts, next).out;
+  return width == 1 ? intercepts.reshape({std::ssize(path.points)}) : py::array(intercepts);
+}
 
 py::dict arrays_of(const Path& path) {
   const auto& points = path.points;
@@ -22,7 +47,8 @@ py::dict arrays_of(const Path& path) {
   arrays["data"] = data;
   arrays["indices"] = indices;
   arrays["indptr"] = indptr;
-  arrays["intercepts"] = collect<double>(points, [](auto& p) { return p.intercepts[0]; });
+  arrays["intercepts"] = intercepts_of(path);
+  arrays["unbounded"] = collect<bool>(points, [](auto& p) { return p.solution.is_unbounded; });
   arrays["kkt"] = collect<double>(points, [](auto& p) { return p.solution.certificate.kkt; });
   arrays["dual_gaps"] = collect<double>(points, [](auto& p) { return p.solution.certificate.gap; });
   arrays["converged"] =
@@ -57,6 +83,27 @@ py::list fit_gaussian(const py::object& x, const Columns& y, const std::optional
   return results;
 }
 
+py::dict fit_glm(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
+                 const FamilySpec& family, bool fit_intercept, double l1_ratio, bool standardize,
+                 const std::optional<Doubles>& factors, const std::optional<Doubles>& lower,
+                 const std::optional<Doubles>& upper, const Alphas& alphas, double eps,
+                 const std::optional<Doubles>& start, Index max_nonzero, double tol, Index max_iter,
+                 const py::object& progress, int threads) {
+  const Inputs inputs(x, y, weights);
+  const GlmInputs glm(family, y);
+  const PathSpec spec{
+      {l1_ratio, standardize, data_or_null(factors), data_or_null(lower), data_or_null(upper)},
+      grid_of(alphas, eps),
+      {tol, max_iter},
+      max_nonzero};
+  const Index length = inputs.x->cols() + 1;
+  const ConstBlock first{data_or_null(start), length, start ? start->shape(0) : 0, length};
+  const auto work = [&] {
+    return glm_path(*inputs.x, glm.response, inputs.weights, fit_intercept, spec, first);
+  };
+  return arrays_of(without_gil(threads, work, progress));
+}
+
 // `kept` holds the arrays that the folds refer to.
 Folds folds_of(const py::object& folds, Index rows, std::vector<py::object>& kept) {
   using Labels = py::array_t<std::int32_t, py::array::c_style>;
@@ -75,11 +122,12 @@ Folds folds_of(const py::object& folds, Index rows, std::vector<py::object>& kep
 }
 
 py::list validate(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
-                  const py::object& splits, bool fit_intercept, const Doubles& l1_ratios,
-                  bool standardize, const std::optional<Doubles>& factors,
-                  const std::optional<Doubles>& lower, const std::optional<Doubles>& upper,
-                  const Alphas& alphas, double eps, Index max_nonzero, double tol, Index max_iter,
-                  bool with_fold_coefs, const py::object& progress, int threads) {
+                  const py::object& splits, const std::optional<FamilySpec>& family,
+                  bool fit_intercept, const Doubles& l1_ratios, bool standardize,
+                  const std::optional<Doubles>& factors, const std::optional<Doubles>& lower,
+                  const std::optional<Doubles>& upper, const Alphas& alphas, double eps,
+                  Index max_nonzero, double tol, Index max_iter, bool with_fold_coefs,
+                  const py::object& progress, int threads) {
   const Inputs inputs(x, y, weights);
   std::vector<py::object> kept;
   const Folds folds = folds_of(splits, y.shape(0), kept);
@@ -89,8 +137,11 @@ py::list validate(const py::object& x, const Columns& y, const std::optional<Dou
       {tol, max_iter},
       max_nonzero};
   const std::span mixes = span_of(l1_ratios);
+  const auto glm = family ? std::make_unique<GlmInputs>(*family, y) : nullptr;
   const auto work = [&] {
-    const auto learner = gaussian_learner(inputs.sample(), fit_intercept, folds, spec.grid.size());
+    const auto learner =
+        glm ? glm_learner(*inputs.x, glm->response, inputs.weights, fit_intercept, folds)
+            : gaussian_learner(inputs.sample(), fit_intercept, folds, spec.grid.size());
     return cross_validate(*learner, inputs.weights, folds, spec, mixes, with_fold_coefs);
   };
   py::list results;
@@ -111,6 +162,7 @@ py::list validate(const py::object& x, const Columns& y, const std::optional<Dou
 
 void bind_paths(py::module_& module) {
   module.def("gaussian_paths", fit_gaussian);
+  module.def("glm_path", fit_glm);
   module.def("cross_validate", validate);
 }
 

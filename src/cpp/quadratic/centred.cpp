@@ -33,9 +33,8 @@ void CentredMatrix::dots(IndexSpan columns, const double* v, double sum, double*
 }
 
 Array CentredMatrix::predict(ConstBlock b) const {
-  constexpr Index kLeastBlocked = 6;  // Fewer vectors are quicker one by one.
   Array fitted(rows(), b.cols);
-  if (b.cols < kLeastBlocked || !x.is_dense()) {
+  if (!x.repays_blocking(b.cols)) {
     parallel_for(b.cols, x.pass_cost() * real(b.cols), [&](Index c) {
       std::fill_n(fitted.column(c), rows(), -dot(shift, b.column(c), b.rows));
       x.add_all(origin, b.column(c), fitted.column(c));
@@ -74,9 +73,7 @@ void CentredMatrix::pack(IndexSpan chosen, IndexSpan columns, Block out) const {
   std::ranges::transform(chosen, roots.begin(), [&](Index i) { return roots_[i]; });
   x.pack_columns(chosen, roots.data(), columns, origin, out);
   for (Index c = 0; is_centred && c < out.cols; ++c) {
-    const Shifted<double> column{roots.data(), 0};
-    const double minus_shift = -shift[columns[c]];
-    kernels().doubles.add(&column, &minus_shift, 1, out.rows, out.column(c));
+    axpy(-shift[columns[c]], roots.data(), out.rows, out.column(c));
   }
 }
 

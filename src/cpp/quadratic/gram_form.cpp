@@ -42,11 +42,13 @@ std::span<double> GramForm::state() {
   return coefs_;
 }
 
-double GramForm::loss() {
-  const double explained =
-      dot(coefs_.data(), moments_.data(), size()) + dot(coefs_.data(), all_slopes().data(), size());
-  return std::max(square(target_norm()) - explained, 0.0) / 2;
+double GramForm::gain() {
+  return (dot(coefs_.data(), moments_.data(), size()) +
+          dot(coefs_.data(), all_slopes().data(), size())) /
+         2;
 }
+
+double GramForm::loss() { return std::max(square(target_norm()) / 2 - gain(), 0.0); }
 
 double GramForm::slope(Index j) {
   return moments_[j] - dot(gram_.column(j), coefs_.data(), size());

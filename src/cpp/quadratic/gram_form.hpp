@@ -14,6 +14,10 @@ class GramForm final : public Quadratic {
   void move(Index j, double step) override;
   std::span<double> state() override;
 
+  // A'y, to be changed only just after `set`. And how far the loss is below that at zero.
+  Vector& moments() { return moments_; }
+  double gain();
+
   double loss() override;
   double slope(Index j) override;
   void slopes(IndexSpan columns, double* out) override;

@@ -9,12 +9,6 @@
 
 namespace regfast {
 
-Indices Sample::rows() const {
-  Indices positive = all_indices(x.rows());
-  if (!weights.uniform) std::erase_if(positive, [&](Index i) { return weights.values[i] == 0; });
-  return positive;
-}
-
 Index Sample::count_rows() const {
   return weights.uniform ? x.rows() : x.rows() - std::ranges::count(weights.values, 0.0);
 }

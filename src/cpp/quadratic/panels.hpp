@@ -15,7 +15,7 @@ struct Sample {
   const Weights& weights;
 
   // The rows of positive weight.
-  Indices rows() const;
+  Indices rows() const { return weights.positive_rows(); }
   Index count_rows() const;
 };
 

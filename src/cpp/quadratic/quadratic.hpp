@@ -28,6 +28,8 @@ struct Survey {
   Uncertainty uncertainty;
 };
 
+class Expansion;
+
 class Quadratic {
  public:
   virtual ~Quadratic() = default;
@@ -59,6 +61,11 @@ class Quadratic {
   virtual const CentredMatrix* rows() const { return nullptr; }
   virtual Vector target() const { return {}; }
 
+  // This, if the quadratic only approximates another loss.
+  virtual Expansion* expansion() { return nullptr; }
+  // Whether there are so many columns that a support can come near the number of rows.
+  virtual bool may_saturate() const { return false; }
+
   // Whether the data are dense, so that a factor of the support never outweighs them.
   virtual bool is_dense() const = 0;
   // The cost of one slope and move, and of `hessian` on these columns.
@@ -72,6 +79,9 @@ class Quadratic {
         target_norm_(target_norm) {
     for (Index j = 0; j < size(); ++j) norms_[j] = std::sqrt(curvatures_[j]);
   }
+
+  // The norms, which set the scales of the tests, stay as they were.
+  void set_curvature(Index j, double curvature) { curvatures_[j] = curvature; }
 
  private:
   Vector curvatures_;

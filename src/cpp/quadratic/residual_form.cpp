@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/cost.hpp"
-#include "core/run.hpp"
 #include "linalg/kernels.hpp"
 
 namespace regfast {
@@ -30,7 +30,7 @@ ResidualForm::ResidualForm(const CentredMatrix& matrix, Vector y, Vector curvatu
       inverse_weights_(a_.weights.values),
       exact_surveys_(exact_surveys),
       surveyed_(whole_lines(size()), 0.0),
-      slots_(size(), -1) {
+      cache_(size()) {
   for (double& weight : inverse_weights_) weight = std::isnormal(weight) ? 1 / weight : 0;
 }
 
@@ -93,44 +93,17 @@ const Vector& ResidualForm::all_slopes() {
 }
 
 HessianView ResidualForm::hessian(IndexSpan columns) {
-  const auto is_new = [&](Index j) { return slots_[j] < 0; };
-  const Index added = std::ranges::count_if(columns, is_new);
-  if (added == 0) return {known_, slots_.data()};
-  if (std::ssize(known_columns_) + added > known_.cols) {
-    // Spare room saves recomputing columns that leave and return, but each slows every addition.
-    const Index unwanted = std::ssize(known_columns_) + added - std::ssize(columns);
-    keep_only(unwanted > std::ssize(columns) / 8 ? columns : known_columns_,
-              std::ssize(columns) * 4 / 3 + 16);
-  }
-  for (const Index j : columns) {
-    if (!is_new(j)) continue;
-    slots_[j] = std::ssize(known_columns_);
-    known_columns_.push_back(j);
-  }
-  const Index total = std::ssize(known_columns_);
-  a_.cross(known_columns_, added, memo_, known_.part(0, 0, total, total));
-  return {known_, slots_.data()};
-}
-
-void ResidualForm::keep_only(IndexSpan columns, Index capacity) {
-  Indices kept;
-  std::ranges::copy_if(columns, std::back_inserter(kept), [&](Index j) { return slots_[j] >= 0; });
-  Array entries(capacity, capacity);
-  const HessianView view{known_, slots_.data()};
-  for (Index c = 0; c < std::ssize(kept); ++c) view.gather(kept[c], kept, entries.column(c));
-  checkpoint();
-  for (const Index j : known_columns_) slots_[j] = -1;
-  for (Index c = 0; c < std::ssize(kept); ++c) slots_[kept[c]] = c;
-  known_ = std::move(entries);
-  if (kept != known_columns_) memo_.columns = 0;
-  known_columns_ = std::move(kept);
+  return cache_.view(columns, [&](IndexSpan known, Index added, Block entries) {
+    if (std::exchange(memo_evictions_, cache_.evictions()) != cache_.evictions()) memo_.columns = 0;
+    a_.cross(known, added, memo_, entries);
+  });
 }
 
 double ResidualForm::hessian_cost(IndexSpan columns) const {
   std::array<double, 2> reading{};  // the known columns, and the new ones
   double added = 0;
   for (const Index j : columns) {
-    const bool is_new = slots_[j] < 0;
+    const bool is_new = !cache_.contains(j);
     reading[is_new ? 1 : 0] += a_.x.column_cost(j);
     added += is_new ? 1 : 0;
   }

@@ -4,7 +4,7 @@
 // sum(u) to take it out of each slope.
 #pragma once
 
-#include "quadratic/quadratic.hpp"
+#include "quadratic/hessian_cache.hpp"
 
 namespace regfast {
 
@@ -24,17 +24,17 @@ class ResidualForm final : public Quadratic {
   const Vector& all_slopes() override;
   Survey survey() override;
   HessianView hessian(IndexSpan columns) override;
-  void forget_hessian() override { keep_only({}, 0); }
+  void forget_hessian() override { cache_.release(); }
 
   const CentredMatrix* rows() const override { return &a_; }
   Vector target() const override { return a_.weighted(y_); }
+  bool may_saturate() const override { return 2 * size() > a_.rows(); }
   bool is_dense() const override { return a_.x.is_dense(); }
   double update_cost(Index j) const override { return 2 * a_.x.column_cost(j); }
   double hessian_cost(IndexSpan columns) const override;
 
  private:
   double& residual_sum() { return state_.back(); }
-  void keep_only(IndexSpan columns, Index capacity);
 
   const CentredMatrix& a_;
   Vector y_;
@@ -44,11 +44,9 @@ class ResidualForm final : public Quadratic {
   Vector surveyed_;
   bool survey_is_exact_ = false;
 
-  // The Hessian of the columns that have lately been asked for.
-  Array known_;
-  Indices known_columns_;
-  Indices slots_;  // -1 for the others
+  HessianCache cache_;
   CrossMemo memo_;
+  Index memo_evictions_ = 0;
 };
 
 }  // namespace regfast

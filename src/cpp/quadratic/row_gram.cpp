@@ -11,6 +11,35 @@
 
 namespace regfast {
 
+HeavySplit split_heavy(const Vector& curvatures, const Vector& penalties, Index rows,
+                       double least_alpha) {
+  // A heavy column outweighs by this much all that lies beyond the n largest.
+  constexpr double kHeavy = 1e4;
+  const Index p = std::ssize(penalties);
+  HeavySplit split{{}, Vector(p, 0.0)};
+  Vector weights;
+  weights.reserve(p);
+  for (Index j = 0; j < p; ++j) {
+    if (penalties[j] == 0 || curvatures[j] == 0) continue;
+    weights.push_back(curvatures[j] * (split.inverse_penalties[j] = 1 / penalties[j]));
+  }
+  double base = kInfinity;
+  if (!weights.empty() &&
+      std::ranges::max(weights) > kHeavy * (least_alpha + std::ranges::min(weights))) {
+    const auto rest = weights.begin() + std::min(rows, std::ssize(weights)) - 1;
+    std::ranges::nth_element(weights, rest, std::greater());
+    base = std::accumulate(rest, weights.end(), least_alpha);
+  }
+  for (Index j = 0; j < p; ++j) {
+    if (curvatures[j] == 0 ||
+        (penalties[j] > 0 && curvatures[j] * split.inverse_penalties[j] <= kHeavy * base))
+      continue;
+    split.heavy.push_back(j);
+    split.inverse_penalties[j] = 0;
+  }
+  return split;
+}
+
 void RowGram::clear() {
   weights_.assign(a_.x.cols(), 0.0);
   columns_ = 0;

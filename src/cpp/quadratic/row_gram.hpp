@@ -7,6 +7,15 @@
 
 namespace regfast {
 
+// A column with no penalty, or in such large units that it would swamp the rest of A D^-1 A', is
+// "heavy", and must be kept out of that matrix.
+struct HeavySplit {
+  Indices heavy;
+  Vector inverse_penalties;  // zero for heavy and constant columns
+};
+HeavySplit split_heavy(const Vector& curvatures, const Vector& penalties, Index rows,
+                       double least_alpha);
+
 class RowGram {
  public:
   // On these rising rows of A. Starts with d = 0.

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "core/run.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 
@@ -40,48 +38,39 @@ Vector preconditioner(const Problem& problem, double alpha) {
 
 }  // namespace
 
-Descent conjugate_gradients(const Problem& problem, Request request, double tolerance,
-                            Index most_iterations, double* coefs) {
+Descent solve_iteratively(const Problem& problem, Request request, double tolerance,
+                          Index most_iterations, double* coefs) {
   const CentredMatrix& a = problem.data.centred();
   const Index p = problem.cols();
   const Vector inverse = preconditioner(problem, request.alpha);
-  Vector scales(p);
-  for (Index j = 0; j < p; ++j)
-    scales[j] = inverse[j] > 0 ? 1 / std::sqrt(problem.data.curvature(j)) : 0;
-
   std::fill_n(coefs, p, 0.0);
   const Array slopes = problem.slopes({&request, 1}, {coefs, p, 1, p});
-  const Array direction(p, 1, 0.0);
-  const Array bend(p, 1);
-  double goal = 0;
-  double last_energy = kInfinity;
-  for (Index iteration = 0;; ++iteration) {
-    checkpoint();
-    double worst = 0;
-    double energy = 0;
-    for (Index j = 0; j < p; ++j) {
-      worst = std::max(worst, std::abs(slopes.data[j]) * scales[j]);
-      energy += slopes.data[j] * inverse[j] * slopes.data[j];
-    }
-    if (iteration == 0)
-      goal = std::max(tolerance * worst, kEpsilon * problem.data.target_norm(request.target));
-    if (worst <= goal || iteration == most_iterations) return {iteration, worst <= goal};
 
-    const double momentum = energy / std::exchange(last_energy, energy);
-    for (Index j = 0; j < p; ++j)
-      direction.data[j] = inverse[j] * slopes.data[j] + momentum * direction.data[j];
-    const Array fitted = a.predict(direction);
-    scale_rows(fitted, a.weights.values.data());
-    a.correlate(fitted, bend);
-    for (Index j = 0; j < p; ++j)
-      bend.data[j] += request.alpha * problem.penalties[j] * direction.data[j];
-    const double step = energy / dot(direction.data, bend.data, p);
-    if (!(step > 0 && step < kInfinity)) return {iteration, false};
-    for (Index j = 0; j < p; ++j) {
-      coefs[j] += step * direction.data[j];
-      slopes.data[j] -= step * bend.data[j];
-    }
+  Vector tolerated(p);
+  double worst = 0;
+  for (Index j = 0; j < p; ++j) {
+    tolerated[j] = inverse[j] > 0 ? std::sqrt(problem.data.curvature(j)) : kInfinity;
+    worst = std::max(worst, std::abs(slopes.data[j]) / tolerated[j]);
   }
+  const double goal =
+      std::max(tolerance * worst, kEpsilon * problem.data.target_norm(request.target));
+  const auto is_done = [&](const Vector& left, double energy) {
+    return energy == 0 || std::ranges::equal(left, tolerated, [&](double slope, double norm) {
+             return std::abs(slope) <= goal * norm;
+           });
+  };
+  const auto multiply = [&](const Vector& direction, Vector& out) {
+    const Array fitted = a.predict({direction.data(), p, 1, p});
+    scale_rows(fitted, a.weights.values.data());
+    a.correlate(fitted, {out.data(), p, 1, p});
+    kernels().doubles.add_weighted({direction.data(), 0}, request.alpha, problem.penalties.data(),
+                                   p, out.data());
+  };
+  const auto precondition = [&](const Vector& left, Vector& out) {
+    std::ranges::transform(left, inverse, out.begin(), std::multiplies());
+  };
+  return conjugate_gradients(multiply, precondition, is_done, most_iterations,
+                             Vector(slopes.data, slopes.data + p), coefs);
 }
 
 }  // namespace regfast::ridge

@@ -1,7 +1,6 @@
 // Ridge on the n x n side: b = D^-1 A'c, where (K + alpha I) c = y and K = A D^-1 A'.
 //
-// A column with no penalty, or in such large units that it would swamp K, is "heavy" and kept out
-// of it. One well-conditioned alpha without any is a Cholesky solve. All else goes through
+// One well-conditioned alpha without heavy columns is a Cholesky solve. All else goes through
 // spectrum.hpp.
 #include <algorithm>
 #include <cmath>
@@ -22,8 +21,6 @@ using lapack::transposed;
 
 // The relative error up to which a Cholesky solve is accepted.
 constexpr double kTrusted = 1e-9;
-// A heavy column outweighs by this much all that lies beyond the n largest.
-constexpr double kHeavy = 1e4;
 
 class Dual final : public Method {
  public:
@@ -88,30 +85,11 @@ class Dual final : public Method {
   Index size() const { return std::ssize(rows_); }
 
   void set_heavy_aside() {
-    const auto weight = [&](Index j) { return problem_.data.curvature(j) / problem_.penalties[j]; };
-    Vector weights;
-    weights.reserve(problem_.cols());
-    for (Index j = 0; j < problem_.cols(); ++j) {
-      if (problem_.penalties[j] > 0 && weight(j) > 0) weights.push_back(weight(j));
-    }
-    double base = alphas_.back();
-    if (!weights.empty() &&
-        std::ranges::max(weights) > kHeavy * (base + std::ranges::min(weights))) {
-      const auto rest = weights.begin() + std::min(size(), std::ssize(weights)) - 1;
-      std::ranges::nth_element(weights, rest, std::greater());
-      base = std::accumulate(rest, weights.end(), base);
-    } else {
-      base = kInfinity;
-    }
-    inverse_penalties_.assign(problem_.cols(), 0.0);
-    for (Index j = 0; j < problem_.cols(); ++j) {
-      if (problem_.data.curvature(j) == 0) continue;
-      if (problem_.penalties[j] == 0 || weight(j) > kHeavy * base) {
-        heavy_.push_back(j);
-      } else {
-        inverse_penalties_[j] = 1 / problem_.penalties[j];
-      }
-    }
+    Vector curvatures(problem_.cols());
+    for (Index j = 0; j < problem_.cols(); ++j) curvatures[j] = problem_.data.curvature(j);
+    HeavySplit split = split_heavy(curvatures, problem_.penalties, size(), alphas_.back());
+    heavy_ = std::move(split.heavy);
+    inverse_penalties_ = std::move(split.inverse_penalties);
   }
 
   const Spectrum& spectrum() {

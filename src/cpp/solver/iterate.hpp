@@ -48,7 +48,9 @@ class Iterate {
   // for a column and a target of this size.
   double yardstick(Index j) const {
     const double l1 = term(j).l1;
-    return l1 > 0 ? l1 : kUnpenalisedScale * quadratic.norm(j) * quadratic.target_norm();
+    const double natural =
+        l1 > 0 ? l1 : kUnpenalisedScale * quadratic.norm(j) * quadratic.target_norm();
+    return ceilings.empty() ? natural : std::min(natural, ceilings[j]);
   }
   // Whether an error of this size in a slope can hide a gain that matters. Slopes within a small
   // fraction of their L1 penalties bound the duality gap by that fraction of the penalty.
@@ -63,6 +65,7 @@ class Iterate {
   Vector beta;
   Vector slope;
   Indices working;
+  Vector ceilings;  // on the yardsticks, if any
 
  private:
   const Penalty& penalty_;

@@ -73,17 +73,29 @@ Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vec
       has_l2_(std::ranges::any_of(penalty, [](const Term& term) { return term.l2 > 0; })),
       most_factored_(most_factored(*quadratic_, has_l2_)),
       support_step_(quadratic_->size(), has_l2_),
+      is_exact_(quadratic_->is_dense() && quadratic_->expansion() == nullptr),
       allowance_(kPathAllowance),
-      sweeps_needed_(quadratic_->is_dense() ? kSweepsToRounding : kSweepsToTolerance) {
+      sweeps_needed_(is_exact_ ? kSweepsToRounding : kSweepsToTolerance) {
   checkpoint();
+  if (Expansion* model = quadratic_->expansion())
+    newton_ = std::make_unique<Newton>(x_, *model, penalty);
   working_set_.survey(x_);
+}
+
+void Solver::suggest(const Vector& beta, double alpha) {
+  if (beta.empty()) return;
+  const double current = std::exchange(x_.alpha, alpha);
+  x_.working = all_indices(quadratic_->size());
+  x_.beta = beta;
+  x_.commit();
+  newton_->try_guess();
+  x_.alpha = current;
 }
 
 // Far below the alpha of its start, a wide problem overshoots to a support of n columns and then
 // swaps them one by one. It is quicker to come down by stages.
 std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
-  const CentredMatrix* rows = quadratic_->rows();
-  const bool may_saturate = rows != nullptr && 2 * quadratic_->size() > rows->rows() && alpha > 0;
+  const bool may_saturate = quadratic_->may_saturate() && alpha > 0;
   const bool is_leap = may_saturate && (x_.alpha == 0 || x_.alpha > kLongestLeap * alpha);
   const double entry = is_leap ? working_set_.entry_alpha(x_) : 0;
   Index iterations = 0;
@@ -103,17 +115,17 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
 std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
   begin(alpha);
   Progress progress;
-  double tolerance = quadratic_->is_dense() ? kDenseTolerance : stopping.tolerance;
+  double tolerance = is_exact_ ? kDenseTolerance : stopping.tolerance;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
     const bool is_last = iteration == stopping.most_iterations || progress.has_stalled(x_);
     const Indices& examined = working_set_.examine(x_, iteration == 0 ? level_ : alpha);
     const Solution solution{
         certify(x_, examined, stopping.tolerance, is_last || outcome_ == Outcome::settled),
-        iteration};
-    if (is_last || is_proven(solution.certificate)) return solution;
+        iteration, newton_ && iteration > 0 && newton_->is_unbounded()};
+    if (is_last || is_proven(solution.certificate, iteration == 0)) return solution;
 
-    const bool is_crowded = working_set_.rebuild(x_, level_);
+    const bool is_crowded = working_set_.rebuild(x_, level_, newton_ && newton_->is_smooth());
     const bool is_repeat = outcome_ != Outcome::unfinished && !working_set_.has_grown();
     if (is_repeat && outcome_ == Outcome::settled) return solution;
     if (std::ssize(x_.working) > working_limit_) return std::nullopt;
@@ -123,7 +135,7 @@ std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
     // still fails, was not solved well enough.
     if (is_repeat && outcome_ == Outcome::approximate) tolerance /= 2;
     const double enough = is_crowded ? solution.certificate.kkt / 10 : 0;
-    outcome_ = minimise(std::max(tolerance, enough), iteration == 0, is_repeat);
+    outcome_ = improve(std::max(tolerance, enough), iteration == 0, is_repeat);
     if (outcome_ == Outcome::needs_rows) return std::nullopt;
     working_set_.survey(x_);
   }
@@ -139,10 +151,12 @@ void Solver::begin(double alpha) {
 }
 
 // Sweeps on sparse data answer to the tolerance, and all else to rounding.
-bool Solver::is_proven(const Certificate& certificate) const {
+bool Solver::is_proven(const Certificate& certificate, bool is_start) const {
   if (outcome_ == Outcome::approximate && certificate.converged) {
-    return !quadratic_->is_dense() || certificate.excess <= 2 * kDenseTolerance;
+    return !is_exact_ || certificate.excess <= 2 * kDenseTolerance;
   }
+  // Without a penalty, only a step can tell a minimum from a loss that is flattening out.
+  if (newton_) return is_start && (certificate.is_exact || (x_.alpha > 0 && certificate.converged));
   return certificate.is_exact && !certificate.has_doubt && !support_step_.is_delicate();
 }
 
@@ -162,6 +176,7 @@ void Solver::predict() {
     if (!x_.is_idle(j)) b = x_.term(j).piece(b, 0).clip(b + ratio * (b - earlier[j]));
   }
   x_.commit();
+  if (newton_) newton_->try_guess();
 }
 
 bool Solver::is_by_rows() const {
@@ -189,8 +204,16 @@ Price Solver::price(bool is_new_alpha) {
   const Index entering = std::ssize(moving_) - free;
   const bool by_rows = is_by_rows();
   const Index order = by_rows ? quadratic_->rows()->rows() : std::ssize(moving_);
-  if (!quadratic_->is_dense() && order > kLargestSparseFactor) return {kInfinity, kInfinity};
+  if (!is_exact_ && order > kLargestSparseFactor) return {kInfinity, kInfinity};
   return by_rows ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
+}
+
+Outcome Solver::improve(double tolerance, bool is_new_alpha, bool thorough) {
+  if (!newton_) return minimise(tolerance, is_new_alpha, thorough);
+  return newton_->minimise(0.7 * tolerance, [&](double enough, bool is_new_hessian) {
+    if (is_new_hessian) support_step_.forget();
+    return minimise(enough, std::exchange(is_new_alpha, false), false);
+  });
 }
 
 // Sweeps are tried where they promise to be cheaper than the exact step, and given up as soon as

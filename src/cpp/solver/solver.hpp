@@ -3,11 +3,14 @@
 //   repeat:  check all columns; stop if the point is optimal
 //            choose a working set
 //            minimise over it: sweeps find the support, and an exact step finishes
+//
+// For a GLM the quadratic is an expansion of the loss, and Newton's method repeats the last step.
 #pragma once
 
 #include <optional>
 
 #include "solver/certificate.hpp"
+#include "solver/newton.hpp"
 #include "solver/row_step.hpp"
 #include "solver/support_step.hpp"
 #include "solver/working_set.hpp"
@@ -22,6 +25,7 @@ struct Stopping {
 struct Solution {
   Certificate certificate;
   Index iterations;
+  bool is_unbounded = false;  // the minimum is at infinity
 };
 
 class Solver {
@@ -32,12 +36,16 @@ class Solver {
   // Gives up if the quadratic's form is unfit: too inaccurate, or its working set past the limit.
   std::optional<Solution> solve(double alpha, Stopping stopping);
 
+  // For a GLM: moves to these coefficients, if there are any and they are better at this alpha.
+  void suggest(const Vector& beta, double alpha);
+
   Iterate& point() { return x_; }
 
  private:
   std::optional<Solution> converge(double alpha, Stopping stopping);
   void begin(double alpha);
-  bool is_proven(const Certificate& certificate) const;
+  bool is_proven(const Certificate& certificate, bool is_start) const;
+  Outcome improve(double tolerance, bool is_new_alpha, bool thorough);
   Outcome minimise(double tolerance, bool is_new_alpha, bool thorough);
   Price price(bool is_new_alpha);
   bool is_by_rows() const;
@@ -51,6 +59,8 @@ class Solver {
   Index most_factored_;  // columns, beyond which the system on the rows is the smaller
   SupportStep support_step_;
   RowStep row_step_;
+  std::unique_ptr<Newton> newton_;  // for a GLM
+  bool is_exact_;                   // whether it solves to rounding
   Indices moving_;
 
   // What an exact step may cost in any case, how many sweeps a solve seems to need, and what they

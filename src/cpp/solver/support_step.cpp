@@ -194,17 +194,25 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
       (noise_matters && term.l2 < 1e-6 * diagonal)) {
     factor_.trace(x, entrant);
   }
+  bool is_accepted = false;
   if (!entrant.is_reliable()) {
     if (entrant.curvature <= 16 * entrant.error && !x.matters(j, noise())) {
       if (is_idle && push().amount <= noise()) return Verdict::refused;
       const Verdict verdict = swap(x, entrant, push(), noise());
       if (verdict != Verdict::refused) return verdict;
     }
-    if (x.quadratic.rows() == nullptr) return Verdict::needs_rows;
-    factor_.refine(x, entrant);
+    if (x.quadratic.rows() != nullptr) {
+      factor_.refine(x, entrant);
+    } else if (x.quadratic.expansion() == nullptr) {
+      return Verdict::needs_rows;
+    } else if (entrant.curvature > 16 * entrant.error || push().amount > noise()) {
+      // Newton's method will correct an inexact step, so the pivot need only not be too small.
+      entrant.curvature = std::max(entrant.curvature, 16 * entrant.error);
+      is_accepted = true;
+    }
   }
   if (is_idle && push().amount <= noise()) return Verdict::refused;
-  if (!entrant.is_reliable()) return swap(x, entrant, push(), noise());
+  if (!is_accepted && !entrant.is_reliable()) return swap(x, entrant, push(), noise());
   factor_.append(x, entrant, term.piece(x.beta[j], push().direction));
   return Verdict::taken;
 }

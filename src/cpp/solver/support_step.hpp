@@ -40,7 +40,8 @@ class SupportStep {
   // and tries the columns whose slopes leave doubt.
   Outcome minimise(Iterate& x, Index most_columns, bool thorough);
 
-  // Frees the factor's memory.
+  // Drops the factor, for a Hessian that has changed, or frees its memory too.
+  void forget() { factor_.clear(); }
   void release() { factor_.release(); }
 
   bool is_delicate() const { return factor_.is_delicate(); }

@@ -99,7 +99,12 @@ const Indices& WorkingSet::examine(Iterate& x, double level) {
   return examined_;
 }
 
-bool WorkingSet::rebuild(Iterate& x, double level) {
+bool WorkingSet::rebuild(Iterate& x, double level, bool takes_all) {
+  if (takes_all) {
+    has_grown_ = std::ssize(x.working) < x.quadratic.size();
+    x.working = all_indices(x.quadratic.size());
+    return false;
+  }
   const double leeway = x.alpha > 0 ? 1 - level / x.alpha : 0;
   x.working.clear();
   claims_.clear();

@@ -26,8 +26,8 @@ class WorkingSet {
   const Indices& examine(Iterate& x, double level);
 
   // Rebuilds the working set from the columns last examined, keeping those that would move at
-  // `level`. Tells whether it had to leave out some that violate their condition.
-  bool rebuild(Iterate& x, double level);
+  // `level`, or all columns. Tells whether it had to leave out some that violate their condition.
+  bool rebuild(Iterate& x, double level, bool takes_all);
 
   // Whether the last rebuild brought in a column that wants to move, or may want to.
   bool has_grown() const { return has_grown_; }

@@ -1,6 +1,7 @@
 // The kernels of the instruction set REGFAST_ISA. CMake compiles this file once for each set.
 #include "linalg/simd/blocks.hpp"
 #include "linalg/simd/data.hpp"
+#include "linalg/simd/elementwise.hpp"
 #include "linalg/simd/screening.hpp"
 
 #define REGFAST_QUOTE(name) #name
@@ -26,6 +27,10 @@ extern constinit const Kernels table{
     .forward = forward,
     .backward = backward,
     .rotate = rotate,
+    .exp = exp,
+    .log = log,
+    .log1p = log1p,
+    .largest_where = largest_where,
     .quantise = quantise,
     .sketch_dots = sketch_dots,
     .shortlist = shortlist,

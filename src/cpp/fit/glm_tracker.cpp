@@ -1,0 +1,163 @@
+#include "fit/glm_tracker.hpp"
+
+#include <algorithm>
+
+#include "core/cost.hpp"
+#include "fit/row_space.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
+
+namespace regfast {
+namespace {
+
+// The whole Hessian is kept if it costs no more than this many passes over X for each predictor.
+constexpr double kDearestHessian = 30;
+
+bool keeps_hessian(const Glm& glm, bool is_smooth) {
+  const Matrix& x = glm.x;
+  const double size = real(glm.size());
+  const double classes = real(glm.predictors);
+  const double building =
+      (classes + 1) / 2 * x.gram_cost() + size * size * size / 3 * cost::kBlocked / classes;
+  if (building < cost::kThread / 4 && (is_smooth || x.cols() <= x.rows())) return true;
+  if (x.cols() > x.rows()) return false;
+  // Otherwise chosen columns would be copied, which for tall X is the larger expense of memory.
+  const bool saves_copies =
+      !is_smooth && !x.has_contiguous_columns() && real(x.rows() * x.cols()) > 4 * size * size;
+  const double passes = is_smooth && glm.predictors > 1 ? kDearestHessian / 3 : kDearestHessian;
+  return saves_copies || building < passes * x.pass_cost();
+}
+
+std::unique_ptr<Expansion> expansion_of(const Glm& glm, bool is_smooth) {
+  const auto make = keeps_hessian(glm, is_smooth) ? gram_expansion : residual_expansion;
+  return make(glm, null_evaluation(glm), null_intercepts(glm));
+}
+
+class GlmTracker final : public Tracker {
+ public:
+  GlmTracker(const Glm& glm, const Penalty& penalty, Vector start, double null_loss)
+      : glm_(glm), penalty_(penalty), null_loss_(null_loss) {
+    const bool is_smooth = std::ranges::all_of(penalty, &Term::is_smooth);
+    if (std::ranges::count(start, 0.0) == std::ssize(start)) {
+      std::ranges::copy(null_intercepts(glm), start.begin() + glm.first_intercept());
+    }
+    balance(start);
+    solver_ = std::make_unique<Solver>(expansion_of(glm, is_smooth), penalty, std::move(start),
+                                       glm.size());
+    if (is_smooth && RowSpace::repays(glm)) row_space_ = std::make_unique<RowSpace>(glm, penalty);
+  }
+
+  PathPoint solve(double alpha, Stopping stopping) override {
+    if (row_space_ && alpha > 0) solver_->suggest(row_space_->solve(alpha, stopping), alpha);
+    set_yardsticks(alpha);
+    return record(solver_->solve(alpha, stopping).value_or(Solution{}));
+  }
+
+  const Vector& coefs() override { return solver_->point().beta; }
+  const Vector& slopes() override { return solver_->point().quadratic.all_slopes(); }
+  double floor(Index j) override { return solver_->point().floor(j); }
+
+ private:
+  // scikit-learn's test is that no slope exceeds the tolerance itself. And an intercept's slope
+  // adds to every column's, times the origin that the solver takes off that column.
+  void set_yardsticks(double alpha) {
+    Iterate& x = solver_->point();
+    if (x.ceilings.empty()) {
+      x.ceilings.assign(glm_.size(), 1.0);
+      for (Index j = 0; j < glm_.x.cols(); ++j) {
+        const double leverage = std::max(1.0, std::abs(glm_.origin()[j]));
+        const double plain = kUnpenalisedScale * x.quadratic.norm(j) * x.quadratic.target_norm();
+        if (plain == 0 || penalty_[j].lower == penalty_[j].upper) continue;
+        double& least = penalty_[j].l1 > 0 ? least_l1_ : least_plain_;
+        least = std::min(least, (penalty_[j].l1 > 0 ? penalty_[j].l1 : plain) / leverage);
+      }
+    }
+    const double least = std::min({1.0, least_plain_, alpha > 0 ? alpha * least_l1_ : 1});
+    std::fill(x.ceilings.begin() + glm_.first_intercept(), x.ceilings.end(), least / 4);
+  }
+
+  // Adding the same to a column's coefficient in every predictor changes no prediction. Where the
+  // penalty allows it, this takes the coefficients that sum to zero.
+  void balance(Vector& beta) const {
+    const Index classes = glm_.predictors;
+    for (Index c = 0; classes > 1 && c < glm_.size() / classes; ++c) {
+      if (c < glm_.x.cols() && !penalty_[c].is_smooth()) continue;
+      double sum = 0;
+      for (Index k = 0; k < classes; ++k) sum += beta[glm_.coefficient(c, k)];
+      const auto is_held = [&](Index k) { return !penalty_[glm_.coefficient(c, k)].is_smooth(); };
+      if (std::ranges::any_of(all_indices(classes), is_held)) continue;
+      for (Index k = 0; k < classes; ++k) beta[glm_.coefficient(c, k)] -= sum / real(classes);
+    }
+  }
+
+  PathPoint record(Solution solution) const {
+    const Iterate& x = solver_->point();
+    const Index p = glm_.x.cols();
+    Vector balanced;
+    if (glm_.predictors > 1) balance(balanced = x.beta);
+    const Vector& beta = balanced.empty() ? x.beta : balanced;
+    PathPoint point{};
+    point.alpha = x.alpha;
+    point.support = balanced.empty() ? x.support() : all_indices(glm_.size());
+    std::erase_if(point.support,
+                  [&](Index j) { return j >= glm_.first_intercept() || beta[j] == 0; });
+    if (!std::ranges::is_sorted(point.support)) std::ranges::sort(point.support);
+    point.intercepts.assign(glm_.predictors, 0.0);
+    std::copy(beta.begin() + glm_.first_intercept(), beta.end(), point.intercepts.begin());
+    for (const Index j : point.support) {
+      point.coefs.push_back(beta[j]);
+      point.intercepts[j / p] -= glm_.origin()[j % p] * beta[j];
+      point.term_size += std::abs(beta[j]) * std::sqrt(glm_.columns.mean_square(j % p));
+    }
+    if (glm_.predictors > 1) {
+      const double mean =
+          std::reduce(point.intercepts.begin(), point.intercepts.end()) / real(glm_.predictors);
+      for (double& intercept : point.intercepts) intercept -= mean;
+    }
+    point.solution = solution;
+    point.deviance_ratio =
+        null_loss_ > 0 && !point.support.empty() ? 1 - solution.certificate.loss / null_loss_ : 0;
+    return point;
+  }
+
+  const Glm& glm_;
+  const Penalty& penalty_;
+  double null_loss_;
+  std::unique_ptr<Solver> solver_;
+  std::unique_ptr<RowSpace> row_space_;
+  double least_l1_ = kInfinity;
+  double least_plain_ = kInfinity;
+};
+
+}  // namespace
+
+Vector null_intercepts(const Glm& glm) {
+  if (!glm.fit_intercept) return {};
+  const Response& response = glm.response;
+  const double* weights = glm.weights.values.data();
+  Vector intercepts = response.family.constant_fit({response.y, weights}, glm.rows());
+  for (Index k = 0; k < glm.predictors; ++k) {
+    if (std::isinf(intercepts[k])) intercepts[k] = std::copysign(kCertain, intercepts[k]);
+    if (response.offsets.cols > 0)
+      intercepts[k] -= dot(response.offsets.column(k), weights, glm.rows());
+  }
+  return intercepts;
+}
+
+Evaluation null_evaluation(const Glm& glm) {
+  const Vector intercepts = null_intercepts(glm);
+  const Array constants(glm.rows(), glm.predictors, 0.0);
+  for (Index k = 0; k < std::ssize(intercepts); ++k)
+    std::fill_n(constants.column(k), glm.rows(), intercepts[k]);
+  const ConstBlock offsets = glm.response.offsets;
+  Evaluation null(glm.rows(), glm.predictors);
+  glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants, null);
+  return null;
+}
+
+std::unique_ptr<Tracker> glm_tracker(const Glm& glm, const Penalty& penalty, Vector start,
+                                     double null_loss) {
+  return std::make_unique<GlmTracker>(glm, penalty, std::move(start), null_loss);
+}
+
+}  // namespace regfast

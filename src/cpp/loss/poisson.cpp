@@ -1,0 +1,47 @@
+// The Poisson loss with a log link: mu - y - y log(mu / y), where mu = exp(eta).
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/kernels.hpp"
+#include "loss/family.hpp"
+
+namespace regfast {
+namespace {
+
+// Means stop growing here, far above any count, so that their sums and squares stay finite.
+constexpr double kLargestPredictor = 340;
+
+class Poisson final : public Family {
+ public:
+  double evaluate(Responses rows, ConstBlock eta, Block slopes, Block curvatures) const override {
+    const Index n = eta.rows;
+    double* means = curvatures.data;
+    double* losses = slopes.data;
+    for (Index i = 0; i < n; ++i) {
+      means[i] = std::min(eta.data[i], kLargestPredictor);
+      losses[i] = rows.y[i] + 1e-300;
+    }
+    kernels().exp(means, n, means);
+    kernels().log(losses, n, losses);
+    for (Index i = 0; i < n; ++i) {
+      const double ratio = std::min(eta.data[i], kLargestPredictor) - losses[i];
+      losses[i] = means[i] - rows.y[i] - rows.y[i] * ratio;
+    }
+    const double loss = dot(losses, rows.weights, n);
+    for (Index i = 0; i < n; ++i) {
+      slopes.data[i] = rows.weights[i] * (rows.y[i] - means[i]);
+      means[i] *= rows.weights[i];
+    }
+    return loss;
+  }
+
+  Vector constant_fit(Responses rows, Index count) const override {
+    return {std::log(dot(rows.y, rows.weights, count))};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Family> poisson_family(Index /*classes*/) { return std::make_unique<Poisson>(); }
+
+}  // namespace regfast

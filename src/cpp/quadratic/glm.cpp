@@ -1,0 +1,193 @@
+#include "quadratic/glm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
+#include "quadratic/moments.hpp"
+
+namespace regfast {
+namespace {
+
+// A row that is confidently wrong has a slope but next to no curvature. Giving it this share of its
+// slope keeps Newton's step finite.
+constexpr double kLeastCurvature = 1e-6;
+
+Summary checked_summary(const Matrix& x, const Weights& weights) {
+  Summary summary = x.summarise(weights);
+  x.require_in_range(summary, "X");
+  return summary;
+}
+
+double column_sum(ConstBlock v, Index k) { return std::reduce(v.column(k), v.column(k) + v.rows); }
+
+}  // namespace
+
+Glm::Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept)
+    : x(x),
+      response(response),
+      weights(weights),
+      fit_intercept(fit_intercept),
+      predictors(response.family.predictors()),
+      columns(checked_summary(x, weights)),
+      origins_{columns.origin, Vector(x.cols(), 0.0), {}},
+      design_(x, weights, fit_intercept ? &origins_ : nullptr) {}
+
+double Glm::spread(Index j) const {
+  if (j >= first_intercept()) return 1;
+  j %= x.cols();
+  return fit_intercept ? std::max(columns.variance[j], 0.0) + square(columns.shift[j])
+                       : columns.mean_square(j);
+}
+
+void Glm::evaluate(ConstBlock base, double t, ConstBlock shift, Evaluation& at) const {
+  Vector losses(ceil_div(rows(), kPanelRows));
+  parallel_ranges(
+      rows(), kPanelRows, real(rows() * predictors) * cost::kLoss, [&](Index top, Index height) {
+        const auto part = [&](Block block) { return block.part(top, 0, height, predictors); };
+        for (Index k = 0; k < predictors; ++k) {
+          for (Index i = top; i < top + height; ++i) at.eta(i, k) = base(i, k) + t * shift(i, k);
+        }
+        losses[top / kPanelRows] =
+            response.family.evaluate({response.y + top, &weights.values[top]}, part(at.eta),
+                                     part(at.slopes), part(at.curvatures));
+      });
+  at.loss = std::reduce(losses.begin(), losses.end());
+}
+
+Array Glm::predict(const double* coefs) const {
+  Array eta = design_.predict({coefs, x.cols(), predictors, x.cols()});
+  for (Index k = 0; fit_intercept && k < predictors; ++k) {
+    const double intercept = coefs[first_intercept() + k];
+    for (Index i = 0; i < rows(); ++i) eta(i, k) += intercept;
+  }
+  return eta;
+}
+
+void Glm::correlate(ConstBlock v, double* out) const {
+  x.correlate(origin(), v, {out, x.cols(), predictors, x.cols()});
+  for (Index k = 0; fit_intercept && k < predictors; ++k)
+    out[first_intercept() + k] = column_sum(v, k);
+}
+
+template <class Visit>
+void Glm::by_predictor(IndexSpan some, Visit visit) const {
+  Indices chosen;
+  Indices places;
+  chosen.reserve(some.size());
+  places.reserve(some.size());
+  for (Index k = 0; k < predictors; ++k) {
+    chosen.clear();
+    places.clear();
+    Index intercept = -1;
+    for (Index place = 0; place < std::ssize(some); ++place) {
+      const Index j = some[place] - k * x.cols();
+      if (some[place] == first_intercept() + k) intercept = place;
+      if (j < 0 || j >= x.cols()) continue;
+      chosen.push_back(j);
+      places.push_back(place);
+    }
+    visit(k, chosen, places, intercept);
+  }
+}
+
+void Glm::predict(IndexSpan some, const double* coefs, Block out) const {
+  Vector own(some.size());
+  by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
+    std::fill_n(out.column(k), rows(), intercept < 0 ? 0 : coefs[intercept]);
+    std::ranges::transform(places, own.begin(), [&](Index place) { return coefs[place]; });
+    x.add(chosen, origin(), own.data(), out.column(k));
+  });
+}
+
+void Glm::correlate(IndexSpan some, ConstBlock v, double* out) const {
+  Vector own(some.size());
+  by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
+    x.dots(chosen, origin(), v.column(k), own.data());
+    for (Index c = 0; c < std::ssize(places); ++c) out[places[c]] = own[c];
+    if (intercept >= 0) out[intercept] = column_sum(v, k);
+  });
+}
+
+void Glm::correlate_squares(IndexSpan some, ConstBlock v, double* out) const {
+  Vector own(some.size());
+  by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
+    x.square_dots(chosen, origin(), v.column(k), own.data());
+    for (Index c = 0; c < std::ssize(places); ++c) out[places[c]] = own[c];
+    if (intercept >= 0) out[intercept] = column_sum(v, k);
+  });
+}
+
+Array Glm::gram(const double* v) const {
+  const Index p = x.cols();
+  Array gram(p + (fit_intercept ? 1 : 0), p + (fit_intercept ? 1 : 0), 0.0);
+  const double total = std::reduce(v, v + rows());
+  if (total == 0) return gram;
+  const auto no_targets = dense_matrix({nullptr, rows(), 0, rows()});
+  const Moments moments({x, *no_targets, Weights::normalised(v, rows())});
+  Vector means(gram.rows, 1.0);
+  for (Index j = 0; j < p; ++j) means[j] = (moments.x.origin[j] - origin()[j]) + moments.x.shift[j];
+  for (Index j = 0; j < gram.cols; ++j) {
+    for (Index i = 0; i < gram.rows; ++i) gram(i, j) = total * means[i] * means[j];
+  }
+  add_scaled(total, moments.xx(), gram);
+  return gram;
+}
+
+RowHessians::RowHessians(const Evaluation& at, const Weights& weights)
+    : curvatures_(at.eta.rows, at.eta.cols) {
+  const Index n = curvatures_.rows;
+  for (Index k = 0; k < curvatures_.cols; ++k) {
+    for (Index i = 0; i < n; ++i) {
+      curvatures_(i, k) = at.curvatures(i, k) + kLeastCurvature * std::abs(at.slopes(i, k)) +
+                          1e-30 * weights.values[i];
+    }
+  }
+  if (curvatures_.cols == 1) return;
+
+  // c_k - c_k^2 / sum(c) is c_k times the sum of the others, which does not cancel.
+  diagonals_ = Array(n, curvatures_.cols);
+  Vector sums(n, 0.0);
+  for (Index k = 0; k < curvatures_.cols; ++k) {
+    std::ranges::copy(sums, diagonals_.column(k));
+    axpy(1, curvatures_.column(k), n, sums.data());
+  }
+  inverse_totals_ = sums;
+  for (double& total : inverse_totals_) total = std::isnormal(total) ? 1 / total : 0;
+  std::ranges::fill(sums, 0.0);
+  for (Index k = curvatures_.cols - 1; k >= 0; --k) {
+    for (Index i = 0; i < n; ++i)
+      diagonals_(i, k) = (diagonals_(i, k) + sums[i]) * inverse_totals_[i] * curvatures_(i, k);
+    axpy(1, curvatures_.column(k), n, sums.data());
+  }
+}
+
+Vector RowHessians::entries(Index k, Index l) const {
+  const Index n = curvatures_.rows;
+  if (k == l) return {diagonals().column(k), diagonals().column(k) + n};
+  Vector entries(n);
+  for (Index i = 0; i < n; ++i)
+    entries[i] = curvatures_(i, k) * inverse_totals_[i] * curvatures_(i, l);
+  return entries;
+}
+
+void RowHessians::apply(Block v) const {
+  if (v.cols == 1) {
+    scale_rows(v, curvatures_.data);
+    return;
+  }
+  Vector means(v.rows, 0.0);
+  for (Index k = 0; k < v.cols; ++k) {
+    kernels().doubles.add_weighted({v.column(k), 0}, 1, curvatures_.column(k), v.rows,
+                                   means.data());
+  }
+  for (Index i = 0; i < v.rows; ++i) means[i] *= inverse_totals_[i];
+  for (Index k = 0; k < v.cols; ++k) {
+    for (Index i = 0; i < v.rows; ++i) v(i, k) = curvatures_(i, k) * (v(i, k) - means[i]);
+  }
+}
+
+}  // namespace regfast

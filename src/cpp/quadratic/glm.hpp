@@ -1,0 +1,98 @@
+// A generalised linear model on some rows: its loss, as a function of one vector of coefficients.
+//
+// With K linear predictors, coefficient k p + j belongs to column j and predictor k. The K
+// intercepts, if any, come last. They are those of the columns measured from their origins.
+#pragma once
+
+#include "loss/family.hpp"
+#include "quadratic/centred.hpp"
+#include "quadratic/panels.hpp"
+
+namespace regfast {
+
+// What does not depend on X or on the weights.
+struct Response {
+  const Family& family;
+  const double* y;
+  ConstBlock offsets;  // n x K, or without columns
+};
+
+// The loss at some linear predictors, with its slope and curvature in each of them.
+struct Evaluation {
+  Evaluation(Index rows, Index predictors)
+      : eta(rows, predictors), slopes(rows, predictors), curvatures(rows, predictors) {}
+
+  double loss = 0;
+  Array eta;
+  Array slopes;
+  Array curvatures;
+};
+
+class Glm {
+ public:
+  // Checks that X is finite.
+  Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept);
+
+  Index rows() const { return x.rows(); }
+  Index size() const { return first_intercept() + (fit_intercept ? predictors : 0); }
+  Index first_intercept() const { return predictors * x.cols(); }
+  const double* origin() const { return design_.origin; }
+  // The mean square of a coefficient's column, about its origin.
+  double spread(Index j) const;
+
+  // Sets at.eta to base + t shift, and fills in the rest.
+  void evaluate(ConstBlock base, double t, ConstBlock shift, Evaluation& at) const;
+
+  // The linear predictors of all coefficients, or of some with all others zero.
+  Array predict(const double* coefs) const;
+  void predict(IndexSpan some, const double* coefs, Block out) const;
+  // The transposes of those maps.
+  void correlate(ConstBlock v, double* out) const;
+  void correlate(IndexSpan some, ConstBlock v, double* out) const;
+  // For each of some coefficients, its squared column times its predictor's column of v.
+  void correlate_squares(IndexSpan some, ConstBlock v, double* out) const;
+
+  // [X 1]' diag(v) [X 1] for non-negative v, without the 1 if there is no intercept.
+  Array gram(const double* v) const;
+  // The coefficient for a row or column of that, and a predictor.
+  Index coefficient(Index column, Index predictor) const {
+    return column < x.cols() ? predictor * x.cols() + column : first_intercept() + predictor;
+  }
+
+  const Matrix& x;
+  const Response response;
+  const Weights& weights;
+  const bool fit_intercept;
+  const Index predictors;
+  const Summary columns;
+
+ private:
+  // Calls visit(predictor, columns of X, their places in `some`) for each predictor, where the
+  // place of its intercept is -1 if that is not among them.
+  template <class Visit>
+  void by_predictor(IndexSpan some, Visit visit) const;
+
+  Summary origins_;  // without shifts, so that sparse columns stay sparse
+  CentredMatrix design_;
+};
+
+// The rows' Hessians in the linear predictors, frozen at one evaluation.
+class RowHessians {
+ public:
+  RowHessians() = default;
+  RowHessians(const Evaluation& at, const Weights& weights);
+
+  // Entry (k, l) of every row's Hessian, in magnitude. Off the diagonal it is negative.
+  Vector entries(Index k, Index l) const;
+  ConstBlock diagonals() const { return curvatures_.cols == 1 ? curvatures_ : diagonals_; }
+  ConstBlock curvatures() const { return curvatures_; }
+  // Multiplies each row of v by its Hessian.
+  void apply(Block v) const;
+
+ private:
+  Array curvatures_;
+  Array diagonals_;
+  Vector inverse_totals_;
+};
+
+}  // namespace regfast

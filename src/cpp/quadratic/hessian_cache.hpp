@@ -1,0 +1,35 @@
+// The entries of a Hessian for the columns that have lately been asked for.
+#pragma once
+
+#include <functional>
+
+#include "quadratic/quadratic.hpp"
+
+namespace regfast {
+
+class HessianCache {
+ public:
+  explicit HessianCache(Index columns) : slots_(columns, -1) {}
+
+  bool contains(Index j) const { return slots_[j] >= 0; }
+
+  // fill(known, added, entries) must write the last `added` rows and columns of the entries for the
+  // list `known`. `evictions` tells it when that list has done other than grow.
+  using Fill = std::function<void(IndexSpan, Index, Block)>;
+  HessianView view(IndexSpan columns, const Fill& fill);
+  Index evictions() const { return evictions_; }
+
+  // Forgets the entries, and with `release` their memory too.
+  void clear();
+  void release() { keep_only({}, 0); }
+
+ private:
+  void keep_only(IndexSpan columns, Index capacity);
+
+  Array entries_;
+  Indices known_;
+  Indices slots_;  // -1 for the other columns
+  Index evictions_ = 0;
+};
+
+}  // namespace regfast

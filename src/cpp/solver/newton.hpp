@@ -1,0 +1,51 @@
+// Proximal Newton over the working set: minimise the expansion with its penalty, search the line to
+// that point, and expand again.
+//
+// Lee, Sun and Saunders (2014), "Proximal Newton-type methods for minimizing composite functions".
+#pragma once
+
+#include <functional>
+
+#include "solver/smooth_step.hpp"
+#include "solver/support_step.hpp"
+
+namespace regfast {
+
+class Newton {
+ public:
+  // Moves the expansion's centre to the iterate.
+  Newton(Iterate& x, Expansion& model, const Penalty& penalty);
+
+  // Whether steps are taken by conjugate gradients, which needs every column in the working set.
+  bool is_smooth() const { return is_smooth_; }
+
+  // minimise_model(tolerance, whether the Hessian is new) solves the quadratic problem.
+  using Minimiser = std::function<Outcome(double, bool)>;
+  Outcome minimise(double tolerance, const Minimiser& minimise_model);
+
+  // Takes the iterate, which was just moved from the centre by a guess, if it is an improvement.
+  void try_guess();
+
+  // Whether the last solve ended with the slopes at rounding and the predictors still on the move:
+  // the minimum is at infinity, as on separable classes.
+  bool is_unbounded() const { return is_unbounded_; }
+
+ private:
+  struct Violations {
+    double worst;  // relative to the yardsticks
+    bool is_rounding;
+  };
+  Violations measure();
+  double search(int most_halvings);
+  void accept();
+
+  Iterate& x_;
+  Expansion& model_;
+  bool is_smooth_;
+  SmoothStep smooth_step_;
+  Vector centre_;
+  Vector target_;
+  bool is_unbounded_ = false;
+};
+
+}  // namespace regfast

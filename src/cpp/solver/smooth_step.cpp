@@ -1,0 +1,110 @@
+#include "solver/smooth_step.hpp"
+
+#include <algorithm>
+
+#include "core/cost.hpp"
+#include "core/run.hpp"
+#include "linalg/conjugate_gradients.hpp"
+#include "linalg/kernels.hpp"
+#include "linalg/lapack.hpp"
+
+namespace regfast {
+namespace {
+
+constexpr Index kMostIterations = 500;
+// Blocks are used if they cost no more than this many iterations.
+constexpr double kDearestBlocks = 40;
+
+double iteration_cost(const Glm& glm) {
+  return glm.x.pass_cost() + real(glm.rows()) * 8 * cost::kCached;
+}
+double block_cost(const Glm& glm) {
+  const double p = real(glm.x.cols());
+  return glm.x.gram_cost() + 2 * p * p * p * cost::kBlocked;
+}
+
+}  // namespace
+
+void SmoothStep::prepare(const Iterate& x, const Expansion& model) {
+  const Glm& glm = model.glm();
+  const ConstBlock diagonals = model.row_hessians().diagonals();
+  if (block_cost(glm) > kDearestBlocks * iteration_cost(glm)) {
+    inverse_diagonal_.resize(glm.size());
+    glm.correlate_squares(all_indices(glm.size()), diagonals, inverse_diagonal_.data());
+    for (Index j = 0; j < glm.size(); ++j) {
+      inverse_diagonal_[j] =
+          x.quadratic.norm(j) > 0 ? 1 / (inverse_diagonal_[j] + penalties_[j]) : 0;
+    }
+    return;
+  }
+  if (spent_ < block_cost(glm)) return;  // Older blocks serve until iterating has cost as much.
+  spent_ = 0;
+  inverse_blocks_.resize(glm.predictors);
+  parallel_for(glm.predictors, block_cost(glm) * real(glm.predictors), [&](Index k) {
+    const Array gram = glm.gram(diagonals.column(k));
+    Vector diagonal(gram.cols);
+    for (Index c = 0; c < gram.cols; ++c) {  // Dependent and constant columns need a little more.
+      diagonal[c] = penalties_[glm.coefficient(c, k)] + (gram(c, c) > 0 ? 1e-10 * gram(c, c) : 1);
+    }
+    const Array whitening = NormalFactor(gram, diagonal).whitening();
+    inverse_blocks_[k] = lapack::product(lapack::plain(whitening), lapack::transposed(whitening));
+  });
+}
+
+void SmoothStep::precondition(const Glm& glm, const Vector& slopes, Vector& out) const {
+  if (inverse_blocks_.empty())
+    std::ranges::transform(slopes, inverse_diagonal_, out.begin(), std::multiplies());
+  for (Index k = 0; k < std::ssize(inverse_blocks_); ++k) {
+    const Array& inverse = inverse_blocks_[k];
+    Vector own(inverse.cols);
+    for (Index c = 0; c < inverse.cols; ++c) own[c] = slopes[glm.coefficient(c, k)];
+    for (Index c = 0; c < inverse.cols; ++c)
+      out[glm.coefficient(c, k)] = dot(inverse.column(c), own.data(), inverse.rows);
+  }
+  // Moving all predictors alike changes only the penalty, so the iterates are kept from doing so.
+  for (Index c = 0; glm.predictors > 1 && c < glm.size() / glm.predictors; ++c) {
+    double mean = 0;
+    for (Index k = 0; k < glm.predictors; ++k)
+      mean += out[glm.coefficient(c, k)] / real(glm.predictors);
+    for (Index k = 0; k < glm.predictors; ++k) out[glm.coefficient(c, k)] -= mean;
+  }
+}
+
+void SmoothStep::minimise(Iterate& x, Expansion& model, double forcing, double tolerance) {
+  const Glm& glm = model.glm();
+  const Index size = glm.size();
+  penalties_.resize(size);
+  Vector slopes(size);
+  Vector tolerated(size);
+  for (Index j = 0; j < size; ++j) {
+    penalties_[j] = x.term(j).l2;
+    slopes[j] = x.slope[j] - penalties_[j] * x.beta[j];
+    tolerated[j] = tolerance * x.yardstick(j) + x.floor(j);
+  }
+  model.focus({});
+  prepare(x, model);
+
+  const auto multiply = [&](const Vector& direction, Vector& out) {
+    const Array bend = glm.predict(direction.data());
+    model.row_hessians().apply(bend);
+    glm.correlate(bend, out.data());
+    kernels().doubles.add_weighted({direction.data(), 0}, 1, penalties_.data(), size, out.data());
+  };
+  double goal = -1;
+  const auto is_done = [&](const Vector& left, double energy) {
+    if (goal < 0) {
+      goal = square(forcing) * energy;
+      return !(energy > 0);
+    }
+    return energy <= goal || std::ranges::equal(left, tolerated, [](double slope, double most) {
+             return std::abs(slope) <= most;
+           });
+  };
+  const auto apply = [&](const Vector& left, Vector& out) { precondition(glm, left, out); };
+  const Descent descent = conjugate_gradients(multiply, apply, is_done, kMostIterations,
+                                              std::move(slopes), x.beta.data());
+  spent_ += real(descent.iterations) * iteration_cost(glm);
+  x.commit();
+}
+
+}  // namespace regfast

@@ -1,0 +1,29 @@
+// Newton's step by conjugate gradients, for a large GLM with neither an L1 penalty nor bounds.
+//
+// The preconditioner is each predictor's own block of the Hessian where that is affordable, and the
+// diagonal otherwise. Either makes the iterates free of the columns' units.
+#pragma once
+
+#include "linalg/normal_factor.hpp"
+#include "quadratic/expansion.hpp"
+#include "solver/iterate.hpp"
+
+namespace regfast {
+
+class SmoothStep {
+ public:
+  // From the centre of the expansion, until the quadratic's slopes have shrunk by `forcing` or are
+  // within `tolerance` of their yardsticks.
+  void minimise(Iterate& x, Expansion& model, double forcing, double tolerance);
+
+ private:
+  void prepare(const Iterate& x, const Expansion& model);
+  void precondition(const Glm& glm, const Vector& slopes, Vector& out) const;
+
+  Vector penalties_;
+  Vector inverse_diagonal_;
+  std::vector<Array> inverse_blocks_;
+  double spent_ = kInfinity;  // on iterations, since the blocks were built
+};
+
+}  // namespace regfast
