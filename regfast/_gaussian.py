@@ -77,6 +77,7 @@ def validate_paths(
             targets,
             problem.weights,
             splits,
+            None,
             bool(problem.fit_intercept),
             l1_ratios,
             *columns.penalty[1:],

@@ -16,6 +16,10 @@ _Matrix: TypeAlias = _Values | tuple[_Values, NDArray[np.int32], NDArray[np.int6
 # Called every 50 ms, on the calling thread, with the number of path points solved so far.
 _Progress: TypeAlias = Callable[[int], object] | None
 
+# A GLM: "binomial" (y is 0 or 1), "multinomial" (y numbers the classes from 0) or "poisson"; the
+# number of classes; and finite offsets, (n, K) in Fortran order. K is 1 unless multinomial.
+_Family: TypeAlias = tuple[str, int, _Doubles | None]
+
 class PathArrays(TypedDict):
     """The m points of one path. `data`, `indices` and `indptr` hold the (m, p) CSR coefficients."""
 
@@ -23,7 +27,8 @@ class PathArrays(TypedDict):
     data: _Doubles
     indices: NDArray[np.int64]
     indptr: NDArray[np.int64]
-    intercepts: _Doubles
+    intercepts: _Doubles  # (m,), or (m, K) with K p coefficients a point, class after class
+    unbounded: NDArray[np.bool_]  # the minimum is at infinity, as on separable classes
     kkt: _Doubles
     dual_gaps: _Doubles
     converged: NDArray[np.bool_]
@@ -55,12 +60,34 @@ def gaussian_paths(
 ) -> list[PathArrays]:
     """Fit one path a target. A NaN or infinity in X is a ValueError with its row and column."""
 
+def glm_path(
+    X: _Matrix,
+    Y: _Doubles,  # (n, 1)
+    weights: _Doubles | None,
+    family: _Family,
+    fit_intercept: bool,
+    l1_ratio: float,
+    standardize: bool,
+    penalty_factor: _Doubles | None,  # (p,), the same for every class, as are the bounds
+    lower: _Doubles | None,
+    upper: _Doubles | None,
+    alphas: _Doubles | int,
+    eps: float,
+    start: _Doubles | None,  # (K, p + 1), C order: coefficients, then the intercept
+    max_nonzero: int,  # over all classes; K (p + 1) or more sets no limit
+    tol: float,
+    max_iter: int,
+    progress: _Progress,
+    n_threads: int,
+) -> PathArrays:
+    """Fit a GLM's path. Its `target_scale` is 1, and its `dual_gaps` mean nothing."""
+
 class Validation(TypedDict):
     """The cross-validation of one l1_ratio."""
 
     path: PathArrays  # on all rows
     fold_paths: list[PathArrays]  # on each training set; without coefficients unless asked for
-    errors: _Doubles  # (m, folds): the weighted mean squared error; NaN where no weight is held out
+    errors: _Doubles  # (m, folds): the weighted mean deviance; NaN where no weight is held out
     held_out: _Doubles  # (folds,): each test set's share of the total weight
 
 def cross_validate(
@@ -70,6 +97,7 @@ def cross_validate(
     # One label a row from 0 to folds - 1, each in use; or (train, test) rows, in range and in any
     # order, where a repeated row counts again. A training set without weight is a ValueError.
     folds: NDArray[np.int32] | list[tuple[NDArray[np.int64], NDArray[np.int64]]],
+    family: _Family | None,  # None is squared loss
     fit_intercept: bool,
     l1_ratios: _Doubles,
     standardize: bool,  # inside each fold
