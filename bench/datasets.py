@@ -1,12 +1,12 @@
 """The data sets: generated, bundled with scikit-learn, or read from a folder of .npz files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
 
 Matrix = np.ndarray | sparse.csc_matrix
@@ -58,14 +58,17 @@ def diabetes() -> Data:
     return standardize(X), y
 
 
-def read(file: Path) -> Data:
-    """A file holds y and either X or the data, indices, indptr and shape of CSC word counts."""
-    with np.load(file, allow_pickle=False) as arrays:
-        y = arrays["y"].astype(np.float64)
-        if "X" in arrays:
-            return standardize(arrays["X"]), y
-        parts = arrays["data"], arrays["indices"], arrays["indptr"]
-        return tfidf(sparse.csc_matrix(parts, shape=arrays["shape"])), y
+def digits() -> Data:
+    X, y = load_digits(return_X_y=True)
+    return standardize(X), y
+
+
+def columns(arrays: Mapping[str, np.ndarray]) -> Matrix:
+    """A file holds either X or the data, indices, indptr and shape of CSC word counts."""
+    if "X" in arrays:
+        return standardize(arrays["X"])
+    parts = arrays["data"], arrays["indices"], arrays["indptr"]
+    return tfidf(sparse.csc_matrix(parts, shape=arrays["shape"]))
 
 
 BUILT_IN: dict[str, Callable[[], Data]] = {
@@ -75,12 +78,12 @@ BUILT_IN: dict[str, Callable[[], Data]] = {
     "square": partial(autoregressive, 3_000, 1_500, correlation=0.9, effects=150),
     "tall": partial(autoregressive, 50_000, 100, correlation=0.6, effects=30),
     "text": partial(documents, 2_000, 20_000, words=60, effects=100),
+    "medium": partial(autoregressive, 10_000, 50, correlation=0.6, effects=15),
+    "digits": digits,
 }
 
 
-def catalogue(folder: Path | str | None = None) -> dict[str, Callable[[], Data]]:
-    """Loaders by name. A file named like a built-in set keeps its suffix, so both are there."""
-    files = sorted(Path(folder).glob("*.npz")) if folder else []
-    return BUILT_IN | {
-        file.name if file.stem in BUILT_IN else file.stem: partial(read, file) for file in files
-    }
+def files(folder: Path | str | None) -> dict[str, Path]:
+    """The sets by name. One named like a built-in set keeps its suffix, so both are there."""
+    found = sorted(Path(folder).glob("*.npz")) if folder else []
+    return {file.name if file.stem in BUILT_IN else file.stem: file for file in found}

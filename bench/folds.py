@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .optimality import squared_loss_limit, squared_loss_violation
+from .optimality import l1_violation, squared_loss_limit
 from .problem import Problem, Solver
 
 FOLDS = 5
@@ -24,7 +24,7 @@ def held_out_errors(problem: Problem, test: np.ndarray, path: Solver) -> np.ndar
     training = replace(problem, X=problem.X[~test], y=problem.y[~test])
     call = path(training)
     answer = call.read(call.run())
-    violation = squared_loss_violation(training, answer)
+    violation = l1_violation(training, answer)
     if not violation <= squared_loss_limit(training):
         raise RuntimeError(f"the path of a fold has a KKT violation of {violation:.1e}")
     residuals = problem.y[test, None] - answer.intercepts - problem.X[test] @ answer.coefs.T

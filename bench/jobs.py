@@ -8,9 +8,17 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .datasets import BUILT_IN, Matrix, catalogue
-from .optimality import ridge_limit, ridge_violation, squared_loss_limit, squared_loss_violation
+from .datasets import BUILT_IN, Matrix, columns, files
+from .optimality import (
+    glm_limit,
+    l1_violation,
+    l2_violation,
+    ridge_limit,
+    scikit_learn_limit,
+    squared_loss_limit,
+)
 from .problem import Answer, Problem
+from .responses import Family, Response, held, held_or_drawn
 
 
 def whole_path(problem: Problem) -> np.ndarray:
@@ -22,7 +30,7 @@ def single_alpha(problem: Problem) -> np.ndarray:
     return np.array([problem.alpha_max / 50])
 
 
-def ridge_default(problem: Problem) -> np.ndarray:
+def l2_default(problem: Problem) -> np.ndarray:
     return np.array([1.0])
 
 
@@ -36,16 +44,22 @@ class Job:
     grid: Callable[[Problem], np.ndarray]
     order: Literal["C", "F"]  # of dense X
     targets: dict[str, float]  # by data set: the least ratio that regfast aims for
-    built_in: tuple[str, ...] = tuple(BUILT_IN)  # the sets it runs on, besides those of a folder
+    # The sets it runs on, besides those of a folder that suit its family.
+    built_in: tuple[str, ...] = ("diabetes", "short", "wide", "square", "tall", "text")
+    family: Family = "gaussian"
     dense_only: bool = False
     has_folds: bool = False  # then regfast's choice of alpha is checked too
     l1_ratio: float = 1.0
-    violation: Callable[[Problem, Answer], float] = squared_loss_violation
+    violation: Callable[[Problem, Answer], float] = l1_violation
     limit: Callable[[Problem], float] = squared_loss_limit
 
     def pose(self, X: Matrix, y: np.ndarray) -> Problem:
+        """The problem on a built-in set, whose response is made to suit the family."""
+        return self.pose_as_given(X, held_or_drawn(self.family, y))
+
+    def pose_as_given(self, X: Matrix, response: Response) -> Problem:
         X = X if sparse.issparse(X) else np.asarray(X, order=self.order)
-        problem = Problem(X, y, np.empty(0), self.l1_ratio)
+        problem = Problem(X, response.y, np.empty(0), self.l1_ratio, self.family, response.offset)
         return replace(problem, alphas=self.grid(problem))
 
 
@@ -90,11 +104,11 @@ JOBS = {
     ),
     "Ridge.fit": Job(
         solver="ridge",
-        grid=ridge_default,
+        grid=l2_default,
         order="C",
         targets={"flights": 1.8, "ames": 1.5, "riboflavin": 1.5},
         l1_ratio=0.0,
-        violation=ridge_violation,
+        violation=l2_violation,
         limit=ridge_limit,
     ),
     "RidgeCV": Job(
@@ -105,21 +119,83 @@ JOBS = {
         built_in=("diabetes", "short"),
         dense_only=True,  # on text, every library spends its time in one huge eigendecomposition
         l1_ratio=0.0,
-        violation=ridge_violation,
+        violation=l2_violation,
         limit=ridge_limit,
+    ),
+    "logistic_path": Job(
+        solver="glm_path",
+        grid=whole_path,
+        order="F",
+        targets={"golub": 4, "car_insurance": 4, "imdb": 1.5},
+        built_in=("short", "medium", "text"),
+        family="binomial",
+        limit=glm_limit,
+    ),
+    "multinomial_path": Job(
+        solver="multinomial_path",
+        grid=whole_path,
+        order="F",
+        targets={"khan": 1.5},
+        built_in=("short",),
+        family="multinomial",
+        limit=glm_limit,
+    ),
+    "poisson_path": Job(
+        solver="glm_path",
+        grid=whole_path,
+        order="F",
+        targets={"car_insurance": 1.5, "medium": 1.5},
+        built_in=("medium",),
+        family="poisson",
+        limit=glm_limit,
+    ),
+    "LogisticRegression": Job(
+        solver="logistic",
+        grid=l2_default,
+        order="C",
+        targets={"golub": 3, "car_insurance": 1.5, "imdb": 1.2},
+        built_in=("short", "tall", "text"),
+        family="binomial",
+        l1_ratio=0.0,
+        violation=l2_violation,
+        limit=scikit_learn_limit,
+    ),
+    "multinomial_L2": Job(
+        solver="logistic",
+        grid=l2_default,
+        order="C",
+        targets={"digits": 1.5},
+        built_in=("digits",),
+        family="multinomial",
+        l1_ratio=0.0,
+        violation=l2_violation,
+        limit=scikit_learn_limit,
     ),
 }
 
 
-def rows(folder: Path | None) -> list[tuple[str, str]]:
+def suits(file: Path, family: Family) -> bool:
+    with np.load(file, allow_pickle=False) as arrays:
+        return held(family, arrays) is not None
+
+
+def rows(folder: Path | None, only_targets: bool = False) -> list[tuple[str, str]]:
+    found = files(folder)
     return [
         (name, data)
         for name, job in JOBS.items()
-        for data in catalogue(folder)
-        if data in job.built_in or data not in BUILT_IN
+        for data in [*job.built_in, *(data for data in found if suits(found[data], job.family))]
+        if data in job.targets or not only_targets
     ]
 
 
 def load(job: str, data: str, folder: Path | str | None = None) -> Problem:
     """The problem of one row, exactly as the solvers get it."""
-    return JOBS[job].pose(*catalogue(folder)[data]())
+    spec = JOBS[job]
+    if data in BUILT_IN:
+        return spec.pose(*BUILT_IN[data]())
+    with np.load(files(folder)[data], allow_pickle=False) as arrays:
+        response = held(spec.family, arrays)
+        if response is None:
+            raise ValueError(f"{data} has no {spec.family} response")
+        return spec.pose_as_given(columns(arrays), response)

@@ -9,33 +9,45 @@ import numpy as np
 from scipy import sparse
 
 from .datasets import Matrix
+from .responses import Family
 
 
 @dataclass(frozen=True)
 class Problem:
     """A penalised fit with a free intercept at each of the falling alphas, or at the best of them.
 
-    Dense X is centred. Where `l1_ratio` is 0 the alphas are on `Ridge`'s scale.
+    Dense X is centred. Where `l1_ratio` is 0 the alphas are on `Ridge`'s scale, or are 1 / C.
     """
 
     X: Matrix
     y: np.ndarray
     alphas: np.ndarray
     l1_ratio: float
+    family: Family = "gaussian"
+    offset: np.ndarray | None = None  # of a Poisson model
 
     @property
     def is_sparse(self) -> bool:
         return sparse.issparse(self.X)
 
     @property
+    def outcomes(self) -> np.ndarray:
+        """y with a column for each linear predictor: for several classes, their indicators."""
+        y = self.y[:, None]
+        return (y == np.unique(y)).astype(np.float64) if self.family == "multinomial" else y
+
+    @property
     def alpha_max(self) -> float:
         """The smallest alpha at which all of the lasso's coefficients are zero."""
-        return np.abs(self.X.T @ (self.y - self.y.mean())).max() / len(self.y)
+        outcomes = self.outcomes
+        exposure = np.ones(len(self.y)) if self.offset is None else np.exp(self.offset)
+        null_means = np.outer(exposure / exposure.mean(), outcomes.mean(axis=0))
+        return np.abs(self.X.T @ (outcomes - null_means)).max() / len(self.y)
 
 
 class Answer(NamedTuple):
-    coefs: np.ndarray  # (alphas, columns)
-    intercepts: np.ndarray  # (alphas,)
+    coefs: np.ndarray  # (alphas, columns), or (alphas, classes, columns)
+    intercepts: np.ndarray  # (alphas,), or (alphas, classes)
     chosen: float | None = None  # by cross-validation, which answers with the fit there alone
 
 

@@ -18,7 +18,7 @@ from .report import MemoryRow
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 
-FEW = 4  # p x p matrices, and vectors of length n, that a thread may hold on tall data
+FEW = 4  # p x p matrices, and vectors of length n, that tall data may take a class and thread
 
 SHAPES = {
     "tall": lambda: autoregressive(100_000, 200, correlation=0.6, effects=30),
@@ -38,6 +38,14 @@ MORE_CASES = [("tall", "F", "float64"), ("tall", "C", "float32"), ("wide", "F", 
 MEASURED = ["lasso_path", "Lasso.fit", "LassoCV", "Ridge.fit", "RidgeCV"]
 ROWS = [(job, *case) for case in CASES for job in MEASURED]
 ROWS += [("Lasso.fit", *case) for case in MORE_CASES]
+ROWS += [
+    ("logistic_path", "tall", "C", "float64"),
+    ("poisson_path", "wide", "C", "float64"),
+    ("LogisticRegression", "tall", "F", "float32"),
+    ("LogisticRegression", "wide", "C", "float64"),
+    ("LogisticRegression", "sparse_wide", "CSC", "float64"),
+    ("multinomial_L2", "tall", "C", "float64"),
+]
 ROWS.sort(key=lambda row: list(SHAPES).index(row[1]))  # so that each shape is generated once
 
 
@@ -50,16 +58,20 @@ def size(X):
     return X.data.nbytes + X.indices.nbytes + X.indptr.nbytes if sparse.issparse(X) else X.nbytes
 
 
-def allowance(X):
+def allowance(X, classes):
     n, p = X.shape
     if sparse.issparse(X):  # well under a dense X, or a square matrix on its larger side
         return 8 * n * p // 10
     if n < p:
         return X.nbytes
-    return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n)
+    return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n) * classes
 
 
-@pytest.mark.parametrize(("job", "shape", "order", "dtype"), ROWS)
+def pytest_generate_tests(metafunc):
+    rows = [] if metafunc.config.option.targets else ROWS
+    metafunc.parametrize("job, shape, order, dtype", rows)
+
+
 def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
     if "regfast" not in libraries:
         pytest.skip("only regfast's memory is measured")
@@ -72,6 +84,7 @@ def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
         extra = int(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
     finally:
         file.unlink()
-    row = MemoryRow(job, f"{shape}, {order}, {dtype}", X.shape, size(X), extra, allowance(X))
+    limit = allowance(X, classes=problem.outcomes.shape[1])
+    row = MemoryRow(job, f"{shape}, {order}, {dtype}", X.shape, size(X), extra, limit)
     report.memory.append(row)
     assert row.extra_bytes <= row.limit_bytes

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("job, data", rows(metafunc.config.option.data))
+    option = metafunc.config.option
+    metafunc.parametrize("job, data", rows(option.data, option.targets))
 
 
 def test_speed(benchmark, job, data, libraries, report, pytestconfig):
@@ -31,7 +32,7 @@ def test_speed(benchmark, job, data, libraries, report, pytestconfig):
     row = SpeedRow(job, data, problem.X.shape, scores, spec.targets.get(data), spec.limit(problem))
     report.speed.append(row)
     if row.inaccurate:
-        pytest.fail(f"KKT violation {scores['regfast'].violation:.1e} is over {row.limit:.0e}")
+        pytest.fail(f"KKT violation {scores['regfast'].violation:.1e} is over {row.limit:.1e}")
     if spec.has_folds and "regfast" in solvers:
         call, path = solvers["regfast"](problem), find(["regfast"], "path")["regfast"]
         assert regret(problem, call.read(call.run()).chosen, path) <= REGRET_LIMIT

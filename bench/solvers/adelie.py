@@ -12,7 +12,8 @@ def path(problem: Problem) -> Call:
     return Call(
         lambda: adelie.grpnet(
             wrap(problem.X, n_threads=threads),
-            adelie.glm.gaussian(problem.y),
+            getattr(adelie.glm, problem.family)(problem.y),
+            offsets=problem.offset,
             alpha=problem.l1_ratio,
             lmda_path=problem.alphas,
             early_exit=False,
@@ -21,3 +22,6 @@ def path(problem: Problem) -> Call:
         ),
         lambda state: Answer(state.betas.toarray(), state.intercepts),
     )
+
+
+glm_path = path

@@ -13,7 +13,7 @@ def estimator_call(problem: Problem, build: Callable[[], Any]) -> Call:
 
     def read(model: Any) -> Answer:
         chosen = getattr(model, "alpha_", None)
-        return Answer(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_), chosen)
+        return Answer(model.coef_[None], np.array([model.intercept_]), chosen)
 
     return Call(lambda: build().fit(problem.X, problem.y), read)
 

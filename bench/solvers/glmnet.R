@@ -34,6 +34,12 @@ time_path <- function() {
   seconds(glmnet(X, y, alpha = mixing, lambda = lambdas, standardize = FALSE))
 }
 
+time_glm_path <- function(family) {
+  lambdas <- doubles("lambdas")
+  offset <- if (file.size("offset") > 0) doubles("offset")
+  seconds(glmnet(X, y, family = family, offset = offset, lambda = lambdas, standardize = FALSE))
+}
+
 time_cv <- function() {
   lambdas <- doubles("lambdas")
   folds <- doubles("folds")
@@ -47,10 +53,12 @@ keep_path_of_cv <- function() {
   best
 }
 
+# A multinomial fit has a list of matrices, one a class, which are stacked.
 save_fit <- function() {
-  writeBin(as.vector(as.matrix(fit$beta)), "coefs")
+  beta <- if (is.list(fit$beta)) do.call(rbind, fit$beta) else fit$beta
+  writeBin(as.vector(as.matrix(beta)), "coefs")
   writeBin(as.vector(fit$a0), "intercepts")
-  length(fit$a0)
+  ncol(beta)
 }
 
 commands <- file("stdin", "r")

@@ -75,7 +75,7 @@ def send(problem: Problem) -> Session:
 
 def receive(r: Session) -> Answer:
     count = int(r.ask("save_fit()"))
-    return Answer(r.get("coefs").reshape(count, -1), r.get("intercepts"))
+    return Answer(r.get("coefs").reshape(count, -1), r.get("intercepts").reshape(count, -1))
 
 
 def path(problem: Problem) -> Call:
@@ -85,6 +85,15 @@ def path(problem: Problem) -> Call:
     r = send(problem)
     r.put(lambdas=problem.alphas * (l1 + l2), mixing=l1 / (l1 + l2))
     return RCall(lambda: r.ask("time_path()"), lambda _: receive(r))
+
+
+def glm_path(problem: Problem) -> Call:
+    r = send(problem)
+    r.put(lambdas=problem.alphas, offset=[] if problem.offset is None else problem.offset)
+    return RCall(lambda: r.ask(f"time_glm_path('{problem.family}')"), lambda _: receive(r))
+
+
+multinomial_path = glm_path
 
 
 def lasso_cv(problem: Problem) -> Call:

@@ -8,11 +8,15 @@ from .conventions import estimator_call
 
 
 def path(problem: Problem) -> Call:
-    X, y = problem.X, problem.y
+    names = "family", "offset", "alphas", "l1_ratio"
+    settings = {name: getattr(problem, name) for name in names}
     return Call(
-        lambda: regfast.fit_path(X, y, alphas=problem.alphas, l1_ratio=problem.l1_ratio),
+        lambda: regfast.fit_path(problem.X, problem.y, **settings),
         lambda result: Answer(result.coefs, result.intercepts),
     )
+
+
+glm_path = multinomial_path = path
 
 
 def lasso(problem: Problem) -> Call:
@@ -29,3 +33,7 @@ def ridge(problem: Problem) -> Call:
 
 def ridge_cv(problem: Problem) -> Call:
     return estimator_call(problem, lambda: regfast.RidgeCV(alphas=problem.alphas))
+
+
+def logistic(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: regfast.LogisticRegression(C=1 / problem.alphas[0]))

@@ -1,6 +1,6 @@
 """scikit-learn."""
 
-from sklearn.linear_model import Lasso, LassoCV, Ridge, RidgeCV, enet_path
+from sklearn.linear_model import Lasso, LassoCV, LogisticRegression, Ridge, RidgeCV, enet_path
 
 from ..folds import FOLDS
 from ..problem import Call, Problem
@@ -25,3 +25,7 @@ def ridge(problem: Problem) -> Call:
 
 def ridge_cv(problem: Problem) -> Call:
     return estimator_call(problem, lambda: RidgeCV(alphas=problem.alphas))
+
+
+def logistic(problem: Problem) -> Call:
+    return estimator_call(problem, lambda: LogisticRegression(C=1 / problem.alphas[0]))

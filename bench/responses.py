@@ -1,0 +1,52 @@
+"""A response for each family: the one that a data set holds, or one that is drawn for it."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
+
+MOST_CLASSES = 20  # whole numbers with more distinct values are taken for counts
+DRAWN_CLASSES = 4
+
+
+class Response(NamedTuple):
+    y: np.ndarray  # classes are numbered from 0
+    offset: np.ndarray | None = None
+
+
+def held(family: Family, arrays: Mapping[str, np.ndarray]) -> Response | None:
+    """The response among a data set's arrays that suits the family, if there is one."""
+    if family == "poisson" and "claim_count" in arrays:
+        return Response(arrays["claim_count"].astype(np.float64), np.log(arrays["exposure"]))
+    y = arrays["y"].astype(np.float64)
+    values, labels = np.unique(y, return_inverse=True)
+    is_whole = np.array_equal(values, np.round(values))
+    suits = {
+        "gaussian": True,
+        "binomial": len(values) == 2,
+        "multinomial": is_whole and 2 < len(values) <= MOST_CLASSES,
+        "poisson": is_whole and len(values) > MOST_CLASSES and values[0] >= 0,
+    }
+    if not suits[family]:
+        return None
+    return Response(y if family in ("gaussian", "poisson") else labels.astype(np.float64))
+
+
+def drawn(family: Family, y: np.ndarray) -> Response:
+    """Labels or counts whose distribution depends on a continuous response."""
+    rng, score = np.random.default_rng(1), (y - y.mean()) / y.std()
+    if family == "poisson":
+        exposure = rng.uniform(0.1, 1, len(y))
+        counts = rng.poisson(exposure * np.exp(score / 2))
+        return Response(counts.astype(np.float64), np.log(exposure))
+    if family == "binomial":
+        return Response((rng.random(len(y)) < expit(3 * score)).astype(np.float64))
+    ranks = (3 * score + rng.logistic(size=len(y))).argsort().argsort()
+    return Response((ranks * DRAWN_CLASSES // len(y)).astype(np.float64))
+
+
+def held_or_drawn(family: Family, y: np.ndarray) -> Response:
+    return held(family, {"y": y}) or drawn(family, y)
