@@ -10,9 +10,10 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
+from regfast._classes import best_classes
 from regfast._estimator import LinearModel
 from regfast._inputs import check_given, check_length, check_weights
-from regfast._types import Data, Doubles, Floats, Integers
+from regfast._types import Data, Doubles, Floats
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
@@ -30,13 +31,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         scores = self.decision_function(X)
         # Clipping serves a fit that saw a single class.
         return self.classes_.take(best_classes(scores.reshape(len(scores), -1)), mode="clip")
-
-
-def best_classes(scores: Floats) -> Integers:
-    """Return the index of the winning class, from the scores along the last axis."""
-    if scores.shape[-1] == 1:
-        return (scores[..., 0] > 0).astype(np.intp)
-    return np.asarray(scores.argmax(axis=-1))
 
 
 def check_labels(y: Data, n_rows: int, *, multilabel: bool) -> NDArray[Any]:

@@ -33,10 +33,17 @@ class Columns(NamedTuple):
         """Cut values whose last axis is the user's columns to those that the core gets."""
         return values if values is None or self.kept is None else values.take(self.kept, axis=-1)
 
-    def restore(self, path: PathArrays) -> None:
-        """Number the coefficients of a path by the user's columns."""
+    def select_start(self, start: Doubles | None) -> Doubles | None:
+        """Do as `select` does to coefficients that are followed by an intercept."""
+        if start is None or self.kept is None:
+            return start
+        return start.take(np.append(self.kept, -1), axis=-1)
+
+    def restore(self, path: PathArrays, n_columns: int) -> None:
+        """Number the coefficients of a path by the user's columns, class after class."""
         if self.kept is not None:
-            path["indices"] = self.kept[path["indices"]].astype(np.int64, copy=False)
+            predictors, places = np.divmod(path["indices"], len(self.kept))
+            path["indices"] = predictors * n_columns + self.kept[places]
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         """Call the core. If it refuses a column, name that column by the user's number."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regfast._curve import choose, gain_beyond, summarise
 from regfast._families import FAMILIES
 from regfast._folds import Splits, check_cv
-from regfast._gaussian import check_not_empty, join_paths, validate_paths
 from regfast._grid import tabulate
 from regfast._parameters import (
     CALLABLE,
@@ -27,7 +28,8 @@ from regfast._path import Path, make_path
 from regfast._penalty import check_alphas
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
-from regfast._scoring import Loss, check_loss, score_folds
+from regfast._scoring import SCORES, Loss, check_loss, score_folds
+from regfast._solve import check_not_empty, join_paths, validate_paths
 from regfast._types import Data, Doubles, Floats
 
 if TYPE_CHECKING:
@@ -53,7 +55,8 @@ class CVPath:
     ----------
     alphas : ndarray of shape (m,)
     fold_errors : ndarray of shape (m, folds)
-        Lower is better. A fold whose test rows have no weight holds NaN, and does not count.
+        Lower is better. A fold whose test rows have no weight, or for "roc_auc" one class, holds
+        NaN and does not count.
     mean, se : ndarrays of shape (m,)
         The mean over the folds and its standard error, which is NaN if there is one fold.
     alpha_min : float
@@ -63,7 +66,7 @@ class CVPath:
     path : Path
         The fit on all rows.
     scoring : str
-        The name of the error.
+        The name of the error, or of the score that it is 1 minus.
     """
 
     __module__ = "regfast"
@@ -77,11 +80,13 @@ class CVPath:
     path: Path
     scoring: str
 
-    def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
-        """Return the mean response of the fit on all rows, at `alpha_min` or `alpha_1se`."""
-        check_parameters("CVPath.predict", {"rule": RULES["rule"]}, {"rule": rule})
-        alpha = self.alpha_min if rule == "min" else self.alpha_1se
-        return self.path.predict(X, alpha, offset=offset)
+    def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> NDArray[Any]:
+        """Return what `path.predict` does at `alpha_min` or `alpha_1se`."""
+        return self.path.predict(X, self._alpha(rule, "predict"), offset=offset)
+
+    def predict_proba(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
+        """Return the (n, K) probabilities of `path.classes`, at `alpha_min` or `alpha_1se`."""
+        return self.path.predict_proba(X, self._alpha(rule, "predict_proba"), offset=offset)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error with its bars, and mark both alphas. This needs matplotlib."""
@@ -89,12 +94,16 @@ class CVPath:
 
         return plot_cv_path(self, ax)
 
+    def _alpha(self, rule: str, method: str) -> float:
+        check_parameters(f"CVPath.{method}", {"rule": RULES["rule"]}, {"rule": rule})
+        return self.alpha_min if rule == "min" else self.alpha_1se
+
     def __repr__(self) -> str:
         m, n_folds = self.fold_errors.shape
         chosen = list(choose(self.mean, self.se))
         title = (
             f"CVPath(alphas: {m}, folds: {n_folds}, features: {self.path.n_features}, "
-            f"scoring: {self.scoring})"
+            f"scoring: {'1 - ' * (self.scoring in SCORES)}{self.scoring})"
         )
         return tabulate(
             title,
@@ -113,7 +122,7 @@ def cv_path(
     *,
     cv: Any = 5,
     groups: Data = None,
-    scoring: str | Loss | None = None,
+    scoring: str | Callable[..., Any] | None = None,
     family: str = "gaussian",
     l1_ratio: float = 1.0,
     alphas: Data = 100,
@@ -140,12 +149,15 @@ def cv_path(
     ----------
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
         A count of consecutive, unshuffled folds, a scikit-learn splitter, its splits, or one fold
-        label a row.
+        label a row. A count stratifies classes.
     groups : array of shape (n,), optional
         Passed to the splitter.
-    scoring : "mse", "mae", "deviance" or callable, optional
-        The default is "mse". A callable returns a loss from `(y, predictions)` on a fold's test
-        rows, and also gets their weights as `sample_weight` if the fit has any.
+    scoring : str or callable, optional
+        "deviance", which is the default and for squared loss is called "mse"; for numbers and
+        counts "mse" or "mae"; for classes "accuracy" or "roc_auc", stored as 1 minus the score.
+        A callable returns a loss from `(y, predictions)` on a fold's test rows, and also gets
+        their weights as `sample_weight` if the fit has any. For classes it gets the labels, and
+        the probability of the second class (binomial) or of each (multinomial).
     eps : float, optional
         By default an automatic grid starts as that of `fit_path`, and grows for as long as its last
         alpha is the best and the error still falls. A value fixes its end.
@@ -158,7 +170,7 @@ def cv_path(
     check_parameters("cv_path", _RULES, given)
     problem, grid = pose("cv_path", given), check_alphas(alphas)
     family_rules = FAMILIES[family]
-    scoring = family_rules.default_scoring if scoring is None else scoring
+    scoring = family_rules.deviance_names[0] if scoring is None else scoring
     loss = check_loss(scoring, problem)
     keywords = {} if groups is None else {"groups": groups}
     splits = check_cv(cv, X, problem.y, family_rules.deal_folds, keywords)
@@ -177,7 +189,7 @@ def cv_path(
 _RULES = rules_of(
     cv_path,
     eps=either(NONE, FRACTION),
-    scoring=either(NONE, options("mse", "mae", "deviance"), CALLABLE),
+    scoring=either(NONE, options("mse", "mae", "deviance", "accuracy", "roc_auc"), CALLABLE),
 )
 
 
@@ -204,7 +216,7 @@ def _validate(
         problem, splits, l1_ratios, alphas, eps, bar, with_fold_coefs=loss is not None
     )
     if loss is not None:
-        result["errors"] = score_folds(problem, splits, result["fold_paths"], loss)
+        score_folds(problem, splits, result, loss)
     result["fold_paths"] = []
     return result
 
@@ -235,6 +247,7 @@ def _is_promising(result: Validation) -> bool:
     return bool(
         gain_beyond(alphas, mean) > _WORTHWHILE_GAIN
         and path["converged"][-1]
+        and not path["unbounded"][-1]
         and 1 - path["deviance_ratio"][-1] > _SATURATED
         and alphas[-1] > _SMALLEST_EPS * alphas[0]
     )

@@ -10,12 +10,12 @@ from sklearn.utils.metadata_routing import UNUSED
 from regfast._drop_in import check_precompute, check_start
 from regfast._estimator import LinearRegressor
 from regfast._features import Labels
-from regfast._gaussian import result_types, solve_paths
 from regfast._inputs import check_targets
 from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, BOOLEAN, either, rules_of
 from regfast._path_functions import enet_path
 from regfast._problem import Problem, penalty_from
+from regfast._solve import result_types, solve_paths
 from regfast._types import Data, Doubles, Matrix
 
 

@@ -13,7 +13,6 @@ from regfast._estimator import LinearRegressor
 from regfast._families import FAMILIES
 from regfast._features import Labels, feature_names
 from regfast._folds import check_cv, count_folds
-from regfast._gaussian import validate_paths
 from regfast._inputs import check_targets
 from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, RULES, either, rules_of
@@ -23,6 +22,7 @@ from regfast._precision import in_single_range
 from regfast._problem import Problem, penalty_from
 from regfast._progress import Progress
 from regfast._routing import Splitting
+from regfast._solve import validate_paths
 from regfast._types import Data, Doubles, Matrix
 from regfast._warnings import warn
 

@@ -1,29 +1,100 @@
 """All that the Python layer needs to know about a family, in one table."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from regfast._folds import RowLabels, consecutive_folds
+import numpy as np
+
+from regfast._classes import Classes, number_classes, probabilities
+from regfast._folds import RowLabels, consecutive_folds, stratified_folds
 from regfast._inputs import check_single_target
 from regfast._types import Data, Doubles, Floats
+
+# y as the core reads it, and the classes that it numbers, if any.
+Target: TypeAlias = tuple[Doubles, Classes | None]
 
 
 class Family(NamedTuple):
     """How to read a target, predict it, score predictions and deal the rows into folds."""
 
-    check_target: Callable[[Data, int, str], Doubles]  # from y, the row count and the caller's name
+    # From y, the row count, the weights and the caller's name.
+    check_target: Callable[[Data, int, Doubles | None, str], Target]
     mean_response: Callable[[Floats], Floats]  # from the linear predictor
-    default_scoring: str
-    deviance_names: tuple[str, ...]  # the scorings that the core's held-out deviance answers
+    deviance_names: tuple[str, ...]  # the scorings that the core answers; the first is the default
+    other_scorings: tuple[str, ...]
     deal_folds: Callable[[Doubles, int], RowLabels]  # from y and a count
+    per_class: bool = False  # whether each class has a linear predictor of its own
+    why_unbounded: str = ""  # what puts the minimum at infinity
 
+
+def _numbers(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
+    return check_single_target(y, n_rows, owner).ravel(), None
+
+
+def _counts(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
+    counts, _ = _numbers(y, n_rows, weights, owner)
+    least = counts.argmin()
+    if counts[least] < 0:
+        raise ValueError(
+            "Some value(s) of y are out of the valid range of the Poisson loss: a count cannot be "
+            f"negative, but y is {counts[least]:g} at index {least}."
+        )
+    if not (counts if weights is None else counts[weights > 0]).any():
+        raise ValueError("A Poisson fit needs a positive count, but every weighted y is 0.")
+    return counts, None
+
+
+def _classes(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
+    return number_classes(y, n_rows, weights)
+
+
+def _two_classes(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
+    numbers, classes = number_classes(y, n_rows, weights)
+    if len(classes) > 2:
+        raise ValueError(
+            f"family='binomial' takes 2 classes, but y has {len(classes)}. "
+            "Use family='multinomial'."
+        )
+    return numbers, classes
+
+
+def _in_order(y: Doubles, count: int) -> RowLabels:
+    return consecutive_folds(len(y), count)
+
+
+_SEPARABLE = "the classes are separable, wholly or in part, by columns that have no penalty"
 
 FAMILIES = {
     "gaussian": Family(
-        check_target=lambda y, n_rows, owner: check_single_target(y, n_rows, owner).ravel(),
+        check_target=_numbers,
         mean_response=lambda eta: eta,
-        default_scoring="mse",
         deviance_names=("mse", "deviance"),
-        deal_folds=lambda y, count: consecutive_folds(len(y), count),
+        other_scorings=("mae",),
+        deal_folds=_in_order,
+    ),
+    "binomial": Family(
+        check_target=_two_classes,
+        mean_response=lambda eta: probabilities(eta[..., np.newaxis])[..., 1],
+        deviance_names=("deviance",),
+        other_scorings=("accuracy", "roc_auc"),
+        deal_folds=stratified_folds,
+        why_unbounded=_SEPARABLE,
+    ),
+    "multinomial": Family(
+        check_target=_classes,
+        mean_response=probabilities,
+        deviance_names=("deviance",),
+        other_scorings=("accuracy", "roc_auc"),
+        deal_folds=stratified_folds,
+        per_class=True,
+        why_unbounded=_SEPARABLE,
+    ),
+    "poisson": Family(
+        check_target=_counts,
+        mean_response=np.exp,
+        deviance_names=("deviance",),
+        other_scorings=("mse", "mae"),
+        deal_folds=_in_order,
+        why_unbounded="an unpenalised column, or a mix of them, picks out only zero counts",
     ),
 }

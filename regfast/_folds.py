@@ -57,6 +57,20 @@ def consecutive_folds(n_rows: int, count: int) -> RowLabels:
     return np.repeat(folds, n_rows // count + (folds < n_rows % count))
 
 
+def stratified_folds(y: Doubles, count: int) -> RowLabels:
+    """Label runs of each class's rows, so that the folds are alike in classes and in size.
+
+    The classes line up in order of appearance and are dealt in turn, which gives each fold its
+    quota of each. These are the folds of scikit-learn's unshuffled `StratifiedKFold`.
+    """
+    _, first_rows, classes = np.unique(y, return_index=True, return_inverse=True)
+    line = np.argsort(first_rows[classes], kind="stable")
+    dealt = np.arange(len(y)) % count
+    folds = np.empty(len(y), np.int32)
+    folds[line] = dealt[np.lexsort((dealt, first_rows[classes[line]]))]
+    return folds
+
+
 def count_folds(splits: Splits) -> int:
     """Return the number of splits."""
     return len(splits) if isinstance(splits, list) else int(splits.max()) + 1

@@ -28,8 +28,8 @@ def locate(alphas: Doubles, alpha: float | None, owner: str) -> slice:
     return slice(k, k + 1)
 
 
-def describe(path: Any, **columns: tuple[NDArray[Any], int, str]) -> str:
-    """Tabulate a path's alphas, more columns given as (values, width, format), and violations."""
+def describe(path: Any, *facts: str, **columns: tuple[NDArray[Any], int, str]) -> str:
+    """Tabulate alphas, more columns as (values, width, format), and violations, under facts."""
     m, failures = len(path.alphas), np.count_nonzero(~path.converged)
     outcome = f"{failures} not converged" if failures else "all converged"
     table = {
@@ -38,7 +38,8 @@ def describe(path: Any, **columns: tuple[NDArray[Any], int, str]) -> str:
         **columns,
         "kkt": (path.kkt.reshape(m, -1).max(axis=1), 8, ".1e"),
     }
-    title = f"{type(path).__name__}(alphas: {m}, features: {path.n_features}, {outcome})"
+    summary = ", ".join([f"alphas: {m}", f"features: {path.n_features}", *facts, outcome])
+    title = f"{type(path).__name__}({summary})"
     shown = np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
     return tabulate(title, **{name: (v[shown], w, spec) for name, (v, w, spec) in table.items()})
 

@@ -72,6 +72,18 @@ def check_per_row(values: Data, name: str, n_rows: int) -> Doubles:
     return vector
 
 
+def check_offset(offset: Data, n_rows: int, per_row: tuple[int, ...]) -> Doubles:
+    """Return an offset in the shape of the linear predictor: (n,), or (n, K) in Fortran order."""
+    if not per_row:
+        return check_per_row(offset, "offset", n_rows)
+    matrix, shape = as_finite_doubles(offset, "offset"), (n_rows, *per_row)
+    if matrix.shape != shape:
+        raise ValueError(
+            f"offset.shape == {matrix.shape}, expected {shape}: one value a row and class."
+        )
+    return matrix
+
+
 def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
     """Return non-negative weights that are not all zero, or None for none."""
     if sample_weight is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regfast._classifier import best_classes
+from regfast._classes import best_classes
 from regfast._prediction import linear_predictor, row_blocks
 from regfast._types import Doubles, Integers, Matrix
 

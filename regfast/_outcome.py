@@ -16,13 +16,14 @@ class Outcome:
 
     def __init__(self, tol: float) -> None:
         self.tol = float(tol)
-        self._fits = self._failures = 0
-        self._worst = 0.0
+        self._fits = self._failures = self._unbounded = 0
+        self._worst, self._why_unbounded = 0.0, ""
 
     def record(self, fits: PathArrays | RidgeArrays, method: str) -> None:
         """Count the fits that `method` gave, and refuse any that are not finite."""
         # Most calls have one fit, which lists handle several times faster than NumPy does.
-        if not all(map(math.isfinite, fits["term_sizes"].tolist() + fits["intercepts"].tolist())):
+        sizes = fits["term_sizes"].tolist() + fits["intercepts"].ravel().tolist()
+        if not all(map(math.isfinite, sizes)):
             raise ValueError(
                 f"{method} resulted in non-finite parameter values. "
                 "X or y is too large for double precision: rescale it."
@@ -33,15 +34,30 @@ class Outcome:
             self._failures += converged.count(False)
             self._worst = max(self._worst, float(fits["kkt"].max()))
 
-    def report(self) -> None:
-        """Warn if any fit fell short."""
-        if not self._failures:
-            return
-        from sklearn.exceptions import ConvergenceWarning
+    def record_unbounded(self, path: PathArrays, cause: str) -> None:
+        """Count the points of a recorded path whose minimum is at infinity."""
+        if count := path["unbounded"].tolist().count(True):
+            self._unbounded += count
+            self._failures -= int((path["unbounded"] & ~path["converged"]).sum())
+            self._why_unbounded = cause
 
-        warn(
-            "Objective did not converge. You might want to increase the number of iterations. "
-            f"{self._failures} of {self._fits} fits fell short of tol={self.tol:g}, and the worst "
-            f"relative violation of the optimality conditions is {self._worst:.3g}.",
-            ConvergenceWarning,
-        )
+    def report(self) -> None:
+        """Warn once if any fit has no optimum or fell short of it."""
+        faults = []
+        if self._unbounded:
+            faults.append(
+                f"{self._unbounded} of {self._fits} fits have no finite optimum, because "
+                f"{self._why_unbounded}. Their coefficients are finite only because the solver "
+                "stopped. Penalise those columns (a finite C or a positive alpha, with a positive "
+                "penalty_factor), bound them with lower and upper, or drop them."
+            )
+        if self._failures:
+            faults.append(
+                "Objective did not converge. You might want to increase the number of iterations. "
+                f"{self._failures} of {self._fits} fits fell short of tol={self.tol:g}, and the "
+                f"worst relative violation of the optimality conditions is {self._worst:.3g}."
+            )
+        if faults:
+            from sklearn.exceptions import ConvergenceWarning
+
+            warn(" ".join(faults), ConvergenceWarning)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from regfast._classes import Classes, best_classes, probabilities
 from regfast._families import FAMILIES
-from regfast._gaussian import result_types, solve_paths
 from regfast._grid import describe, locate
-from regfast._inputs import check_per_row
+from regfast._inputs import check_offset
 from regfast._parameters import FRACTION, NONE, check_parameters, either, rules_of
 from regfast._penalty import check_alphas
 from regfast._prediction import check_new_rows, linear_predictor
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
+from regfast._solve import result_types, solve_paths
 from regfast._types import Data, Doubles, Floats, Integers, Names
 
 if TYPE_CHECKING:
@@ -33,18 +35,22 @@ class Path:
     Attributes
     ----------
     alphas : ndarray of shape (m,)
-    intercepts : ndarray of shape (m,)
+    intercepts : ndarray of shape (m,), or (m, K) if multinomial
     kkt : ndarray of shape (m,)
         The worst violation of a column's optimality condition, relative to its L1 penalty.
     converged : ndarray of bool, of shape (m,)
+        False where the fit fell short of `tol`, or has no finite optimum.
     deviance_ratio : ndarray of shape (m,)
-        The share of the null model's deviance that is explained: R squared on the training rows.
+        The share of the null model's deviance that is explained on the training rows: for squared
+        loss, R squared.
     n_features : int
     feature_names : ndarray of str, or None
         The column names of X, if it was a data frame whose labels are strings.
     has_offset : bool
         Whether the fit had an offset, so that predictions need one.
     family : str
+    classes : ndarray of shape (K,), or None
+        The sorted labels, if y held classes. Binomial coefficients are those of the second.
     """
 
     __module__ = "regfast"
@@ -58,6 +64,7 @@ class Path:
     feature_names: Names | None
     has_offset: bool
     family: str
+    classes: Classes | None
     # The coefficients in CSR form.
     _data: Floats
     _indices: Integers
@@ -65,38 +72,52 @@ class Path:
 
     @property
     def coefs(self) -> Floats:
-        """The coefficients as a dense (m, p) array, built anew on each access."""
-        return self.sparse_coefs.toarray()
+        """The coefficients as a dense (m, p) or (m, K, p) array, built anew on each access."""
+        return self.sparse_coefs.toarray().reshape(*self.intercepts.shape, self.n_features)
 
     @property
     def sparse_coefs(self) -> sparse.csr_array[Any, tuple[int, int]]:
-        """The coefficients as a sparse (m, p) array."""
-        shape = len(self.alphas), self.n_features
+        """The coefficients as a sparse (m, p) array, or (m, K p) with class after class."""
+        shape = len(self.alphas), math.prod(self.intercepts.shape[1:]) * self.n_features
         return sparse.csr_array((self._data, self._indices, self._indptr), shape, copy=True)
 
     @property
     def n_nonzero(self) -> Integers:
-        """The number of nonzero coefficients at each alpha."""
+        """The number of nonzero coefficients at each alpha, over all classes."""
         return np.diff(self._indptr)
 
-    def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
-        """Return the mean response, which for squared loss is `decision_function`."""
-        return FAMILIES[self.family].mean_response(self.decision_function(X, alpha, offset=offset))
+    def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> NDArray[Any]:
+        """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all."""
+        eta = self.decision_function(X, alpha, offset=offset)
+        if self.classes is None:
+            return FAMILIES[self.family].mean_response(eta)
+        return self.classes[best_classes(self._by_class(eta))]
+
+    def predict_proba(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
+        """Return the probabilities of `classes`: (n, K) at one of `alphas`, or (n, m, K) at all."""
+        if self.classes is None:
+            raise ValueError(f"predict_proba needs classes, but the family is {self.family!r}.")
+        return probabilities(self._by_class(self.decision_function(X, alpha, offset=offset)))
 
     def decision_function(
         self, X: Data, alpha: float | None = None, *, offset: Data = None
     ) -> Floats:
-        """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all."""
+        """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all.
+
+        A multinomial path adds a last axis of length K.
+        """
         points = locate(self.alphas, alpha, "Path.predict")
         if self.has_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so it needs one to predict.")
         matrix = check_new_rows(X, self.n_features, self.feature_names, "Path")
 
-        coefs = self.sparse_coefs[points]
+        intercepts = self.intercepts[points]
+        coefs = self.sparse_coefs[points].reshape((intercepts.size, self.n_features)).tocsr()
         used = np.unique(coefs.indices)
-        eta = linear_predictor(matrix, coefs[:, used].toarray().T, self.intercepts[points], used)
+        eta = linear_predictor(matrix, coefs[:, used].toarray().T, intercepts.ravel(), used)
+        eta = eta.reshape(len(eta), *intercepts.shape)
         if offset is not None:
-            eta = eta + check_per_row(offset, "offset", len(eta))[:, np.newaxis]
+            eta = eta + check_offset(offset, len(eta), intercepts.shape[1:])[:, np.newaxis]
         return eta if alpha is None else eta[:, 0]
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -105,9 +126,16 @@ class Path:
 
         return plot_path(self, ax)
 
+    def _by_class(self, eta: Floats) -> Floats:
+        return eta if FAMILIES[self.family].per_class else eta[..., np.newaxis]
+
     def __repr__(self) -> str:
+        facts = [] if self.family == "gaussian" else [f"family: {self.family}"]
+        if self.classes is not None:
+            facts.append(f"classes: {len(self.classes)}")
         return describe(
             self,
+            *facts,
             n_nonzero=(self.n_nonzero, 10, "d"),
             deviance_ratio=(self.deviance_ratio, 15, "z.4f"),
         )
@@ -138,21 +166,25 @@ def fit_path(
 
     Each point minimises, over the intercept b and coefficients B with `lower <= B <= upper`::
 
-        sum_i w_i (y_i - offset_i - b - x_i B)^2 / (2 sum_i w_i)
+        sum_i w_i loss(y_i, offset_i + b + x_i B) / sum_i w_i
         + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
 
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
     y : array of shape (n,)
-    family : "gaussian"
+        Numbers, labels of any one type, or counts and rates that are not negative.
+    family : "gaussian", "binomial", "multinomial" or "poisson"
+        The loss is `(y - eta)^2 / 2`, or else the negative log-likelihood. A multinomial model has
+        an intercept and coefficients for each of its K classes, all under the same penalty.
     l1_ratio : float from 0 (ridge) to 1 (lasso)
     alphas : int or array
         The values, in any order, or the length of a geometric grid that starts at the smallest
         alpha that keeps every penalised column out.
     eps : float, optional
         The last alpha of that grid over the first: by default 1e-2 if n < p, else 1e-4.
-    sample_weight, offset : arrays of shape (n,), optional
+    sample_weight : array of shape (n,), optional
+    offset : array of shape (n,), or (n, K) if multinomial, optional
     fit_intercept : bool
     standardize : bool
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
@@ -189,12 +221,13 @@ def make_path(problem: Problem, path: PathArrays) -> Path:
         alphas=path["alphas"],
         intercepts=path["intercepts"].astype(intercept_type, copy=False),
         kkt=path["kkt"],
-        converged=path["converged"],
+        converged=path["converged"] & ~path["unbounded"],
         deviance_ratio=path["deviance_ratio"],
         n_features=problem.X.shape[1],
         feature_names=problem.feature_names,
         has_offset=problem.offset is not None,
         family=problem.family,
+        classes=problem.classes,
         _data=path["data"].astype(coef_type, copy=False),
         _indices=path["indices"],
         _indptr=path["indptr"],

@@ -4,13 +4,13 @@ from typing import Any
 
 from regfast._drop_in import check_precompute, check_start, progress_mode
 from regfast._features import column_labels
-from regfast._gaussian import dense_coefs, result_types, solve_paths
 from regfast._inputs import check_matrix, check_single_target, check_weights
 from regfast._outcome import Outcome
 from regfast._parameters import NONE, RULES, check_parameters, either, options, rules_of
 from regfast._penalty import check_alphas
 from regfast._problem import Problem, penalty_from
 from regfast._progress import Progress
+from regfast._solve import dense_coefs, result_types, solve_paths
 from regfast._types import Data
 from regfast._warnings import warn
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import optimize
 
+from regfast._scoring import SCORES
 from regfast._types import Doubles, Floats, Integers, Names
 
 if TYPE_CHECKING:
@@ -30,8 +31,15 @@ def plot_path(path: "Path", ax: "Axes | None" = None) -> "Axes":
     """Draw the coefficients that are ever nonzero, under their count."""
     ax, coefs = _axes(ax), path.sparse_coefs
     used = np.unique(coefs.indices)
-    curves = coefs[:, used].toarray()
-    _draw_curves(ax, path.alphas, curves, lambda j: _name(path.feature_names, used[j]))
+
+    def name(curve: int) -> str:
+        predictor, column = divmod(used[curve], path.n_features)
+        feature = _name(path.feature_names, column)
+        if path.classes is None or path.intercepts.ndim == 1:
+            return feature
+        return " ".join(f"{path.classes[predictor]}: {feature}".split())
+
+    _draw_curves(ax, path.alphas, coefs[:, used].toarray(), name)
     _draw_sizes(ax, path.alphas, path.n_nonzero, "d", "nonzero coefficients")
     return ax
 
@@ -60,7 +68,8 @@ def plot_cv_path(cv_path: "CVPath", ax: "Axes | None" = None) -> "Axes":
         label = f"alpha_{rule} = {alpha:.3g}"
         ax.axvline(alpha, color="0.3", linestyle=style, linewidth=1, label=label)
     ax.legend(loc="best", fontsize="small", framealpha=1)
-    ax.set_ylabel(f"cross-validated {cv_path.scoring}", parse_math=False, usetex=False)
+    error = f"1 - {cv_path.scoring}" if cv_path.scoring in SCORES else cv_path.scoring
+    ax.set_ylabel(f"cross-validated {error}", parse_math=False, usetex=False)
     _draw_alphas(ax, alphas, spare=0)
     _draw_sizes(ax, alphas, cv_path.path.n_nonzero, "d", "nonzero coefficients")
     return ax

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from regfast._classes import Classes
 from regfast._families import FAMILIES
 from regfast._features import Labels, column_labels, feature_names
-from regfast._inputs import check_matrix, check_per_row, check_weights
+from regfast._inputs import check_matrix, check_offset, check_weights
 from regfast._outcome import Outcome
 from regfast._penalty import Penalty, check_penalty
 from regfast._types import Doubles, Matrix, Names
@@ -28,6 +29,14 @@ class Problem(NamedTuple):
     max_nonzero: int | None = None
     n_jobs: int | None = None
     feature_names: Names | None = None
+    classes: Classes | None = None  # which y numbers from 0
+
+    @property
+    def per_row(self) -> tuple[int, ...]:
+        """The shape of a row's linear predictor: (K,) if each class has one, else ()."""
+        if self.classes is None or not FAMILIES[self.family].per_class:
+            return ()
+        return (len(self.classes),)
 
     @property
     def default_eps(self) -> float:
@@ -40,20 +49,25 @@ def pose(owner: str, given: Mapping[str, Any]) -> Problem:
     """Check the data among the arguments of `fit_path` or `cv_path`."""
     X, labels = check_matrix(given["X"]), column_labels(given["X"])
     n, p = X.shape
-    return Problem(
+    weights = check_weights(given["sample_weight"], n)
+    y, classes = FAMILIES[given["family"]].check_target(given["y"], n, weights, owner)
+    problem = Problem(
         X,
-        FAMILIES[given["family"]].check_target(given["y"], n, owner),
-        check_weights(given["sample_weight"], n),
+        y,
+        weights,
         penalty_from(given, p, labels),
         given["fit_intercept"],
         given["max_iter"],
         Outcome(given["tol"]),
         family=given["family"],
-        offset=None if given["offset"] is None else check_per_row(given["offset"], "offset", n),
         max_nonzero=given["max_nonzero"],
         n_jobs=given["n_jobs"],
         feature_names=feature_names(labels),
+        classes=classes,
     )
+    if given["offset"] is None:
+        return problem
+    return problem._replace(offset=check_offset(given["offset"], n, problem.per_row))
 
 
 def penalty_from(given: Mapping[str, Any], n_columns: int, labels: Labels) -> Penalty:

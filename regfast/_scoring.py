@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,68 +12,92 @@ from scipy import sparse
 
 from regfast._families import FAMILIES
 from regfast._folds import Splits, held_out_rows
+from regfast._losses import error_rate, ranking_error, weighted_mean
 from regfast._prediction import row_blocks
 
 if TYPE_CHECKING:
     from regfast._problem import Problem
-    from regfast._regfast_core import PathArrays
+    from regfast._regfast_core import PathArrays, Validation
     from regfast._types import Doubles, Integers, Matrix
 
-Loss: TypeAlias = Callable[..., Any]
+# From a fold's y, linear predictors and weights. None means that these rows cannot be scored.
+Loss: TypeAlias = "Callable[[Doubles, Doubles, Doubles | None], float | None]"
+
+# Each is stored as 1 minus the score.
+SCORES: dict[str, Loss] = {"accuracy": error_rate, "roc_auc": ranking_error}
+_DISTANCES = {"mse": np.square, "mae": np.abs}
 
 # The predictions or coefficients held at once. Each further batch of alphas reads the rows again.
 _BATCH_VALUES = 1 << 20
 _MIN_BATCH = 8
 
 
-def _mean_absolute_error(
-    y: Doubles, predictions: Doubles, sample_weight: Doubles | None = None
-) -> float:
-    shares = None if sample_weight is None else sample_weight / sample_weight.max()
-    return float(np.average(np.abs(y - predictions), weights=shares))
+def check_loss(scoring: str | Callable[..., Any], problem: Problem) -> Loss | None:
+    """Return the function that scores a fold, or None if the core's deviance is the score."""
+    if not isinstance(scoring, str):
+        return _users_loss(scoring, problem)
+    family = FAMILIES[problem.family]
+    if scoring in family.deviance_names:
+        return None
+    if scoring not in family.other_scorings:
+        names = ", ".join(map(repr, family.deviance_names + family.other_scorings))
+        raise ValueError(
+            f"scoring={scoring!r} does not apply to family={problem.family!r}. Use {names} or a "
+            "callable."
+        )
+    if scoring in SCORES:
+        return SCORES[scoring]
+    distance = _DISTANCES[scoring]
+    return lambda y, eta, weights: weighted_mean(distance(y - family.mean_response(eta)), weights)
 
 
-_LOSSES = {"mae": _mean_absolute_error}
+def score_folds(problem: Problem, splits: Splits, result: Validation, loss: Loss) -> None:
+    """Put the held-out losses in `result`. A fold that has none gets NaN, and loses its weight."""
+    for fold, path in enumerate(result["fold_paths"]):
+        if not result["held_out"][fold]:
+            continue
+        losses = _score_path(problem, held_out_rows(splits, fold), path, loss)
+        result["errors"][:, fold] = np.array(losses, np.float64)
+        if None in losses:
+            result["held_out"][fold] = 0
+            if not result["held_out"].any():
+                raise ValueError("scoring='roc_auc' needs a fold whose test rows hold two classes.")
 
 
-def check_loss(scoring: str | Loss, problem: Problem) -> Loss | None:
-    """Return the function that scores predictions, or None if the core's deviance is the score."""
-    if isinstance(scoring, str):
-        return None if scoring in FAMILIES[problem.family].deviance_names else _LOSSES[scoring]
+def _users_loss(scoring: Callable[..., Any], problem: Problem) -> Loss:
     keywords = {} if problem.weights is None else {"sample_weight": None}
     try:
         inspect.signature(scoring).bind(None, None, **keywords)
     except TypeError as error:
         call = f"scoring(y, predictions{', sample_weight=weights' if keywords else ''})"
         raise TypeError(f"scoring must accept the call {call}: {error}.") from None
-    return scoring
+
+    def loss(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
+        truth = y if problem.classes is None else problem.classes[y.astype(np.intp)]
+        predictions = FAMILIES[problem.family].mean_response(eta)
+        return _as_number(scoring(truth, predictions, **dict.fromkeys(keywords, weights)))
+
+    return loss
 
 
-def score_folds(problem: Problem, splits: Splits, paths: list[PathArrays], loss: Loss) -> Doubles:
-    """Return the (m, folds) losses on the held-out rows: NaN for a fold where none has weight."""
-    errors = np.full((len(paths[0]["alphas"]), len(paths)), np.nan)
-    for fold, path in enumerate(paths):
-        rows = held_out_rows(splits, fold)
-        if problem.weights is None or problem.weights[rows].any():
-            errors[:, fold] = _score_path(problem, rows, path, loss)
-    return errors
-
-
-def _score_path(problem: Problem, rows: Integers, path: PathArrays, loss: Loss) -> list[float]:
-    m, losses = len(path["alphas"]), []
-    used, places = np.unique(path["indices"], return_inverse=True)
-    coefs = sparse.csr_array((path["data"], places, path["indptr"]), (m, len(used)))
-    size = max(_MIN_BATCH, _BATCH_VALUES // max(len(rows), len(used)))
+def _score_path(
+    problem: Problem, rows: Integers, path: PathArrays, loss: Loss
+) -> list[float | None]:
+    m, width, losses = len(path["alphas"]), math.prod(problem.per_row), []
+    predictors, columns = np.divmod(path["indices"], problem.X.shape[1])
+    used, places = np.unique(columns, return_inverse=True)
+    entries = path["data"], predictors * len(used) + places, path["indptr"]
+    coefs = sparse.csr_array(entries, (m, width * len(used)))
+    size = max(_MIN_BATCH, _BATCH_VALUES // (width * max(len(rows), len(used))))
     for first in range(0, m, size):
-        batch = slice(first, first + size)
-        eta = _product(problem.X, rows, used, np.asarray(coefs[batch].toarray(), np.float64))
-        eta += path["intercepts"][batch, np.newaxis]
-        if problem.offset is not None:
-            eta += problem.offset[rows]
-        for predictions in FAMILIES[problem.family].mean_response(eta):
+        intercepts = path["intercepts"][first : first + size]
+        batch = np.asarray(coefs[first : first + size].toarray(), np.float64)
+        products = _product(problem.X, rows, used, batch.reshape(intercepts.size, len(used)))
+        for eta in products.reshape(*intercepts.shape, -1) + intercepts[..., np.newaxis]:
             # Each call gets arrays of its own, which it may overwrite.
-            keywords = {} if problem.weights is None else {"sample_weight": problem.weights[rows]}
-            losses.append(_as_number(loss(problem.y[rows], predictions, **keywords)))
+            shifted = eta.T if problem.offset is None else eta.T + problem.offset[rows]
+            weights = None if problem.weights is None else problem.weights[rows]
+            losses.append(loss(problem.y[rows], shifted, weights))
     return losses
 
 

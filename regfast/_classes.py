@@ -1,0 +1,116 @@
+"""Class labels of any type as numbers, and the classes and probabilities that scores stand for.
+
+Scores have the classes along their last axis. A single score is the log odds of the second of two.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from regfast._arrays import check_finite
+from regfast._inputs import check_given, check_length
+from regfast._types import Data, Doubles, Floats, Integers
+
+Classes: TypeAlias = NDArray[Any]
+
+
+def as_labels(y: Data) -> NDArray[Any]:
+    """Return y as an array of any type."""
+    check_given(y)
+    if sparse.issparse(y):
+        raise TypeError("Sparse data was passed for y, but dense data is required.")
+    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
+        raise ValueError("Input y contains a masked value.")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "U" and isinstance(y, (list, tuple)):
+        # NumPy would spell a NaN or a number among strings as text.
+        objects = np.asarray(y, dtype=object)
+        if not all(issubclass(kind, str) for kind in set(map(type, objects.flat))):
+            return objects
+    return labels
+
+
+def number_classes(y: Data, n_rows: int, weights: Doubles | None) -> tuple[Doubles, Classes]:
+    """Return the number of each row's class, from 0, and the sorted classes."""
+    labels = as_labels(y)
+    if labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
+        raise ValueError(f"y should be a 1d array of labels, but it has shape {labels.shape}.")
+    check_length(labels, n_rows)
+    labels = labels.ravel()
+    if labels.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: y has dtype {labels.dtype}.")
+    if labels.dtype.kind == "f":
+        check_finite(labels, "y")
+    try:
+        numbers, classes = _number_two(labels) or _number_many(labels)
+    except TypeError:
+        raise ValueError("The labels in y are of mixed types, or some are missing.") from None
+    _check_discrete(classes)
+
+    weighted = numbers if weights is None else numbers[weights > 0]
+    if weighted.min() == weighted.max():
+        rows = "y holds" if len(classes) == 1 else "the rows with positive weight hold"
+        raise ValueError(
+            f"A classifier needs samples of at least 2 classes, but {rows} only one class: "
+            f"{classes.tolist()[int(weighted[0])]!r}."
+        )
+    return numbers, classes
+
+
+def best_classes(scores: Floats) -> Integers:
+    """Return the number of the winning class."""
+    if scores.shape[-1] == 1:
+        return (scores[..., 0] > 0).astype(np.intp)
+    return np.asarray(scores.argmax(axis=-1))
+
+
+def probabilities(scores: Floats) -> Floats:
+    """Return the probability of each class."""
+    odds = np.exp(_against_best(scores))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def log_probabilities(scores: Floats) -> Floats:
+    """Return their logarithms, which stay finite where a probability underflows."""
+    gaps = _against_best(scores)
+    return np.asarray(gaps - np.logaddexp.reduce(gaps, axis=-1, keepdims=True))
+
+
+def _against_best(scores: Floats) -> Floats:
+    """Return the log odds of each class against the likeliest."""
+    if scores.shape[-1] == 1:
+        return np.minimum(np.concatenate([-scores, scores], axis=-1), 0)
+    return np.asarray(scores - scores.max(axis=-1, keepdims=True))
+
+
+def _number_two(labels: NDArray[Any]) -> tuple[Doubles, Classes] | None:
+    """Number exactly two classes by comparing, which is several times faster than sorting."""
+    is_first = labels == labels[:1]
+    other = int(is_first.argmin())
+    is_other = labels == labels[other : other + 1]
+    if not (is_first ^ is_other).all():
+        return None
+    if labels[0] < labels[other]:
+        return is_other.astype(np.float64), labels[[0, other]]
+    return is_first.astype(np.float64), labels[[other, 0]]
+
+
+def _number_many(labels: NDArray[Any]) -> tuple[Doubles, Classes]:
+    if labels.dtype != object:
+        classes = np.unique(labels)
+        return classes.searchsorted(labels).astype(np.float64), classes
+    places = {label: place for place, label in enumerate(sorted(set(labels)))}
+    numbers = np.fromiter(map(places.__getitem__, labels), np.float64, len(labels))
+    return numbers, np.fromiter(places, object, len(places))
+
+
+def _check_discrete(classes: Classes) -> None:
+    if (classes != classes).any() or any(label is None for label in classes):
+        raise ValueError("Some labels in y are missing.")
+    for label in classes.tolist():
+        if isinstance(label, (float, np.floating)) and not float(label).is_integer():
+            raise ValueError(
+                f"Unknown label type: continuous. y must hold classes, but it holds {label}."
+            )
