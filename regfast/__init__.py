@@ -19,7 +19,10 @@ __all__ = [
     "ElasticNetCV",
     "Lasso",
     "LassoCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
     "Path",
+    "PoissonRegressor",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
@@ -40,6 +43,9 @@ _DROP_INS = {
     "ElasticNetCV": "regfast._elastic_net_cv",
     "Lasso": "regfast._elastic_net",
     "LassoCV": "regfast._elastic_net_cv",
+    "LogisticRegression": "regfast._logistic",
+    "LogisticRegressionCV": "regfast._logistic_cv",
+    "PoissonRegressor": "regfast._poisson",
     "Ridge": "regfast._ridge",
     "RidgeCV": "regfast._ridge_cv",
     "RidgeClassifier": "regfast._ridge",
@@ -52,7 +58,10 @@ _DROP_INS = {
 if TYPE_CHECKING:
     from regfast._elastic_net import ElasticNet, Lasso
     from regfast._elastic_net_cv import ElasticNetCV, LassoCV
+    from regfast._logistic import LogisticRegression
+    from regfast._logistic_cv import LogisticRegressionCV
     from regfast._path_functions import enet_path, lasso_path
+    from regfast._poisson import PoissonRegressor
     from regfast._ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._ridge_cv import RidgeClassifierCV, RidgeCV
 else:

@@ -81,7 +81,7 @@ def log_probabilities(scores: Floats) -> Floats:
 def _against_best(scores: Floats) -> Floats:
     """Return the log odds of each class against the likeliest."""
     if scores.shape[-1] == 1:
-        return np.minimum(np.concatenate([-scores, scores], axis=-1), 0)
+        return np.asarray(np.minimum(np.concatenate([-scores, scores], axis=-1), 0))
     return np.asarray(scores - scores.max(axis=-1, keepdims=True))
 
 

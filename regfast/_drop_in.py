@@ -1,4 +1,4 @@
-"""What only scikit-learn's signatures have: a start, a Gram matrix and `verbose`."""
+"""What only scikit-learn's signatures have: l1_ratios, a start, a Gram matrix and `verbose`."""
 
 import numpy as np
 
@@ -13,6 +13,14 @@ _GRAM_TOLERANCE = 1e-3
 def progress_mode(verbose: bool | int) -> bool | str:
     """Return the `progress` that `verbose` stands for."""
     return True if verbose else "auto"
+
+
+def check_l1_ratios(l1_ratios: Data, name: str) -> Doubles:
+    """Return the candidates of a cross-validation as a vector."""
+    values = np.atleast_1d(as_finite_doubles(l1_ratios, name))
+    if values.ndim != 1 or not values.size or values.min() < 0 or values.max() > 1:
+        raise ValueError(f"{name} must be one or more numbers from 0 to 1, not {values}.")
+    return values
 
 
 def check_start(coefs: Data, name: str, n_targets: int, n_columns: int) -> Doubles:

@@ -5,10 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from regfast._arrays import as_finite_doubles
 from regfast._curve import choose, gain_beyond
 from regfast._cv_path import CVPath, make_cv_path
-from regfast._drop_in import check_precompute, progress_mode
+from regfast._drop_in import check_l1_ratios, check_precompute, progress_mode
 from regfast._estimator import LinearRegressor
 from regfast._families import FAMILIES
 from regfast._features import Labels, feature_names
@@ -53,7 +52,7 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, **params: Any
     ) -> dict[str, Any]:
         problem, grid = self._pose(X, y, weights, labels), check_alphas(self.alphas)
-        l1_ratios = _check_l1_ratios(getattr(self, "l1_ratio", 1.0))
+        l1_ratios = check_l1_ratios(getattr(self, "l1_ratio", 1.0), "l1_ratio")
         keywords = self._route(weights, params).split
         splits = check_cv(self.cv, X, problem.y, FAMILIES["gaussian"].deal_folds, keywords)
         if self.rule == "1se" and count_folds(splits) < 2:
@@ -129,13 +128,6 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = False
         return tags
-
-
-def _check_l1_ratios(l1_ratio: Data) -> Doubles:
-    values = np.atleast_1d(as_finite_doubles(l1_ratio, "l1_ratio"))
-    if values.ndim != 1 or not values.size or values.min() < 0 or values.max() > 1:
-        raise ValueError(f"l1_ratio must be one or more numbers from 0 to 1, not {values}.")
-    return values
 
 
 class ElasticNetCV(_ChosenPenalty):

@@ -19,7 +19,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     _rules: ClassVar[dict[str, Rule]]
     fit_intercept: bool
-    coef_: Floats
+    coef_: Any
     intercept_: Any
 
     def _solve(
@@ -53,9 +53,13 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             "intercept_": intercept if self.fit_intercept else 0.0,
         }
 
+    def _dense_coefs(self) -> Floats:
+        """Return `coef_`, which `sparsify` or the user may have replaced."""
+        return np.asarray(self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_)
+
     def _linear_predictor(self, X: Data) -> Floats:
         check_is_fitted(self)
-        owner, coefs = type(self).__name__, np.asarray(self.coef_)
+        owner, coefs = type(self).__name__, self._dense_coefs()
         fitted_names = getattr(self, "feature_names_in_", None)
         matrix = check_new_rows(X, coefs.shape[-1], fitted_names, owner)
         names = feature_names(column_labels(X))

@@ -31,14 +31,20 @@ def _numbers(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Targe
     return check_single_target(y, n_rows, owner).ravel(), None
 
 
-def _counts(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
-    counts, _ = _numbers(y, n_rows, weights, owner)
+def check_counts(y: Data, n_rows: int, owner: str) -> Doubles:
+    """Return a vector of counts or rates, and refuse a negative one."""
+    counts = check_single_target(y, n_rows, owner).ravel()
     least = counts.argmin()
     if counts[least] < 0:
         raise ValueError(
             "Some value(s) of y are out of the valid range of the Poisson loss: a count cannot be "
             f"negative, but y is {counts[least]:g} at index {least}."
         )
+    return counts
+
+
+def _counts(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
+    counts = check_counts(y, n_rows, owner)
     if not (counts if weights is None else counts[weights > 0]).any():
         raise ValueError("A Poisson fit needs a positive count, but every weighted y is 0.")
     return counts, None

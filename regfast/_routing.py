@@ -48,17 +48,21 @@ class Splitting(LinearModel):
 
     def _route(self, weights: Doubles | None, params: dict[str, Any]) -> Metadata:
         """Share out the keywords of `fit`. Without routing, the scorer gets the weights."""
-        weighted = {} if weights is None else {"sample_weight": weights}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params, **weighted)
-            return Metadata(routed.splitter.split, routed.get("scorer", {}).get("score", {}))
-        if params:
+        keywords = self._check_keywords("fit", weights, params)
+        if not get_config()["enable_metadata_routing"]:
+            return Metadata({}, keywords)
+        routed = process_routing(self, "fit", **keywords)
+        return Metadata(routed.splitter.split, routed.get("scorer", {}).get("score", {}))
+
+    def _check_keywords(self, method: str, weights: Data, params: dict[str, Any]) -> dict[str, Any]:
+        """Return all the metadata that a method was given. Only weights need no routing."""
+        if params and not get_config()["enable_metadata_routing"]:
             raise ValueError(
-                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
-                "if enable_metadata_routing=True, which you can set using `sklearn.set_config`. "
-                f"Got {sorted(params)}."
+                f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "
+                "supported if enable_metadata_routing=True, which you can set using "
+                f"`sklearn.set_config`. Got {sorted(params)}."
             )
-        return Metadata({}, weighted)
+        return params if weights is None else params | {"sample_weight": weights}
 
 
 class CrossValidated(Splitting):
@@ -79,7 +83,7 @@ class CrossValidated(Splitting):
 
     def _scorer(self) -> Any:
         scorer = check_scoring(scoring=self._metric())
-        if self.scoring is None and get_config()["enable_metadata_routing"]:
+        if self._metric() is not self.scoring and get_config()["enable_metadata_routing"]:
             scorer.set_score_request(sample_weight=True)
         return scorer
 

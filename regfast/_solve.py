@@ -47,8 +47,10 @@ def solve_paths(
         progress = bar.expect(n_paths * _length(alphas)) if bar else None
         run = *_limits(problem), progress, n_threads
         if family is None:
-            return _regfast_core.gaussian_paths(*data, *model, columns.select(start), *run)
-        return [_regfast_core.glm_path(*data, family, *model, columns.select_start(start), *run)]
+            gaussian = *data, *model, columns.select(start), *run
+            return _regfast_core.gaussian_paths(*gaussian)
+        glm = *data, family, *model, columns.select_start(start), *run
+        return [_regfast_core.glm_path(*glm)]
 
     size = problem.X.size * n_paths * math.prod(problem.per_row)
     paths = columns.call(lambda: run_on_threads(work, size, problem.n_jobs))

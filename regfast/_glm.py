@@ -1,0 +1,49 @@
+"""What the logistic and Poisson estimators share: reading y, and a fit at one alpha."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from regfast._arrays import as_finite_doubles
+from regfast._classes import as_labels
+from regfast._drop_in import check_start
+from regfast._solve import dense_coefs
+from regfast._warnings import warn
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from regfast._problem import Problem
+    from regfast._regfast_core import PathArrays
+    from regfast._types import Data, Doubles
+
+
+def as_vector(y: Data) -> NDArray[Any]:
+    """Return y as an array. As in scikit-learn, a single column gives a warning."""
+    values = as_labels(y)
+    if values.shape[1:] == (1,):
+        warn(
+            "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
+            DataConversionWarning,
+        )
+    return values
+
+
+def warm_start(coefs: Data, intercepts: Data, problem: Problem) -> Doubles:
+    """Return an earlier fit as the core starts from it: coefficients, then the intercept."""
+    n_predictors, p = math.prod(problem.per_row), problem.X.shape[1]
+    start = np.zeros((n_predictors, p + 1))
+    start[:, :p] = check_start(coefs, "coef_ (warm_start)", n_predictors, p)
+    if problem.fit_intercept:
+        start[:, p] = as_finite_doubles(intercepts, "intercept_ (warm_start)")
+    return start
+
+
+def unpack(path: PathArrays, problem: Problem) -> tuple[Doubles, Doubles]:
+    """Return the (m, predictors, p) coefficients of a path and its (m, predictors) intercepts."""
+    shape, p = (len(path["alphas"]), math.prod(problem.per_row)), problem.X.shape[1]
+    return dense_coefs(path, shape[1] * p).reshape(*shape, p), path["intercepts"].reshape(shape)

@@ -1,0 +1,173 @@
+"""A drop-in for scikit-learn's `LogisticRegression`."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from regfast._drop_in import progress_mode
+from regfast._features import Labels
+from regfast._glm import warm_start
+from regfast._logistic_base import (
+    LOGISTIC_RULES,
+    NAMED_L1_RATIOS,
+    PENALTY_NAMES,
+    LogisticModel,
+    alphas_for,
+)
+from regfast._parameters import NONE, RULES, either, real, rules_of
+from regfast._problem import Problem
+from regfast._progress import Progress
+from regfast._solve import result_types, solve_paths
+from regfast._types import Data, Doubles, Matrix
+from regfast._warnings import warn
+
+
+class LogisticRegression(LogisticModel):
+    """Penalised logistic or softmax regression, in place of scikit-learn's `LogisticRegression`.
+
+    It minimises, over b and B with `lower <= B <= upper`::
+
+        C * sum_i w_i * -log P(y_i | b + x_i B)
+        + sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
+
+    Two classes share one linear predictor. With more, each has its own, under the same penalty.
+
+    Parameters
+    ----------
+    penalty : "l1", "l2", "elasticnet" or None, optional
+        Another spelling, which takes precedence: `l1_ratio=1`, `l1_ratio=0`, `l1_ratio` as given,
+        or `C=inf`.
+    C : float
+        The inverse strength of the penalty. Infinity is no penalty.
+    l1_ratio : float from 0 (ridge) to 1 (lasso)
+    tol : float
+        The largest violation of a column's optimality condition, relative to its L1 penalty.
+    fit_intercept : bool
+    intercept_scaling : float
+        The value of liblinear's constant column. A larger one penalises the intercept less.
+    class_weight : dict or "balanced", optional
+        Factors on the weights of each class's rows. "balanced" makes their totals equal.
+    solver : str
+        Every name takes every penalty, and gives the same fit, but for "liblinear": it takes two
+        classes, and its intercept is the penalised coefficient of a constant column.
+    max_iter : int
+        The most checks of all columns.
+    verbose : bool or int
+        Show a progress bar.
+    warm_start : bool
+        Start from `coef_` and `intercept_`, if there are any.
+    n_jobs : int, optional
+        The number of threads: by default, the cores that the process may use.
+    standardize : bool
+        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
+        the units of X.
+    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
+        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
+    dual, random_state
+        Checked, with no effect.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (K,)
+    coef_ : ndarray of shape (1, p) for the second of two classes, else (K, p)
+    intercept_ : ndarray of shape (1,) or (K,)
+    kkt_ : float
+        The worst violation of a column's optimality condition, on the scale of `tol`.
+    n_iter_ : ndarray of shape (1,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X was a data frame whose labels are strings.
+    """
+
+    __module__ = "regfast"
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Data = None,
+        random_state: int | np.random.RandomState | None = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: bool | int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        standardize: bool = False,
+        penalty_factor: Data = None,
+        lower: Data = None,
+        upper: Data = None,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.lower = lower
+        self.upper = upper
+
+    _rules = rules_of(
+        __init__,
+        **LOGISTIC_RULES,
+        penalty=either(PENALTY_NAMES, NONE),
+        C=real("(0.0, inf]", lambda value: value > 0),
+        l1_ratio=either(RULES["l1_ratio"], NONE),
+    )
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Fit labels of any one type."""
+        return self._fit(X, y, sample_weight)
+
+    def _solve(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> dict[str, Any]:
+        problem = self._pose(X, y, weights, labels, self._l1_ratio())
+        if self.penalty is None and self.C not in (1, math.inf):
+            warn("Setting penalty=None will ignore the C and l1_ratio parameters")
+        alphas = alphas_for([math.inf if self.penalty is None else float(self.C)], problem)
+        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+            [path] = solve_paths(problem, alphas, bar=bar, start=self._start(problem))
+        problem.outcome.report()
+
+        coefs, intercepts = self._unpack(path, problem)
+        is_double = self.solver == "liblinear"  # as in scikit-learn, whatever X is
+        coef_type, intercept_type = (float, float) if is_double else result_types(X, [path])
+        return {
+            "classes_": problem.classes,
+            "coef_": coefs[0].astype(coef_type),
+            "intercept_": intercepts[0].astype(intercept_type),
+            "kkt_": path["kkt"][0],
+            "n_iter_": path["n_iter"].astype(np.int32),
+        }
+
+    def _l1_ratio(self) -> float:
+        if self.penalty in NAMED_L1_RATIOS:
+            if self.l1_ratio and self.l1_ratio != NAMED_L1_RATIOS[self.penalty]:
+                self._warn_of_ignored("l1_ratio")
+            return NAMED_L1_RATIOS[self.penalty]
+        if self.penalty == "elasticnet" and self.l1_ratio is None:
+            raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
+        return self.l1_ratio or 0.0
+
+    def _start(self, problem: Problem) -> Doubles | None:
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return None
+        coefs = self._dense_coefs()
+        if self._penalises_intercept:
+            coefs = np.column_stack([coefs, np.divide(self.intercept_, self.intercept_scaling)])
+        return warm_start(coefs, self.intercept_, problem)

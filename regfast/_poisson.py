@@ -1,0 +1,150 @@
+"""A drop-in for scikit-learn's `PoissonRegressor`."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import kl_div
+from sklearn.base import RegressorMixin
+
+from regfast._drop_in import progress_mode
+from regfast._estimator import LinearModel
+from regfast._families import FAMILIES, check_counts
+from regfast._features import Labels
+from regfast._glm import as_vector, unpack, warm_start
+from regfast._inputs import check_per_row, check_weights
+from regfast._losses import weighted_mean
+from regfast._outcome import Outcome
+from regfast._parameters import options, rules_of
+from regfast._problem import Problem, penalty_from
+from regfast._progress import Progress
+from regfast._solve import result_types, solve_paths
+from regfast._types import Data, Doubles, Floats, Matrix
+
+
+class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
+    """A log-linear model of counts, in place of scikit-learn's `PoissonRegressor`.
+
+    With `eta_i = offset_i + b + x_i B`, it minimises over b and B with `lower <= B <= upper`::
+
+        sum_i w_i (exp(eta_i) - y_i eta_i) / sum_i w_i
+        + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
+
+    `ElasticNet` describes the parameters that are not below.
+
+    Parameters
+    ----------
+    l1_ratio : float from 0 (ridge, as in scikit-learn) to 1 (lasso)
+    solver : "lbfgs" or "newton-cholesky"
+        Checked, with no effect.
+    verbose : bool or int
+        Show a progress bar.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (p,)
+    intercept_ : float
+    kkt_ : float
+        The worst violation of a column's optimality condition, on the scale of `tol`.
+    n_iter_ : int
+    has_offset_ : bool
+        Whether the fit had an offset, so that `predict` and `score` need one.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if X was a data frame whose labels are strings.
+    """
+
+    __module__ = "regfast"
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: bool | int = 0,
+        standardize: bool = False,
+        penalty_factor: Data = None,
+        lower: Data = None,
+        upper: Data = None,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.lower = lower
+        self.upper = upper
+
+    _rules = rules_of(__init__, solver=options("lbfgs", "newton-cholesky"))
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> Self:
+        """Fit counts or rates. For counts over unequal exposures, `offset` is their logarithm."""
+        return self._fit(X, y, sample_weight, offset=offset)
+
+    def predict(self, X: Data, *, offset: Data = None) -> Floats:
+        """Return the expected count, `exp(offset + intercept_ + X @ coef_)`."""
+        eta = self._linear_predictor(X)
+        if offset is not None:
+            eta = eta + check_per_row(offset, "offset", len(eta))
+        elif getattr(self, "has_offset_", False):
+            raise ValueError(
+                "This model was fitted with an offset, so it needs one to predict. "
+                "offset=0 gives the rate for a unit of exposure."
+            )
+        return np.exp(eta)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
+        """Return D squared: the share explained of the deviance of an intercept and the offset."""
+        means = self.predict(X, offset=offset)
+        n = len(means)
+        counts = check_counts(y, n, type(self).__name__)
+        weights = check_weights(sample_weight, n)
+        offsets = check_per_row(0.0 if offset is None else offset, "offset", n)
+        exposures = np.exp(offsets - offsets.max())
+        null = exposures * weighted_mean(counts, weights) / weighted_mean(exposures, weights)
+        left, total = (weighted_mean(kl_div(counts, each), weights) for each in (means, null))
+        return 1 - left / total if total else float(left == 0)
+
+    def _solve(
+        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, offset: Data = None
+    ) -> dict[str, Any]:
+        (n, p), owner = X.shape, type(self).__name__
+        problem = Problem(
+            X,
+            FAMILIES["poisson"].check_target(as_vector(y), n, weights, owner)[0],
+            weights,
+            penalty_from(vars(self), p, labels),
+            self.fit_intercept,
+            self.max_iter,
+            Outcome(self.tol),
+            family="poisson",
+            offset=None if offset is None else check_per_row(offset, "offset", n),
+        )
+        warm = self.warm_start and hasattr(self, "coef_")
+        start = warm_start(self.coef_, self.intercept_, problem) if warm else None
+        with Progress(progress_mode(self.verbose), owner) as bar:
+            [path] = solve_paths(problem, np.array([self.alpha], np.float64), bar=bar, start=start)
+        problem.outcome.report()
+
+        [coefs], [intercepts] = unpack(path, problem)
+        coef_type, intercept_type = result_types(X, [path])
+        return {
+            **self._shaped(coefs.astype(coef_type), intercepts.astype(intercept_type), 1),
+            "kkt_": path["kkt"][0],
+            "n_iter_": path["n_iter"].item(),
+            "has_offset_": offset is not None,
+        }
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
