@@ -65,11 +65,12 @@ class GlmTracker final : public Tracker {
     if (x.ceilings.empty()) {
       x.ceilings.assign(glm_.size(), 1.0);
       for (Index j = 0; j < glm_.x.cols(); ++j) {
-        const double leverage = std::max(1.0, std::abs(glm_.origin()[j]));
+        const Term& term = penalty_[j];
+        const double origin = std::abs(glm_.origin()[j]);
         const double plain = kUnpenalisedScale * x.quadratic.norm(j) * x.quadratic.target_norm();
-        if (plain == 0 || penalty_[j].lower == penalty_[j].upper) continue;
-        double& least = penalty_[j].l1 > 0 ? least_l1_ : least_plain_;
-        least = std::min(least, (penalty_[j].l1 > 0 ? penalty_[j].l1 : plain) / leverage);
+        if (plain == 0 || term.lower == term.upper) continue;
+        if (term.l1 > 0) least_l1_ = std::min(least_l1_, term.l1 / std::max(1.0, origin));
+        if (term.l1 == 0) least_plain_ = std::min(least_plain_, std::min(plain, 1.0) / origin);
       }
     }
     const double least = std::min({1.0, least_plain_, alpha > 0 ? alpha * least_l1_ : 1});

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/cost.hpp"
+
 namespace regfast {
 
 Weights Weights::normalised(const double* raw, Index rows) {
@@ -25,6 +27,13 @@ Indices Weights::positive_rows() const {
 // A matrix that stays in cache is read again more cheaply than it is packed, unless for very many.
 bool Matrix::repays_blocking(Index vectors) const {
   return is_dense() && vectors >= (rows_ * cols_ > (1 << 18) ? 6 : 24);
+}
+
+double Matrix::cross_cost(double old_reading, double new_reading, Index total, Index added) const {
+  const double all = old_reading + new_reading;
+  if (is_dense()) return all * real(added) * cost::kBlocked / cost::kCached;
+  const double row_length = all / cost::kSparse / real(rows_);
+  return new_reading * (40 + row_length) + 2 * real(added * total);
 }
 
 void Summary::recentre(Index j) {

@@ -123,6 +123,9 @@ class Matrix {
   virtual void cross(IndexSpan columns, const double* origin, const Weights& weights,
                      CrossMemo& memo, Block out) const = 0;
 
+  // The cost of adding some columns to such a list, from the cost of reading the old and the new.
+  double cross_cost(double old_reading, double new_reading, Index total, Index added) const;
+
   // out(i, c) = scales[i] x(rows[i], first + c), for rising `rows`. Pads with zeros to whole lines.
   virtual void pack(IndexSpan rows, const double* scales, Index first, const double* origin,
                     Block out) const = 0;

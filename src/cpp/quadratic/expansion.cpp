@@ -91,6 +91,11 @@ void Expansion::accept(IndexSpan support, const double* coefs) {
   on_jump(true);
 }
 
+std::pair<double, double> Expansion::intercept_step() const {
+  const double slope = std::reduce(centre_.slopes.data, centre_.slopes.data + glm_.rows());
+  return {slope / (mean_curvature(centre_)), slope};
+}
+
 bool Expansion::focus(IndexSpan working) {
   const bool is_new = std::exchange(is_outdated_, false);
   if (is_new) hessians_ = RowHessians(centre_, glm_.weights);

@@ -4,7 +4,7 @@
 // hold for the GLM. Its Hessian may be that of an earlier centre, for as long as that serves.
 #pragma once
 
-#include <functional>
+#include <utility>
 
 #include "quadratic/glm.hpp"
 #include "quadratic/quadratic.hpp"
@@ -24,6 +24,9 @@ class Expansion : public Quadratic {
   double step_size();
   // Makes the last trial the centre. These are its coefficients.
   void accept(IndexSpan support, const double* coefs);
+
+  // Newton's step for a single intercept alone, from the centre, and its slope there.
+  std::pair<double, double> intercept_step() const;
 
   // Has the next `focus` take the Hessian afresh.
   void outdate() { is_outdated_ = true; }

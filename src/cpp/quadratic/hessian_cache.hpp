@@ -19,6 +19,22 @@ class HessianCache {
   HessianView view(IndexSpan columns, const Fill& fill);
   Index evictions() const { return evictions_; }
 
+  // The cost of reading the known ones and the new ones among these columns, and how many are new.
+  struct Reading {
+    double known = 0;
+    double added = 0;
+    Index count = 0;
+  };
+  template <class Cost>
+  Reading reading(IndexSpan columns, Cost cost_of) const {
+    Reading sums;
+    for (const Index j : columns) {
+      (contains(j) ? sums.known : sums.added) += cost_of(j);
+      sums.count += contains(j) ? 0 : 1;
+    }
+    return sums;
+  }
+
   // Forgets the entries, and with `release` their memory too.
   void clear();
   void release() { keep_only({}, 0); }

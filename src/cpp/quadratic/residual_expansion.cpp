@@ -88,17 +88,12 @@ class ResidualExpansion final : public Expansion {
 
   HessianView hessian(IndexSpan columns) override {
     return cache_.view(columns, [&](IndexSpan known, Index added, Block entries) {
-      const Index first = entries.cols - added;
-      parallel_ranges(added, kLine, reading_cost(known) * real(added) / 2,
-                      [&](Index top, Index count) {
-                        const Array bend(u_.rows, classes_);
-                        for (Index c = first + top; c < first + top + count; ++c) {
-                          std::fill_n(bend.data, bend.stride * classes_, 0.0);
-                          add_bend(known[c], 1, bend);
-                          glm().correlate(known.first(c + 1), bend, entries.column(c));
-                        }
-                      });
-      for (Index c = first; c < entries.cols; ++c) {
+      if (classes_ == 1) {
+        fill_by_cross(known, added, entries);
+      } else {
+        fill_by_dots(known, added, entries);
+      }
+      for (Index c = entries.cols - added; c < entries.cols; ++c) {
         for (Index r = 0; r < c; ++r) entries(c, r) = entries(r, c);
       }
     });
@@ -110,10 +105,11 @@ class ResidualExpansion final : public Expansion {
   double update_cost(Index j) const override { return real(1 + classes_) * column_cost(j); }
 
   double hessian_cost(IndexSpan columns) const override {
-    const double added =
-        real(std::ranges::count_if(columns, [&](Index j) { return !cache_.contains(j); }));
+    const auto reading = cache_.reading(columns, [&](Index j) { return column_cost(j); });
+    if (classes_ == 1)
+      return x_.cross_cost(reading.known, reading.added, std::ssize(columns), reading.count);
     const double rows = real(u_.rows * classes_) * cost::kCached;
-    return added * (reading_cost(columns) * (1 - added / real(2 * std::ssize(columns) + 1)) + rows);
+    return real(reading.count) * (reading.known + reading.added / 2 + rows);
   }
 
   double renewal_cost(IndexSpan working) const override { return real(std::ssize(working)) / 16; }
@@ -147,6 +143,44 @@ class ResidualExpansion final : public Expansion {
         axpy(signed_scale, weights.values.data(), v.rows, v.column(l));
       }
     }
+  }
+
+  // The upper triangle of the last `added` columns of the Hessian.
+  void fill_by_dots(IndexSpan known, Index added, Block entries) const {
+    const Index first = entries.cols - added;
+    parallel_ranges(added, kLine, reading_cost(known) * real(added) / 2,
+                    [&](Index top, Index count) {
+                      const Array bend(u_.rows, classes_);
+                      for (Index c = first + top; c < first + top + count; ++c) {
+                        std::fill_n(bend.data, bend.stride * classes_, 0.0);
+                        add_bend(known[c], 1, bend);
+                        glm().correlate(known.first(c + 1), bend, entries.column(c));
+                      }
+                    });
+  }
+
+  // The same for one predictor, where it is X'W X bordered by the intercept.
+  void fill_by_cross(IndexSpan known, Index added, Block entries) {
+    if (std::exchange(memo_evictions_, cache_.evictions()) != cache_.evictions()) memo_.columns = 0;
+    const Index first = entries.cols - added;
+    const Index border = std::ranges::find(known, p_) - known.begin();
+    Indices columns(known.begin(), known.end());
+    std::erase(columns, p_);
+    const Index k = std::ssize(columns);
+    const Array products(k, k - (border < first ? first - 1 : first));
+    if (products.cols > 0) x_.cross(columns, glm().origin(), entries_[0], memo_, products);
+    const auto place = [&](Index i) { return i < border ? i : i + 1; };
+    for (Index c = k - products.cols; c < k; ++c) {
+      for (Index r = 0; r <= c; ++r)
+        entries(place(r), place(c)) = products(r, c - k + products.cols);
+    }
+    if (border == entries.cols) return;
+    const Index top = border < first ? first : 0;
+    Vector sums(entries.cols - top);
+    glm().correlate(known.subspan(top), {entries_[0].values.data(), u_.rows, 1, u_.rows},
+                    sums.data());
+    for (Index i = top; i < entries.cols; ++i)
+      entries(std::min(i, border), std::max(i, border)) = sums[i - top];
   }
 
   bool is_at_centre() const { return !has_u_ && moved().empty(); }
@@ -205,6 +239,8 @@ class ResidualExpansion final : public Expansion {
   Index renewal_ = 0;
   Indices renewals_;  // at which each curvature was last computed
   HessianCache cache_;
+  CrossMemo memo_;
+  Index memo_evictions_ = 0;
 };
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include "quadratic/residual_form.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "core/cost.hpp"
 #include "linalg/kernels.hpp"
 
 namespace regfast {
@@ -100,17 +98,8 @@ HessianView ResidualForm::hessian(IndexSpan columns) {
 }
 
 double ResidualForm::hessian_cost(IndexSpan columns) const {
-  std::array<double, 2> reading{};  // the known columns, and the new ones
-  double added = 0;
-  for (const Index j : columns) {
-    const bool is_new = !cache_.contains(j);
-    reading[is_new ? 1 : 0] += a_.x.column_cost(j);
-    added += is_new ? 1 : 0;
-  }
-  const double all = reading[0] + reading[1];
-  if (is_dense()) return all * added * cost::kBlocked / cost::kCached;
-  const double row_length = all / cost::kSparse / real(a_.rows());
-  return reading[1] * (40 + row_length) + 2 * added * real(std::ssize(columns));
+  const auto reading = cache_.reading(columns, [&](Index j) { return a_.x.column_cost(j); });
+  return a_.x.cross_cost(reading.known, reading.added, std::ssize(columns), reading.count);
 }
 
 }  // namespace regfast

@@ -18,7 +18,7 @@ constexpr double kLongestStep = 30;
 constexpr double kShortStep = 0.5;
 
 // An older Hessian is kept while each step shrinks the violation by this factor.
-double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_cost, 0.02, 0.25); }
+double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_cost, 0.02, 0.5); }
 
 }  // namespace
 
@@ -80,10 +80,28 @@ double Newton::search(int most_halvings) {
   return 0;
 }
 
+// The intercept's slope is a sum over all rows, so beside sparse columns it is the last to fall. It
+// is also far cheaper to put right than they are.
+void Newton::settle_intercept(double tolerance) {
+  const Glm& glm = model_.glm();
+  const Index j = glm.first_intercept();
+  if (glm.x.is_dense() || glm.size() != j + 1 || x_.is_idle(j) || model_.is_complete()) return;
+  for (int trial = 0; trial < 3; ++trial) {
+    const auto [step, slope] = model_.intercept_step();
+    if (std::abs(slope) <= tolerance / 2 * x_.yardstick(j) || !(std::abs(step) < kShortStep))
+      return;
+    x_.beta[j] += step;
+    x_.commit();
+    model_.try_step(1);
+    accept();
+  }
+}
+
 void Newton::try_guess() { search(0); }
 
 Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
   is_unbounded_ = false;
+  settle_intercept(tolerance);
   Violations before = measure();
   const double first = before.worst;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -101,6 +119,7 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
     }
     const double size = model_.step_size();
     const double fraction = search(kMostHalvings);
+    settle_intercept(tolerance);
     const Violations after = measure();
 
     // Only a factor makes the Hessian dear enough to keep.

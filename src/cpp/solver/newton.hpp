@@ -38,6 +38,7 @@ class Newton {
   Violations measure();
   double search(int most_halvings);
   void accept();
+  void settle_intercept(double tolerance);
 
   Iterate& x_;
   Expansion& model_;

@@ -194,27 +194,32 @@ SupportStep::Verdict SupportStep::consider(Iterate& x, Entrant entrant, double r
       (noise_matters && term.l2 < 1e-6 * diagonal)) {
     factor_.trace(x, entrant);
   }
-  bool is_accepted = false;
-  if (!entrant.is_reliable()) {
-    if (entrant.curvature <= 16 * entrant.error && !x.matters(j, noise())) {
-      if (is_idle && push().amount <= noise()) return Verdict::refused;
-      const Verdict verdict = swap(x, entrant, push(), noise());
-      if (verdict != Verdict::refused) return verdict;
-    }
-    if (x.quadratic.rows() != nullptr) {
-      factor_.refine(x, entrant);
-    } else if (x.quadratic.expansion() == nullptr) {
-      return Verdict::needs_rows;
-    } else if (entrant.curvature > 16 * entrant.error || push().amount > noise()) {
-      // Newton's method will correct an inexact step, so the pivot need only not be too small.
-      entrant.curvature = std::max(entrant.curvature, 16 * entrant.error);
-      is_accepted = true;
-    }
+  if (!entrant.is_reliable() && entrant.curvature <= 16 * entrant.error && !x.matters(j, noise())) {
+    if (is_idle && push().amount <= noise()) return Verdict::refused;
+    const Verdict verdict = swap(x, entrant, push(), noise());
+    if (verdict != Verdict::refused) return verdict;
   }
+  if (!entrant.is_reliable() && !shore_up(x, entrant, push().amount > noise()))
+    return Verdict::needs_rows;
   if (is_idle && push().amount <= noise()) return Verdict::refused;
-  if (!is_accepted && !entrant.is_reliable()) return swap(x, entrant, push(), noise());
+  if (!entrant.is_reliable()) return swap(x, entrant, push(), noise());
   factor_.append(x, entrant, term.piece(x.beta[j], push().direction));
   return Verdict::taken;
+}
+
+// Does what the quadratic allows about a doubtful pivot. False if that is not enough to go on.
+bool SupportStep::shore_up(const Iterate& x, Entrant& entrant, bool has_push) {
+  if (x.quadratic.rows() != nullptr) {
+    factor_.refine(x, entrant);
+    return true;
+  }
+  if (x.quadratic.expansion() == nullptr) return false;
+  // Newton's method corrects an inexact step, so a GLM's pivot need only not be too small.
+  if (has_push || entrant.curvature > 16 * entrant.error) {
+    entrant.curvature = std::max(entrant.curvature, 16 * entrant.error);
+    entrant.error = 0;
+  }
+  return true;
 }
 
 // Moves along the entrant's null direction until it or a member becomes idle. Refuses if the

@@ -77,6 +77,7 @@ class SupportStep {
   Verdict admit(Iterate& x, Index quota, bool thorough);
   Verdict offer(Iterate& x, IndexSpan group, double residual_norm);
   Verdict consider(Iterate& x, Entrant entrant, double residual_norm);
+  bool shore_up(const Iterate& x, Entrant& entrant, bool has_push);
   Verdict swap(Iterate& x, const Entrant& entrant, Push push, double noise);
   bool take_step(Iterate& x);
   void descend(Iterate& x);
