@@ -2,6 +2,7 @@
 
 import numpy as np
 from reference import Problem
+from reference_glm import Binomial, GlmProblem, Multinomial, Poisson
 from scipy import signal, sparse
 
 
@@ -127,6 +128,35 @@ def posed(X, y, *, weights="equal", factors="equal", bounds="none", seed=0, **se
     lower, upper = BOUNDS[bounds](p, rng)
     drawn = {"sample_weight": WEIGHTS[weights](n, rng), "penalty_factor": FACTORS[factors](p, rng)}
     return Problem(X, y, lower=lower, upper=upper, **drawn, **settings)
+
+
+FAMILIES = {"binomial": Binomial, "multinomial": Multinomial, "poisson": Poisson}
+
+
+def outcomes(X, family, *, classes=3, strength=1.0, effects=5, seed=0):
+    """Return counts, or labels of which each occurs, from predictors of that standard deviation."""
+    rng = np.random.default_rng([seed, 1])
+    classes = {"poisson": 1, "binomial": 2}.get(family, classes)
+    eta = np.array([response(X, rng, effects) for _ in range(classes)], float)
+    eta -= eta.mean(axis=1, keepdims=True)
+    eta *= strength / (eta.std() or 1)
+    if family == "poisson":
+        return rng.poisson(np.exp(np.minimum(eta[0], 20))) + (np.arange(X.shape[0]) == 0)
+    labels = (eta + rng.gumbel(size=eta.shape)).argmax(axis=0)
+    labels[:classes] = range(classes)
+    return labels
+
+
+def posed_glm(X, family, y=None, *, offsets=False, classes=3, seed=0, **settings):
+    """Return what `posed` does for another family, with a drawn y unless one is given."""
+    y = outcomes(X, family, classes=classes, seed=seed) if y is None else y
+    arguments = posed(X, y, seed=seed, **settings).arguments | {"family": FAMILIES[family]}
+    values, first_rows = np.unique(y, return_index=True)
+    if (weights := arguments["sample_weight"]) is not None:  # Every class keeps some weight.
+        weights[first_rows] += weights[first_rows] == 0
+    shape = (len(y), len(values)) if family == "multinomial" else len(y)
+    offset = np.random.default_rng([seed, 2]).normal(0.3, 0.5, shape) if offsets else None
+    return GlmProblem(**arguments, offset=offset)
 
 
 # Settings for `posed` that between them use every feature, for problems too large to cross them.

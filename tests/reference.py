@@ -4,7 +4,7 @@
               + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
     over      lower <= B <= upper
 
-A family is a class with the three methods of `Gaussian`.
+This is squared loss. `reference_glm.py` adds the other families.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -68,11 +68,12 @@ class Columns:
         self._stored = X
 
     def times(self, coef):
-        support = np.flatnonzero(coef)
-        return self._stored[:, support] @ coef[support] - self._rest @ coef
+        """Return the product with a vector, or with each row of a matrix."""
+        support = np.flatnonzero(np.atleast_2d(coef).any(axis=0))
+        return coef[..., support] @ self._stored[:, support].T - (coef @ self._rest)[..., None]
 
     def transposed_times(self, vector):
-        return vector @ self._stored - self._rest * vector.sum()
+        return vector @ self._stored - self._rest * vector.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +165,7 @@ class Problem:
     def objective(self, alpha, coef, intercept):
         l1, l2 = self.penalties(alpha)
         coef = np.asarray(coef, EXTENDED)
-        return self.loss(coef, intercept) + l1 @ np.abs(coef) + l2 @ coef**2 / 2
+        return self.loss(coef, intercept) + np.sum(l1 * np.abs(coef) + l2 * coef**2 / 2)
 
     def slopes(self, coef, intercept):
         """Return the derivatives of the mean loss by each row's linear predictor."""
@@ -175,6 +176,10 @@ class Problem:
         terms = self.null_slope + self.columns.size @ np.abs(coef)
         own_error = ROUNDINGS * np.finfo(EXTENDED).eps * abs(self.null_predictor)
         return precision(coef) * terms + own_error
+
+    def residual_rounding(self, coef, intercept):
+        """Return how far rounding moves the residuals that the columns are multiplied by."""
+        return self.rounding(coef)
 
     def violations(self, alpha, coef, intercept):
         """Return each column's distance from its optimality condition, beyond rounding.
@@ -189,7 +194,7 @@ class Problem:
         # The rates at which the objective falls as a coefficient goes up, and as it goes down.
         up = np.where(coef < upper, -gradient - np.where(coef >= 0, l1, -l1), 0)
         down = np.where(coef > lower, gradient - np.where(coef <= 0, l1, -l1), 0)
-        floor = self.columns.size * self.rounding(coef)
+        floor = self.columns.size * self.residual_rounding(coef, intercept)
         excess = np.maximum(np.maximum(up, down) - floor, 0)
 
         scale = np.where(l1 > 0, l1, self.columns.size * self.null_slope)

@@ -29,6 +29,10 @@ KERNEL_TESTS = [
     "test_ridge_regimes.py::test_huge_offsets",
     "test_ridge_large.py::test_dense_paths_of_many_panels",
     "test_ridge_large.py::test_conjugate_gradients",
+    "test_glm_optimality.py::test_lengths_around_vector_widths_and_panels",
+    "test_glm_hard_problems.py::test_extreme_offsets",
+    "test_glm_regimes.py::test_wide_path_on_residuals",
+    "test_glm_regimes.py::test_conjugate_gradients_with_a_block_for_each_class",
 ]
 
 

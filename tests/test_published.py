@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 from certified import DEFAULT_TOL, certified_path
+from certified_glm import certified_glm_path
+from problems import posed_glm
 from reference import Problem
+from reference_glm import GlmProblem, Poisson
 from scipy import sparse
 
 import regfast
@@ -69,3 +72,45 @@ def test_sparse_paths_meet_the_tolerance(real_data, name):
     data = real_data(name)
     X = sparse.csc_array((data["data"], data["indices"], data["indptr"]), shape=data["shape"])
     certified_path(Problem(X.astype(float), data["y"]), DEFAULT_TOL, alphas=15)
+
+
+@pytest.mark.parametrize(
+    ("l1_ratio", "positions", "alphas", "error", "se", "n_nonzero"),
+    [
+        (1.0, [55, 13], [0.37795593, 0.029263755, 0.20645001], 0.59683284, 0.27489251, [25, 7]),
+        (0.5, [74, 27], [0.75591186, 0.02418364, 0.21528641], 0.42084716, 0.19530315, [73, 33]),
+    ],
+    ids=["lasso", "elastic net"],
+)
+def test_golub_has_the_logistic_cross_validation_of_converged_glmnet(
+    real_data, l1_ratio, positions, alphas, error, se, n_nonzero
+):
+    data = real_data("golub")
+    settings = {"family": "binomial", "l1_ratio": l1_ratio, "standardize": True, "tol": 1e-9}
+    result = regfast.cv_path(data["X"], data["y"], cv=np.arange(72) % 5, eps=0.01, **settings)
+    assert (result.alpha_min, result.alpha_1se) == tuple(result.alphas[positions])
+    assert result.alphas[[0, *positions]] == pytest.approx(alphas, abs=1e-8)
+    best = positions[0]
+    assert [result.mean[best], result.se[best]] == pytest.approx([error, se], rel=1e-6)
+    assert list(result.path.n_nonzero[positions]) == n_nonzero
+
+
+def test_car_insurance_has_the_poisson_fit_of_converged_glmnet(real_data):
+    data = real_data("car_insurance")
+    X, y, offset = data["X"], data["claim_count"], np.log(data["exposure"])
+    problem = GlmProblem(X, y, family=Poisson, offset=offset, standardize=True)
+    path = certified_glm_path(problem, alphas=[0.001], tol=1e-9)
+    coef, intercept = path.coefs[0], path.intercepts[0]
+    vehicle_value = coef[list(data["feature_names"]).index("veh_value")]
+    assert [intercept, vehicle_value] == pytest.approx([-1.8405802, 0.029708673], abs=1e-6)
+    assert path.n_nonzero[0] == 16
+    assert 2 * len(y) * problem.loss(coef, intercept) == pytest.approx(25372.29, abs=0.005)
+
+
+def test_khan_has_the_multinomial_fit_of_converged_glmnet(real_data):
+    data = real_data("khan")
+    problem = posed_glm(data["X"], "multinomial", data["y"], standardize=True)
+    path = certified_glm_path(problem, alphas=[0.05], tol=1e-9)
+    assert list(np.count_nonzero(path.coefs[0], axis=1)) == [6, 7, 4, 6]
+    deviance = 2 * len(problem.y) * problem.loss(path.coefs[0], path.intercepts[0])
+    assert deviance == pytest.approx(21.178479, rel=1e-6)
