@@ -98,6 +98,10 @@ def _number_two(labels: NDArray[Any]) -> tuple[Doubles, Classes] | None:
 
 
 def _number_many(labels: NDArray[Any]) -> tuple[Doubles, Classes]:
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() <= len(labels):
+        small = labels.astype(np.intp, copy=False)  # which a table numbers without a search
+        is_class = np.bincount(small) > 0
+        return (is_class.cumsum() - 1.0)[small], np.flatnonzero(is_class).astype(labels.dtype)
     if labels.dtype != object:
         classes = np.unique(labels)
         return classes.searchsorted(labels).astype(np.float64), classes

@@ -81,8 +81,8 @@ class LogisticModel(LinearClassifier):
         if self.solver == "liblinear" and len(classes) > 2:
             raise ValueError(
                 "The 'liblinear' solver does not support multiclass classification (n_classes >= "
-                "3). Any other solver fits a multinomial model, under any penalty. For one model "
-                "a class, use sklearn.multiclass.OneVsRestClassifier."
+                "3). Only binary classification is supported. Any other solver fits a multinomial "
+                "model, under any penalty. For one model a class, use OneVsRestClassifier."
             )
         if self.class_weight is not None:
             weights = _weigh_classes(self.class_weight, numbers, classes, weights)

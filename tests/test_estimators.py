@@ -28,6 +28,9 @@ from regfast import (
     ElasticNetCV,
     Lasso,
     LassoCV,
+    LogisticRegression,
+    LogisticRegressionCV,
+    PoissonRegressor,
     Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
@@ -52,6 +55,11 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         RidgeCV(cv=2, rule="1se"),
         RidgeClassifier(),
         RidgeClassifierCV(),
+        LogisticRegression(),
+        LogisticRegression(l1_ratio=0.5, standardize=True, lower=-50.0),
+        LogisticRegression(solver="liblinear"),
+        LogisticRegressionCV(Cs=3, cv=3, use_legacy_attributes=False),
+        PoissonRegressor(),
     ]
 )
 def test_scikit_learn_checks(estimator, check):
@@ -59,10 +67,10 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @pytest.mark.parametrize(
-    "kind", [Lasso, LassoCV, Ridge, RidgeCV, RidgeClassifier, RidgeClassifierCV]
+    "name", [name for name in linear_model.__all__ if name in regfast.__all__ and name[0].isupper()]
 )
-def test_column_names_are_checked_as_in_scikit_learn(kind):
-    check_dataframe_column_names_consistency(kind.__name__, kind())
+def test_column_names_are_checked_as_in_scikit_learn(name):
+    check_dataframe_column_names_consistency(name, getattr(regfast, name)())
 
 
 @pytest.mark.parametrize("name", sorted(set(regfast.__all__) & set(linear_model.__all__)))
@@ -74,6 +82,8 @@ def test_signature_extends_scikit_learns(name):
     added = {"standardize", "penalty_factor", "lower", "upper"}
     if name.endswith("CV"):
         added |= {"rule", "positive"} if name.startswith("Ridge") else {"rule"}
+    if name == "PoissonRegressor":
+        added |= {"l1_ratio"}
     assert ours.keys() - theirs.keys() == added
     assert {key: ours[key] for key in theirs} == theirs
 
@@ -119,7 +129,16 @@ def test_works_in_a_searched_pipeline():
 
 @pytest.mark.parametrize(
     "model",
-    [Lasso(0.1, upper=np.full(10, 300.0)), LassoCV(), Ridge(), RidgeCV(cv=3), RidgeClassifier()],
+    [
+        Lasso(0.1, upper=np.full(10, 300.0)),
+        LassoCV(),
+        Ridge(),
+        RidgeCV(cv=3),
+        RidgeClassifier(),
+        LogisticRegression(),
+        LogisticRegressionCV(Cs=2),
+        PoissonRegressor(),
+    ],
 )
 def test_pickle_names_no_private_module(model):
     target = y > 140 if is_classifier(model) else y

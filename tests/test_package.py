@@ -32,6 +32,7 @@ def test_array_api_imports_no_heavy_library():
 import sys, regfast
 regfast.fit_path([[0], [1], [3]], [0, 1, 2]).predict([[2]])
 regfast.cv_path([[0], [1], [3]], [0, 1, 2], cv=3, scoring="mae").predict([[2]])
+regfast.cv_path([[0], [1], [3], [2]], list("abab"), family="binomial", cv=2, scoring="roc_auc")
 regfast.ridge_path([[0], [1], [3]], [0, 1, 2]).leverage([[0], [1], [3]], 1.0)
 print(*sys.modules)
 """
@@ -56,7 +57,7 @@ def test_example_prints_a_converged_path(capsys):
     assert "Order of entry: bmi, s5, bp, s3" in printed
 
 
-@pytest.mark.parametrize("page", ["cross-validation.md", "reference.md", "ridge.md"])
+@pytest.mark.parametrize("page", ["cross-validation.md", "glm.md", "reference.md", "ridge.md"])
 def test_reference_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     assert examples

@@ -18,6 +18,7 @@ pyplot = pytest.importorskip("matplotlib.pyplot")
 
 X, y = correlated(60, 25, effects=12)
 LONG = [f"the reading of the left-hand sensor at station {j}" for j in range(25)]
+GRADES = np.array(["low", "$mid$", "high"])[np.digitize(y, np.quantile(y, [0.3, 0.7]))]
 
 RESULTS = {
     "lasso": lambda: regfast.fit_path(X, y),
@@ -28,6 +29,7 @@ RESULTS = {
     "all zero": lambda: regfast.fit_path(X, y, alphas=[500, 300]),
     "long names": lambda: regfast.fit_path(pd.DataFrame(X, columns=LONG), y),
     "ridge": lambda: regfast.ridge_path(X, np.column_stack([y, y + 1e-3 * X[:, 0]])),
+    "classes": lambda: regfast.fit_path(X, GRADES, family="multinomial", eps=0.05),
     "cv": lambda: regfast.cv_path(X, y),
     "cv down to zero": lambda: regfast.cv_path(X, y, alphas=[2, 0.3, 0.02, 0]),
 }
@@ -145,3 +147,17 @@ def test_without_matplotlib_only_a_plot_fails_and_it_names_the_extra():
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert run.stdout == "fitted\n"
     assert 'pip install "regfast[plot]"' in run.stderr.splitlines()[-1]
+
+
+def test_multinomial_curves_are_named_by_class_and_feature():
+    path = RESULTS["classes"]()
+    labels = names(path.plot())
+    assert labels
+    for label in labels:
+        grade, column = label.get_text().split(": x")
+        assert label.xy[1] == path.coefs[-1, list(path.classes).index(grade), int(column)]
+
+
+def test_a_score_is_labelled_as_the_error_that_is_drawn():
+    result = regfast.cv_path(X, y > 0, family="binomial", eps=0.1, scoring="accuracy")
+    assert result.plot().get_ylabel() == "cross-validated 1 - accuracy"
