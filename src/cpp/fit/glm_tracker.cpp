@@ -4,8 +4,6 @@
 
 #include "core/cost.hpp"
 #include "fit/row_space.hpp"
-#include "linalg/kernels.hpp"
-#include "linalg/products.hpp"
 
 namespace regfast {
 namespace {
@@ -41,7 +39,7 @@ class GlmTracker final : public Tracker {
     if (std::ranges::count(start, 0.0) == std::ssize(start)) {
       std::ranges::copy(null_intercepts(glm), start.begin() + glm.first_intercept());
     }
-    balance(start);
+    balance(start, 1);
     solver_ = std::make_unique<Solver>(expansion_of(glm, is_smooth), penalty, std::move(start),
                                        glm.size());
     if (is_smooth && RowSpace::repays(glm)) row_space_ = std::make_unique<RowSpace>(glm, penalty);
@@ -77,17 +75,14 @@ class GlmTracker final : public Tracker {
     std::fill(x.ceilings.begin() + glm_.first_intercept(), x.ceilings.end(), least / 4);
   }
 
-  // Adding the same to a column's coefficient in every predictor changes no prediction. Where the
-  // penalty allows it, this takes the coefficients that sum to zero.
-  void balance(Vector& beta) const {
-    const Index classes = glm_.predictors;
-    for (Index c = 0; classes > 1 && c < glm_.size() / classes; ++c) {
-      if (c < glm_.x.cols() && !penalty_[c].is_smooth()) continue;
-      double sum = 0;
-      for (Index k = 0; k < classes; ++k) sum += beta[glm_.coefficient(c, k)];
-      const auto is_held = [&](Index k) { return !penalty_[glm_.coefficient(c, k)].is_smooth(); };
-      if (std::ranges::any_of(all_indices(classes), is_held)) continue;
-      for (Index k = 0; k < classes; ++k) beta[glm_.coefficient(c, k)] -= sum / real(classes);
+  // Balances the columns whose penalty at this alpha allows it.
+  void balance(Vector& beta, double alpha) const {
+    const Indices classes = all_indices(glm_.predictors);
+    for (Index c = 0; glm_.predictors > 1 && c < glm_.size() / glm_.predictors; ++c) {
+      const auto is_smooth = [&](Index k) {
+        return penalty_[glm_.coefficient(c, k)].scaled(alpha).is_smooth();
+      };
+      if (std::ranges::all_of(classes, is_smooth)) glm_.balance(c, beta.data());
     }
   }
 
@@ -95,7 +90,7 @@ class GlmTracker final : public Tracker {
     const Iterate& x = solver_->point();
     const Index p = glm_.x.cols();
     Vector balanced;
-    if (glm_.predictors > 1) balance(balanced = x.beta);
+    if (glm_.predictors > 1) balance(balanced = x.beta, x.alpha);
     const Vector& beta = balanced.empty() ? x.beta : balanced;
     PathPoint point{};
     point.alpha = x.alpha;
@@ -140,7 +135,8 @@ Vector null_intercepts(const Glm& glm) {
   for (Index k = 0; k < glm.predictors; ++k) {
     if (std::isinf(intercepts[k])) intercepts[k] = std::copysign(kCertain, intercepts[k]);
     if (response.offsets.cols > 0)
-      intercepts[k] -= dot(response.offsets.column(k), weights, glm.rows());
+      intercepts[k] -=
+          response.family.typical_offset(response.offsets.column(k), weights, glm.rows());
   }
   return intercepts;
 }
@@ -152,7 +148,9 @@ Evaluation null_evaluation(const Glm& glm) {
     std::fill_n(constants.column(k), glm.rows(), intercepts[k]);
   const ConstBlock offsets = glm.response.offsets;
   Evaluation null(glm.rows(), glm.predictors);
-  glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants, null);
+  null.loss =
+      glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants,
+                   {null.eta, null.slopes, null.curvatures});
   return null;
 }
 

@@ -32,7 +32,7 @@ Plan Model::plan(const PathSpec& spec) {
     if (term.l1 > 0) term = {0, 0, term.rest(), term.rest()};
   }
   const auto tracker = track(frozen, Vector(size(), 0.0));
-  tracker->solve(0, spec.stopping);
+  const bool is_unbounded = tracker->solve(0, spec.stopping).solution.is_unbounded;
   const Vector& coefs = tracker->coefs();
   const Vector& slopes = tracker->slopes();
   double top = 0;
@@ -43,7 +43,7 @@ Plan Model::plan(const PathSpec& spec) {
   }
   return {
       top > 0 ? geometric_grid(top, grid.ratio, grid.count) : Vector(grid.count, kDegenerateAlpha),
-      coefs};
+      coefs, is_unbounded};
 }
 
 Path Model::fit(const PathSpec& spec, const Plan& plan) {
@@ -54,6 +54,7 @@ Path Model::fit(const PathSpec& spec, const Plan& plan) {
   for (const double alpha : plan.alphas) {
     PathPoint point = tracker->solve(alpha, spec.stopping);
     if (std::ssize(point.support) > spec.most_nonzero) break;
+    point.solution.is_unbounded = point.solution.is_unbounded || plan.is_unbounded;
     path.points.push_back(std::move(point));
     count_progress();
   }

@@ -44,6 +44,7 @@ struct Path {
 struct Plan {
   Vector alphas;
   Vector start;
+  bool is_unbounded = false;  // The unpenalised columns alone have no minimum.
 };
 
 // Follows the optimum of one loss and penalty from alpha to alpha.

@@ -28,6 +28,9 @@ class Family {
 
   // The best constant predictors, for weights that sum to one. Minus infinity is possible.
   virtual Vector constant_fit(Responses rows, Index count) const = 0;
+
+  // What to take off that to allow for these offsets. By default, their median.
+  virtual double typical_offset(const double* offsets, const double* weights, Index count) const;
 };
 
 // Responses are 0 or 1, class numbers from 0, and non-negative counts.

@@ -38,6 +38,16 @@ class Poisson final : public Family {
   Vector constant_fit(Responses rows, Index count) const override {
     return {std::log(dot(rows.y, rows.weights, count))};
   }
+
+  // The log of the mean exposure, which is exact.
+  double typical_offset(const double* offsets, const double* weights, Index count) const override {
+    double top = -kInfinity;
+    for (Index i = 0; i < count; ++i) top = weights[i] > 0 ? std::max(top, offsets[i]) : top;
+    Vector exposures(count);
+    for (Index i = 0; i < count; ++i) exposures[i] = std::min(offsets[i] - top, 0.0);
+    kernels().exp(exposures.data(), count, exposures.data());
+    return top + std::log(dot(exposures.data(), weights, count));
+  }
 };
 
 }  // namespace

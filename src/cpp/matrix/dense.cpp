@@ -22,6 +22,8 @@ namespace {
 // Columns in one call of a kernel, and in one task of a pass along the rows.
 constexpr Index kBatch = 64;
 constexpr Index kRowPiece = 1024;
+// Entries of a matrix that stays in cache.
+constexpr Index kSmall = 1 << 18;
 // Rows in one task of a pass over a tall matrix.
 constexpr Index kTallPiece = 4096;
 // Columns of a panel that is packed for BLAS, so that it stays in the L2 cache.
@@ -56,7 +58,7 @@ class DenseMatrix final : public Matrix {
     const Index heaviest = std::ranges::max_element(weights.values) - weights.values.begin();
     Summary s{Vector(cols()), Vector(cols()), Vector(cols())};
     const auto measure = [&](Index first, Index count) {
-      sums(first, count, s.origin.data(), w, &s.shift[first], &s.variance[first]);
+      sums(first, count, s.origin.data(), w, {0, rows()}, &s.shift[first], &s.variance[first]);
       for (Index j = first; j < first + count; ++j) s.variance[j] -= square(s.shift[j]);
     };
     for_pieces([&](Index first, Index count) {
@@ -93,24 +95,23 @@ class DenseMatrix final : public Matrix {
   }
 
   void all_dots(const double* origin, const double* v, double* out) const override {
-    if (cols() < 4 * kBatch &&
+    if (cols() < 4 * kBatch && rows() * cols() > kSmall &&
         rows() > 4 * kTallPiece) {  // Too few columns to share: the rows are.
       const Array parts(cols(), ceil_div(rows(), kTallPiece));
       parallel_ranges(rows(), kTallPiece, pass_cost(), [&](Index top, Index height) {
-        const DenseMatrix piece(data_ + top * row_stride_, height, cols(), row_stride_,
-                                col_stride_);
         const Index grain = row_stride_ == 1 ? kBatch : cols();
         for (Index j = 0; j < cols(); j += grain) {
-          piece.sums(j, std::min(grain, cols() - j), origin, v + top, &parts(j, top / kTallPiece),
-                     nullptr);
+          sums(j, std::min(grain, cols() - j), origin, v, {top, height},
+               &parts(j, top / kTallPiece), nullptr);
         }
       });
       std::fill_n(out, cols(), 0.0);
       for (Index part = 0; part < parts.cols; ++part) axpy(1, parts.column(part), cols(), out);
       return;
     }
-    for_pieces(
-        [&](Index first, Index count) { sums(first, count, origin, v, out + first, nullptr); });
+    for_pieces([&](Index first, Index count) {
+      sums(first, count, origin, v, {0, rows()}, out + first, nullptr);
+    });
   }
 
   void square_dots(IndexSpan columns, const double* origin, const double* v,
@@ -119,7 +120,7 @@ class DenseMatrix final : public Matrix {
       Vector linear(cols());
       Vector squares(cols());
       for_pieces([&](Index first, Index count) {
-        sums(first, count, origin, v, &linear[first], &squares[first]);
+        sums(first, count, origin, v, {0, rows()}, &linear[first], &squares[first]);
       });
       std::ranges::transform(columns, out, [&](Index j) { return squares[j]; });
       return;
@@ -149,7 +150,7 @@ class DenseMatrix final : public Matrix {
   }
 
   void add_all(const double* origin, const double* coefs, double* v) const override {
-    if (row_stride_ == 1) {
+    if (passes_by_columns()) {
       add(all_indices(cols()), origin, coefs, v);
       return;
     }
@@ -259,21 +260,34 @@ class DenseMatrix final : public Matrix {
   }
   double cost_of(IndexSpan columns) const { return real(std::ssize(columns)) * column_cost(0); }
 
+  // Short rows are slow to read, so a small matrix of them has its columns copied.
+  bool passes_by_columns() const {
+    return row_stride_ == 1 ||
+           (cols() < rows() && cols() < 2 * kBatch && rows() * cols() <= kSmall);
+  }
+
   // Covers the columns with pieces that `sums` can read efficiently.
   void for_pieces(const std::function<void(Index, Index)>& task) const {
     const Index along_rows = whole_lines(std::clamp(cols() / 4, kBatch, kRowPiece));
-    parallel_ranges(cols(), row_stride_ == 1 ? kBatch : along_rows, pass_cost(), task);
+    parallel_ranges(cols(), passes_by_columns() ? kBatch : along_rows, pass_cost(), task);
   }
 
-  void sums(Index first, Index count, const double* origin, const double* v, double* linear,
-            double* squares) const {
-    if (row_stride_ != 1) {
-      kernel().row_sums(from_column(first, origin), count, v, rows(), linear, squares);
+  struct Rows {
+    Index top;
+    Index height;
+  };
+
+  void sums(Index first, Index count, const double* origin, const double* v, Rows some,
+            double* linear, double* squares) const {
+    if (!passes_by_columns()) {
+      Strided<T> x = from_column(first, origin);
+      x.data += some.top * row_stride_;
+      kernel().row_sums(x, count, v + some.top, some.height, linear, squares);
       return;
     }
     std::array<Shifted<T>, kBatch> x;
-    for (Index c = 0; c < count; ++c) x[c] = {contiguous(first + c), origin[first + c]};
-    kernel().column_sums(x.data(), count, v, rows(), linear, squares);
+    for (Index c = 0; c < count; ++c) x[c] = {contiguous(first + c) + some.top, origin[first + c]};
+    kernel().column_sums(x.data(), count, v + some.top, some.height, linear, squares);
   }
 
   std::array<Shifted<T>, kBatch> batch(IndexSpan columns, const double* origin, Index top) const {

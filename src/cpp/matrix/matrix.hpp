@@ -11,6 +11,7 @@
 #include <string>
 
 #include "core/types.hpp"
+#include "matrix/cross_memo.hpp"
 
 namespace regfast {
 
@@ -48,20 +49,6 @@ struct Summary {
 struct Uncertainty {
   const double* radius;  // padded to whole lines
   double scale;
-};
-
-struct Entry {
-  Index row;
-  double value;
-};
-
-// The weighted entries of a list of sparse columns, sorted by row.
-struct CrossMemo {
-  Index columns = 0;  // how many of the list it holds
-  Indices starts;
-  Indices ends;
-  Buffer<std::int32_t> positions;  // in the list
-  Vector values;
 };
 
 class Matrix {

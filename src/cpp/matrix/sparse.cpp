@@ -14,8 +14,6 @@
 namespace regfast {
 namespace {
 
-// The most terms that are added one after another without compensation.
-constexpr Index kRun = 256;
 // Columns shorter than this on average cost more to start on than to read.
 constexpr Index kShortColumn = 16;
 
@@ -67,8 +65,9 @@ class SparseMatrix final : public Matrix {
   double at(Index i, Index j) const override { return stored(find(i, j), i, j); }
 
   void list(Index j, double origin, std::vector<Entry>& out) const override {
-    out.clear();
-    for_entries(j, origin, [&](Index i, double x) { out.push_back({i, x}); });
+    out.resize(origin == 0 ? starts_[j + 1] - starts_[j] : rows());
+    Entry* next = out.data();
+    for_entries(j, origin, [&](Index i, double x) { *next++ = {i, x}; });
   }
 
   double dot(Index j, double origin, const double* v) const override {
@@ -190,26 +189,10 @@ class SparseMatrix final : public Matrix {
     const IndexSpan added = columns.last(out.cols);
     const double work = cost_of(added) * (4 + cost_of(columns) / cost::kSparse / real(rows()));
     parallel_for(out.cols, work, [&](Index c) {
-      const Index position = out.rows - out.cols + c;
-      double* sums = out.column(c);
-      std::fill_n(sums, out.rows, 0.0);
-      // Equal terms round the same way each time, so a long column is summed in runs.
-      std::vector<CompensatedSum> totals;
-      const auto flush = [&] {
-        totals.resize(position + 1);
-        for (Index r = 0; r <= position; ++r) totals[r] += std::exchange(sums[r], 0);
-        checkpoint();
-      };
-      Index count = 0;
-      for_entries(added[c], origin[added[c]], [&](Index i, double x) {
-        if (weights.values[i] == 0) return;
-        Index k = memo.starts[i];
-        do {
-          sums[memo.positions[k]] += x * memo.values[k];
-        } while (memo.positions[k++] != position);
-        if (++count % kRun == 0) flush();
-      });
-      for (Index r = 0; r < std::ssize(totals); ++r) sums[r] += totals[r].value;
+      std::vector<Entry> entries;
+      list(added[c], origin[added[c]], entries);
+      std::erase_if(entries, [&](Entry x) { return weights.values[x.row] == 0; });
+      memo.multiply(entries, out.rows - out.cols + c, out.columns(c, 1));
     });
   }
 

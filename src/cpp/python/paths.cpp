@@ -67,12 +67,11 @@ py::list fit_gaussian(const py::object& x, const Columns& y, const std::optional
                       const std::optional<Doubles>& start, Index max_nonzero, double tol,
                       Index max_iter, const py::object& progress, int threads) {
   const Inputs inputs(x, y, weights);
-  const PathSpec spec{.penalty = {l1_ratio, standardize, data_or_null(factors), data_or_null(lower),
-                                  data_or_null(upper)},
-                      .grid = grid_of(alphas, eps),
-                      .stopping = {tol, max_iter},
-
-                      .most_nonzero = max_nonzero};
+  const PathSpec spec{
+      {l1_ratio, standardize, data_or_null(factors), data_or_null(lower), data_or_null(upper)},
+      grid_of(alphas, eps),
+      {tol, max_iter},
+      max_nonzero};
   const Index p = inputs.x->cols();
   const ConstBlock starts{data_or_null(start), p, start ? y.shape(1) : 0, p};
   const auto paths = without_gil(

@@ -17,8 +17,13 @@ class Expansion : public Quadratic {
   Expansion* expansion() override { return this; }
   void set(IndexSpan support, const double* coefs) override;
 
+  double residual_terms(double coefficient_terms) const override;
+  // The rounding of the loss, given that of the residual.
+  double loss_rounding(double noise) const;
+
   // The loss at the centre, and at a fraction of the way from there to the point last `set`.
   double centre_loss() const { return centre_.loss; }
+  // A trial overwrites the centre's slopes, so one must be accepted, if only that of fraction zero.
   double try_step(double fraction);
   // The most that the whole way changes a linear predictor.
   double step_size();
@@ -44,10 +49,6 @@ class Expansion : public Quadratic {
   // slopes.
   Expansion(const Glm& glm, Evaluation null, Vector intercepts);
 
-  // Called when the point or the centre has changed, and when the Hessian has.
-  virtual void on_jump(bool is_new_centre) = 0;
-  virtual void on_focus(IndexSpan working, bool is_new) = 0;
-
   const Evaluation& centre() const { return centre_; }
   // The point last `set`, less the centre: as coefficients, and as linear predictors.
   const Indices& moved() const { return moved_; }
@@ -55,9 +56,17 @@ class Expansion : public Quadratic {
   ConstBlock shift();
 
  private:
+  // Called when the point or the centre has changed, and when the Hessian has.
+  virtual void on_jump(bool is_new_centre) = 0;
+  virtual void on_focus(IndexSpan working, bool is_new) = 0;
+
   const Glm& glm_;
   Evaluation centre_;
-  Evaluation trial_;
+  double null_curvature_;
+  double curvature_;  // the mean over predictors of the rows' total
+
+  Array trial_eta_;
+  double trial_loss_ = 0;
   Indices centre_support_;
   Vector centre_coefs_;
   Vector scratch_;  // zero between uses

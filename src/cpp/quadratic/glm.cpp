@@ -43,7 +43,7 @@ double Glm::spread(Index j) const {
                        : columns.mean_square(j);
 }
 
-void Glm::evaluate(ConstBlock base, double t, ConstBlock shift, Evaluation& at) const {
+double Glm::evaluate(ConstBlock base, double t, ConstBlock shift, Outputs at) const {
   Vector losses(ceil_div(rows(), kPanelRows));
   parallel_ranges(
       rows(), kPanelRows, real(rows() * predictors) * cost::kLoss, [&](Index top, Index height) {
@@ -55,7 +55,7 @@ void Glm::evaluate(ConstBlock base, double t, ConstBlock shift, Evaluation& at) 
             response.family.evaluate({response.y + top, &weights.values[top]}, part(at.eta),
                                      part(at.slopes), part(at.curvatures));
       });
-  at.loss = std::reduce(losses.begin(), losses.end());
+  return std::reduce(losses.begin(), losses.end());
 }
 
 Array Glm::predict(const double* coefs) const {
@@ -119,6 +119,13 @@ void Glm::correlate_squares(IndexSpan some, ConstBlock v, double* out) const {
     for (Index c = 0; c < std::ssize(places); ++c) out[places[c]] = own[c];
     if (intercept >= 0) out[intercept] = column_sum(v, k);
   });
+}
+
+void Glm::balance(Index column, double* coefs) const {
+  if (predictors == 1) return;
+  double mean = 0;
+  for (Index k = 0; k < predictors; ++k) mean += coefs[coefficient(column, k)] / real(predictors);
+  for (Index k = 0; k < predictors; ++k) coefs[coefficient(column, k)] -= mean;
 }
 
 Array Glm::gram(const double* v) const {

@@ -40,8 +40,13 @@ class Glm {
   // The mean square of a coefficient's column, about its origin.
   double spread(Index j) const;
 
-  // Sets at.eta to base + t shift, and fills in the rest.
-  void evaluate(ConstBlock base, double t, ConstBlock shift, Evaluation& at) const;
+  // Writes eta = base + t shift with the slopes and curvatures there, and returns the loss.
+  struct Outputs {
+    Block eta;
+    Block slopes;
+    Block curvatures;
+  };
+  double evaluate(ConstBlock base, double t, ConstBlock shift, Outputs at) const;
 
   // The linear predictors of all coefficients, or of some with all others zero.
   Array predict(const double* coefs) const;
@@ -58,6 +63,10 @@ class Glm {
   Index coefficient(Index column, Index predictor) const {
     return column < x.cols() ? predictor * x.cols() + column : first_intercept() + predictor;
   }
+
+  // Adding the same to a column's coefficient in each of several predictors changes no prediction.
+  // This takes the values that sum to zero.
+  void balance(Index column, double* coefs) const;
 
   const Matrix& x;
   const Response response;

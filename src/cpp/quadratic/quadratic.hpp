@@ -61,6 +61,11 @@ class Quadratic {
   virtual const CentredMatrix* rows() const { return nullptr; }
   virtual Vector target() const { return {}; }
 
+  // The size that the residual's rounding scales with, given sum_j |a_j b_j|.
+  virtual double residual_terms(double coefficient_terms) const {
+    return target_norm() + coefficient_terms;
+  }
+
   // This, if the quadratic only approximates another loss.
   virtual Expansion* expansion() { return nullptr; }
   // Whether there are so many columns that a support can come near the number of rows.

@@ -34,7 +34,7 @@ Iterate::Iterate(Quadratic& quadratic, const Penalty& penalty, Vector start)
 void Iterate::commit() {
   support_.clear();
   coefs_.clear();
-  double terms = quadratic.target_norm();
+  double terms = 0;
   for (const Index j : working) {
     if (beta[j] == 0) continue;
     support_.push_back(j);
@@ -42,7 +42,7 @@ void Iterate::commit() {
     terms += std::abs(beta[j]) * quadratic.norm(j);
   }
   quadratic.set(support_, coefs_.data());
-  noise_ = kRounding * terms;
+  noise_ = kRounding * quadratic.residual_terms(terms);
   ++version_;
 }
 

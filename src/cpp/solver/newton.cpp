@@ -17,6 +17,9 @@ constexpr double kLongestStep = 30;
 // ever.
 constexpr double kShortStep = 0.5;
 
+// Each such step divides the slopes by e. After this many in a row there is no minimum to reach.
+constexpr int kLongDrift = 30;
+
 // An older Hessian is kept while each step shrinks the violation by this factor.
 double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_cost, 0.02, 0.5); }
 
@@ -34,6 +37,7 @@ Newton::Newton(Iterate& x, Expansion& model, const Penalty& penalty)
 void Newton::accept() {
   x_.commit();
   model_.accept(x_.support(), x_.coefs().data());
+  x_.commit();  // The rounding floor depends on the centre.
   for (const Index j : x_.working) centre_[j] = x_.beta[j];
 }
 
@@ -58,8 +62,7 @@ double Newton::search(int most_halvings) {
     penalty += x_.term(j).value(centre_[j]);
   }
   const double loss = model_.centre_loss();
-  const double ceiling =
-      (loss + penalty) * (1 + 16 * kEpsilon) + x_.noise() * std::sqrt(2 * std::abs(loss));
+  const double ceiling = (loss + penalty) * (1 + 16 * kEpsilon) + model_.loss_rounding(x_.noise());
   double fraction = std::min(1.0, kLongestStep / model_.step_size());
   for (int halvings = 0; halvings <= most_halvings; ++halvings, fraction /= 2) {
     double objective = model_.try_step(fraction);
@@ -76,7 +79,8 @@ double Newton::search(int most_halvings) {
     }
   }
   for (const Index j : x_.working) x_.beta[j] = centre_[j];
-  x_.commit();
+  model_.try_step(0);
+  accept();
   return 0;
 }
 
@@ -97,10 +101,40 @@ void Newton::settle_intercept(double tolerance) {
   }
 }
 
+// The Hessian is singular along a move of all predictors alike, so a step can go very far that way
+// and lose its digits. The move is taken back before it reaches the predictors.
+void Newton::balance() {
+  const Glm& glm = model_.glm();
+  if (glm.predictors == 1) return;
+  const Indices classes = all_indices(glm.predictors);
+  for (const Index j : x_.support()) {
+    if (j >= glm.x.cols() && j != glm.first_intercept()) continue;
+    const Index column = std::min(j, glm.x.cols());
+    const auto is_free = [&](Index k) {
+      const Index i = glm.coefficient(column, k);
+      return x_.beta[i] != 0 && x_.term(i).is_smooth();
+    };
+    if (std::ranges::all_of(classes, is_free)) glm.balance(column, x_.beta.data());
+  }
+  x_.commit();
+}
+
+// Whether the move from the centre to the iterate is all but wholly one of unpenalised columns.
+bool Newton::is_unpenalised_move() const {
+  double free = 0;
+  double penalised = 0;
+  for (const Index j : x_.working) {
+    if (j >= model_.glm().first_intercept()) continue;
+    const Term term = x_.term(j);
+    (term.l1 == 0 && term.l2 == 0 ? free : penalised) +=
+        std::abs(x_.beta[j] - centre_[j]) * x_.quadratic.norm(j);
+  }
+  return penalised < 0.1 * free;
+}
+
 void Newton::try_guess() { search(0); }
 
 Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
-  is_unbounded_ = false;
   settle_intercept(tolerance);
   Violations before = measure();
   const double first = before.worst;
@@ -117,7 +151,9 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
       is_exact = minimise_model(std::max(tolerance / 2, forcing * before.worst / 4), is_new) !=
                  Outcome::approximate;
     }
+    if (!is_smooth_) balance();
     const double size = model_.step_size();
+    const bool is_drifting = size >= kShortStep && is_unpenalised_move();
     const double fraction = search(kMostHalvings);
     settle_intercept(tolerance);
     const Violations after = measure();
@@ -128,9 +164,12 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
     const bool is_within = after.worst <= tolerance;
     if (!is_exact || fraction < 1 || size >= kShortStep || (is_slow && !is_within))
       model_.outdate();
+    drift_ = is_drifting && fraction > 0 ? drift_ + 1 : 0;
+    is_unbounded_ = is_unbounded_ || (drift_ >= kLongDrift && is_within) ||
+                    (drift_ >= kLongDrift / 4 && after.is_rounding);
     if (is_new && (fraction == 0 || size == 0)) return Outcome::settled;
-    if (after.is_rounding) is_unbounded_ = size * fraction >= kShortStep && before.worst < 1e-3;
-    if (after.is_rounding || (is_within && size < kShortStep)) return Outcome::approximate;
+    if (after.is_rounding || (is_within && (size < kShortStep || is_unbounded_)))
+      return Outcome::approximate;
     before = after;
   }
   return Outcome::unfinished;

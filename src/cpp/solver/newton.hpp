@@ -26,8 +26,9 @@ class Newton {
   // Takes the iterate, which was just moved from the centre by a guess, if it is an improvement.
   void try_guess();
 
-  // Whether the last solve ended with the slopes at rounding and the predictors still on the move:
-  // the minimum is at infinity, as on separable classes.
+  // Whether unpenalised columns have gone on taking long steps after the slopes had all but
+  // vanished.
+  // The minimum is then at infinity, as on separable classes, and is so at every smaller alpha.
   bool is_unbounded() const { return is_unbounded_; }
 
  private:
@@ -38,6 +39,8 @@ class Newton {
   Violations measure();
   double search(int most_halvings);
   void accept();
+  void balance();
+  bool is_unpenalised_move() const;
   void settle_intercept(double tolerance);
 
   Iterate& x_;
@@ -46,6 +49,7 @@ class Newton {
   SmoothStep smooth_step_;
   Vector centre_;
   Vector target_;
+  int drift_ = 0;
   bool is_unbounded_ = false;
 };
 

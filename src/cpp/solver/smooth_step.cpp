@@ -51,9 +51,23 @@ void SmoothStep::prepare(const Iterate& x, const Expansion& model) {
   });
 }
 
+// Sparse columns keep their means, which couple them all to the intercept. The diagonal is applied
+// in the coordinates in which they are centred.
+void SmoothStep::scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const {
+  const Index p = glm.x.cols();
+  const double* means = glm.columns.shift.data();
+  for (Index k = 0; k < glm.predictors; ++k) {
+    const Index intercept = glm.first_intercept() + k;
+    const double level = glm.fit_intercept ? slopes[intercept] : 0;
+    for (Index c = 0; c < p; ++c)
+      out[k * p + c] = (slopes[k * p + c] - means[c] * level) * inverse_diagonal_[k * p + c];
+    if (glm.fit_intercept)
+      out[intercept] = level * inverse_diagonal_[intercept] - dot(means, &out[k * p], p);
+  }
+}
+
 void SmoothStep::precondition(const Glm& glm, const Vector& slopes, Vector& out) const {
-  if (inverse_blocks_.empty())
-    std::ranges::transform(slopes, inverse_diagonal_, out.begin(), std::multiplies());
+  if (inverse_blocks_.empty()) scale_about_means(glm, slopes, out);
   for (Index k = 0; k < std::ssize(inverse_blocks_); ++k) {
     const Array& inverse = inverse_blocks_[k];
     Vector own(inverse.cols);
@@ -62,12 +76,8 @@ void SmoothStep::precondition(const Glm& glm, const Vector& slopes, Vector& out)
       out[glm.coefficient(c, k)] = dot(inverse.column(c), own.data(), inverse.rows);
   }
   // Moving all predictors alike changes only the penalty, so the iterates are kept from doing so.
-  for (Index c = 0; glm.predictors > 1 && c < glm.size() / glm.predictors; ++c) {
-    double mean = 0;
-    for (Index k = 0; k < glm.predictors; ++k)
-      mean += out[glm.coefficient(c, k)] / real(glm.predictors);
-    for (Index k = 0; k < glm.predictors; ++k) out[glm.coefficient(c, k)] -= mean;
-  }
+  for (Index c = 0; glm.predictors > 1 && c < glm.size() / glm.predictors; ++c)
+    glm.balance(c, out.data());
 }
 
 void SmoothStep::minimise(Iterate& x, Expansion& model, double forcing, double tolerance) {

@@ -18,6 +18,7 @@ class SmoothStep {
 
  private:
   void prepare(const Iterate& x, const Expansion& model);
+  void scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const;
   void precondition(const Glm& glm, const Vector& slopes, Vector& out) const;
 
   Vector penalties_;

@@ -118,11 +118,11 @@ std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
   double tolerance = is_exact_ ? kDenseTolerance : stopping.tolerance;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
-    const bool is_last = iteration == stopping.most_iterations || progress.has_stalled(x_);
+    const bool is_last = iteration >= most_iterations(stopping) || progress.has_stalled(x_);
     const Indices& examined = working_set_.examine(x_, iteration == 0 ? level_ : alpha);
     const Solution solution{
         certify(x_, examined, stopping.tolerance, is_last || outcome_ == Outcome::settled),
-        iteration, newton_ && iteration > 0 && newton_->is_unbounded()};
+        iteration, is_unbounded()};
     if (is_last || is_proven(solution.certificate, iteration == 0)) return solution;
 
     const bool is_crowded = working_set_.rebuild(x_, level_, newton_ && newton_->is_smooth());
@@ -139,6 +139,11 @@ std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
     if (outcome_ == Outcome::needs_rows) return std::nullopt;
     working_set_.survey(x_);
   }
+}
+
+// Where there is no minimum, there is little point in looking hard for it.
+Index Solver::most_iterations(Stopping stopping) const {
+  return is_unbounded() ? std::min<Index>(stopping.most_iterations, 4) : stopping.most_iterations;
 }
 
 void Solver::begin(double alpha) {

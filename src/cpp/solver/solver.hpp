@@ -43,11 +43,13 @@ class Solver {
 
  private:
   std::optional<Solution> converge(double alpha, Stopping stopping);
+  Index most_iterations(Stopping stopping) const;
   void begin(double alpha);
   bool is_proven(const Certificate& certificate, bool is_start) const;
   Outcome improve(double tolerance, bool is_new_alpha, bool thorough);
   Outcome minimise(double tolerance, bool is_new_alpha, bool thorough);
   Price price(bool is_new_alpha);
+  bool is_unbounded() const { return newton_ && newton_->is_unbounded(); }
   bool is_by_rows() const;
   void predict();
 

@@ -53,16 +53,23 @@ Outcome SupportStep::minimise(Iterate& x, Index most_columns, bool thorough) {
       return Outcome::needs_rows;
     }
     const bool is_stable = verdict == Verdict::refused && round > 0;
-    if (is_stable && !thorough) return Outcome::solved;
-    const double previous = std::exchange(decrement, is_stable ? factor_.decrement() : kInfinity);
-    if (decrement <= x.noise()) return Outcome::settled;
-    if (is_stable && decrement >= previous / 2) return stalled(x);
+    if (const auto outcome = conclusion(x, is_stable, thorough, decrement)) return *outcome;
     if (!take_step(x)) return Outcome::unfinished;
     fruitless = was_fruitless(x) ? fruitless + 1 : 0;
     if (fruitless > 2) break;
   }
   if (fruitless <= 2) return Outcome::unfinished;
   return thorough ? Outcome::settled : Outcome::solved;
+}
+
+// How the step ends, if it does so at a round in which the free columns are, or are not, stable.
+std::optional<Outcome> SupportStep::conclusion(const Iterate& x, bool is_stable, bool thorough,
+                                               double& decrement) {
+  const double previous = std::exchange(decrement, is_stable ? factor_.decrement() : kInfinity);
+  if (!is_stable) return std::nullopt;
+  if (!thorough) return Outcome::solved;
+  if (decrement <= x.noise()) return Outcome::settled;
+  return decrement >= previous / 2 ? std::optional(stalled(x)) : std::nullopt;
 }
 
 bool SupportStep::was_fruitless(const Iterate& x) const {

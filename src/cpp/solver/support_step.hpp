@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "solver/support_factor.hpp"
 
@@ -69,6 +70,8 @@ class SupportStep {
   };
 
   bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
+  std::optional<Outcome> conclusion(const Iterate& x, bool is_stable, bool thorough,
+                                    double& decrement);
   bool was_fruitless(const Iterate& x) const;
   Outcome stalled(const Iterate& x);
   void synchronise(const Iterate& x);

@@ -113,15 +113,18 @@ template <class T>
 void row_dots(Strided<T> x, Index cols, const double* coefs, Index rows, double* v) {
   for (Index i = 0; i < rows; ++i) {
     const T* row = x.data + i * x.row_stride;
-    Doubles sums[2] = {0.0, 0.0};
+    const auto term = [&](Index at) {
+      return (load(row + at) - load(x.origin + at)) * load(coefs + at);
+    };
+    Doubles sums = 0.0;
     Index c = 0;
-    for (; x.col_stride == 1 && c + 2 * kWidth <= cols; c += 2 * kWidth) {
-      for (Index k = 0; k < 2; ++k) {
-        const Index at = c + k * kWidth;
-        sums[k] = xsimd::fma(load(row + at) - load(x.origin + at), load(coefs + at), sums[k]);
-      }
+    if (x.col_stride == 1 && cols >= kWidth) {
+      for (; c + 2 * kWidth <= cols; c += 2 * kWidth) sums += term(c) + term(c + kWidth);
+      for (; c + kWidth <= cols; c += kWidth) sums += term(c);
+      sums += last_lanes(term(cols - kWidth), cols - c);
+      c = cols;
     }
-    double sum = xsimd::reduce_add(sums[0] + sums[1]);
+    double sum = xsimd::reduce_add(sums);
     for (; c < cols; ++c) sum += (row[c * x.col_stride] - x.origin[c]) * coefs[c];
     v[i] += sum;
   }
