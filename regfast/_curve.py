@@ -8,6 +8,8 @@ from regfast._types import Doubles
 _STRETCH = 0.5
 # A fall that is not slowing down is taken to shrink by this factor with each further stretch.
 _SLOWEST_DECAY = 0.9
+# An error this close to the least, relatively, is level with it even without a standard error.
+_LEVEL = 0.01
 
 
 def summarise(errors: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
@@ -34,6 +36,12 @@ def choose(mean: Doubles, se: Doubles) -> tuple[int, int]:
     near = mean <= mean[best] + se[best]
     near[best] = True
     return best, int(near.argmax())
+
+
+def ends_level(mean: Doubles, se: Doubles) -> bool:
+    """Tell whether the last error is as good as the least, for all that the folds can show."""
+    best = np.nanargmin(mean)
+    return bool(mean[-1] <= mean[best] + np.fmax(se[best], _LEVEL * abs(mean[best])))
 
 
 def gain_beyond(alphas: Doubles, mean: Doubles) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._curve import choose, gain_beyond, summarise
+from regfast._curve import choose, ends_level, gain_beyond, summarise
 from regfast._families import FAMILIES
 from regfast._folds import Splits, check_cv
 from regfast._grid import tabulate
@@ -31,6 +31,7 @@ from regfast._progress import Progress
 from regfast._scoring import SCORES, Loss, check_loss, score_folds
 from regfast._solve import check_not_empty, join_paths, validate_paths
 from regfast._types import Data, Doubles, Floats
+from regfast._waiting import waiting_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,8 +40,8 @@ if TYPE_CHECKING:
 
 # A grid grows while that promises to remove this share of the error. Trying costs little.
 _WORTHWHILE_GAIN = 0.005
-# A fit that leaves less than this share of the null deviance has nothing more to explain.
-_SATURATED = 1e-6
+# The chance that noise passes for a column worth waiting for, and costs an extension.
+_FALSE_ALARMS = 0.05
 # Each extension starts cold, and the smallest alphas are the dearest: so neither short nor long.
 _DECADES_AT_A_TIME = 1.0
 # Further down, the penalty is lost in the rounding of the gradient.
@@ -159,8 +160,8 @@ def cv_path(
         their weights as `sample_weight` if the fit has any. For classes it gets the labels, and
         the probability of the second class (binomial) or of each (multinomial).
     eps : float, optional
-        By default an automatic grid starts as that of `fit_path`, and grows for as long as its last
-        alpha is the best and the error still falls. A value fixes its end.
+        By default an automatic grid starts as that of `fit_path`, and grows while the error
+        still falls, or is level while useful columns have yet to enter. A value fixes its end.
     standardize : bool
         Each fold uses the standard deviations of its own training rows.
     max_nonzero : int, optional
@@ -216,7 +217,7 @@ def _validate(
         problem, splits, l1_ratios, alphas, eps, bar, with_fold_coefs=loss is not None
     )
     if loss is not None:
-        score_folds(problem, splits, result, loss)
+        score_folds(problem, splits, result, loss, bar)
     result["fold_paths"] = []
     return result
 
@@ -231,7 +232,7 @@ def _extend(
 ) -> None:
     """Continue an automatic grid of `n_asked` alphas in `result`, while that is likely to pay."""
     # Fewer points than were asked for mean that `max_nonzero` has ended the path.
-    while len(alphas := result["path"]["alphas"]) == n_asked and _is_promising(result):
+    while len(alphas := result["path"]["alphas"]) == n_asked and _is_promising(problem, result):
         ratio = alphas[1] / alphas[0]
         count = math.ceil(_DECADES_AT_A_TIME / -math.log10(ratio))
         further = alphas[-1] * ratio ** np.arange(1.0, count + 1)
@@ -241,13 +242,18 @@ def _extend(
         n_asked += count
 
 
-def _is_promising(result: Validation) -> bool:
+def _is_promising(problem: Problem, result: Validation) -> bool:
     path = result["path"]
-    alphas, (mean, _) = path["alphas"], summarise(result["errors"], result["held_out"])
-    return bool(
-        gain_beyond(alphas, mean) > _WORTHWHILE_GAIN
-        and path["converged"][-1]
+    alphas, (mean, se) = path["alphas"], summarise(result["errors"], result["held_out"])
+    can_go_on = (
+        path["converged"][-1]
         and not path["unbounded"][-1]
-        and 1 - path["deviance_ratio"][-1] > _SATURATED
+        and 1 - path["deviance_ratio"][-1] > FAMILIES[problem.family].saturated
         and alphas[-1] > _SMALLEST_EPS * alphas[0]
+    )
+    if not (can_go_on and ends_level(mean, se)):
+        return False
+    return (
+        gain_beyond(alphas, mean) > _WORTHWHILE_GAIN
+        or waiting_columns(problem, path, _FALSE_ALARMS).share > _WORTHWHILE_GAIN
     )

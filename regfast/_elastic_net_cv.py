@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from regfast._curve import choose, gain_beyond
-from regfast._cv_path import CVPath, make_cv_path
+from regfast._curve import choose
+from regfast._cv_path import make_cv_path
 from regfast._drop_in import check_l1_ratios, check_precompute, progress_mode
 from regfast._estimator import LinearRegressor
 from regfast._families import FAMILIES
-from regfast._features import Labels, feature_names
-from regfast._folds import check_cv, count_folds
+from regfast._features import Labels, feature_names, other_labels
+from regfast._folds import check_cv
+from regfast._grid_end import check_grid_end
 from regfast._inputs import check_targets
 from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, RULES, either, rules_of
@@ -24,12 +25,6 @@ from regfast._routing import Splitting
 from regfast._solve import validate_paths
 from regfast._types import Data, Doubles, Matrix
 from regfast._warnings import warn
-
-# A grid is too short if a longer one promises to remove this share of the error. The bar is higher
-# than that for extending one, since a warning costs the user's attention.
-_MATERIAL_GAIN = 0.05
-# A fit that leaves less than this share of the variance gives no cause for a warning.
-_SATURATED = 1e-3
 
 
 class _ChosenPenalty(Splitting, LinearRegressor):
@@ -55,20 +50,21 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         l1_ratios = check_l1_ratios(getattr(self, "l1_ratio", 1.0), "l1_ratio")
         keywords = self._route(weights, params).split
         splits = check_cv(self.cv, X, problem.y, FAMILIES["gaussian"].deal_folds, keywords)
-        if self.rule == "1se" and count_folds(splits) < 2:
-            raise ValueError(
-                "rule='1se' needs a standard error, so cv must give at least 2 splits."
-            )
         with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
             results = validate_paths(problem, splits, l1_ratios, grid, self.eps, bar)
 
         alike = np.sign(results[0]["held_out"])
+        if self.rule == "1se" and alike.sum() < 2:
+            raise ValueError(
+                "rule='1se' needs a standard error, so cv must give at least 2 splits whose test "
+                "rows have weight."
+            )
         curves = [make_cv_path(problem, result, alike, "mse") for result in results]
         winner = int(np.argmin([np.nanmin(curve.mean) for curve in curves]))
         curve, arrays = curves[winner], results[winner]["path"]
         problem.outcome.report()
         if isinstance(grid, int):
-            self._check_grid_end(curve)
+            check_grid_end(problem, arrays, curve, self.eps)
             grid = np.array([each.alphas for each in curves]) if curves[1:] else curve.alphas.copy()
 
         k = choose(curve.mean, curve.se)[self.rule == "1se"]
@@ -112,17 +108,8 @@ class _ChosenPenalty(Splitting, LinearRegressor):
             Outcome(self.tol),
             n_jobs=self.n_jobs,
             feature_names=feature_names(labels),
+            other_labels=other_labels(labels),
         )
-
-    def _check_grid_end(self, curve: CVPath) -> None:
-        unexplained = 1 - curve.path.deviance_ratio[-1]
-        if unexplained > _SATURATED and gain_beyond(curve.alphas, curve.mean) > _MATERIAL_GAIN:
-            warn(
-                f"The best alpha, {curve.alpha_min:.3g}, is the smallest of the grid, and the "
-                "cross-validated error is still falling there, so a better model probably lies "
-                f"beyond it. Lower eps from {self.eps:g} to {self.eps / 1000:g}, say, or use "
-                "regfast.cv_path, which extends its grid as needed."
-            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -141,8 +128,8 @@ class ElasticNetCV(_ChosenPenalty):
     l1_ratio : float or array
         The candidates. The one that reaches the least error wins, and the first of any that tie.
     eps : float
-        The last alpha of an automatic grid over its first. If the error is still falling
-        materially at that end, the fit warns.
+        The last alpha of an automatic grid over its first. The fit warns if the error is still
+        falling materially at that end, or useful columns have yet to enter.
     alphas : int or array
         The length of an automatic grid for each l1_ratio, or the values.
     cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
@@ -161,6 +148,7 @@ class ElasticNetCV(_ChosenPenalty):
     alpha_, l1_ratio_ : float
     alphas_ : ndarray of shape (m,), or (l1_ratios, m) for several automatic grids
     mse_path_ : ndarray of shape (l1_ratios, m, folds), without any axis of length 1
+        NaN for a fold whose test rows have no weight, which does not count.
     cv_path_ : CVPath
         The errors and the models along the path of `l1_ratio_`.
     n_iter_ : int

@@ -25,6 +25,8 @@ class Family(NamedTuple):
     deal_folds: Callable[[Doubles, int], RowLabels]  # from y and a count
     per_class: bool = False  # whether each class has a linear predictor of its own
     why_unbounded: str = ""  # what puts the minimum at infinity
+    # A fit that leaves less than this share of the null deviance has nothing more to explain.
+    saturated: float = 1e-6
 
 
 def _numbers(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Target:
@@ -77,6 +79,7 @@ FAMILIES = {
         deviance_names=("mse", "deviance"),
         other_scorings=("mae",),
         deal_folds=_in_order,
+        saturated=1e-13,  # near rounding, since one effect may dwarf the others
     ),
     "binomial": Family(
         check_target=_two_classes,

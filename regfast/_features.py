@@ -36,6 +36,13 @@ def feature_names(labels: Labels) -> Names | None:
     return np.array(labels, dtype=object) if True in is_string else None
 
 
+def other_labels(labels: Labels) -> Names | None:
+    """Return the labels that are not names as text, which is enough to tell their order."""
+    if labels is None or feature_names(labels) is not None:
+        return None
+    return np.array([str(label) for label in labels], dtype=object)
+
+
 def check_same_names(fitted: Names | None, given: Names | None) -> None:
     """Refuse columns that are named otherwise, or come in another order, than in the fit."""
     if fitted is None or given is None or np.array_equal(fitted, given):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._arrays import is_frame
 from regfast._types import Data, Doubles, Integers
 
 RowLabels: TypeAlias = NDArray[np.int32]
@@ -34,6 +35,12 @@ def check_cv(
     keywords: dict[str, Any],
 ) -> Splits:
     """Read a count for `deal`, a splitter that takes the `keywords`, splits, or fold labels."""
+    if isinstance(cv, type):
+        raise TypeError(f"cv is the class {cv.__name__}. Pass an instance: cv={cv.__name__}().")
+    if is_frame(cv) or getattr(cv, "shape", ())[1:] == (1,):
+        raise ValueError(
+            f"cv is a table of shape {cv.shape}, but fold labels must be a vector. Pass one column."
+        )
     if hasattr(cv, "split"):
         return _compact(_check_pairs(cv.split(X, y, **keywords), len(y)), len(y))
     if keywords:

@@ -65,6 +65,7 @@ class Path:
     has_offset: bool
     family: str
     classes: Classes | None
+    _other_labels: Names | None  # a frame's labels as text, if they were not strings
     # The coefficients in CSR form.
     _data: Floats
     _indices: Integers
@@ -109,7 +110,7 @@ class Path:
         points = locate(self.alphas, alpha, "Path.predict")
         if self.has_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so it needs one to predict.")
-        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path")
+        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path", self._other_labels)
 
         intercepts = self.intercepts[points]
         coefs = self.sparse_coefs[points].reshape((intercepts.size, self.n_features)).tocsr()
@@ -121,7 +122,7 @@ class Path:
         return eta if alpha is None else eta[:, 0]
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the coefficients against alpha, and name the leading ones. This needs matplotlib."""
+        """Draw the coefficients against alpha, naming the first to enter. This needs matplotlib."""
         from regfast._plots import plot_path
 
         return plot_path(self, ax)
@@ -228,6 +229,7 @@ def make_path(problem: Problem, path: PathArrays) -> Path:
         has_offset=problem.offset is not None,
         family=problem.family,
         classes=problem.classes,
+        _other_labels=problem.other_labels,
         _data=path["data"].astype(coef_type, copy=False),
         _indices=path["indices"],
         _indptr=path["indptr"],

@@ -97,11 +97,15 @@ def _points(ax: "Axes", pixels: float) -> float:
 
 
 def _draw_curves(ax: "Axes", alphas: Doubles, curves: Floats, name: Callable[[int], str]) -> None:
-    """Draw a curve a column: those that reach furthest from zero in colour and with names."""
+    """Draw a curve a column: the first to leave zero in colour and with names.
+
+    Sizes depend on the columns' units, so they only break ties, as on a ridge path.
+    """
     from matplotlib.collections import LineCollection
 
     reach = np.abs(curves).max(axis=0)
-    order = np.argsort(-reach, kind="stable")[: np.count_nonzero(reach)]
+    order = np.lexsort((-reach, (curves != 0).argmax(axis=0)))
+    order = order[reach[order] > 0]
     count = min(MOST_NAMED, int(_points(ax, ax.bbox.height) / LINE_PITCH))
     leading, rest = order[:count], order[count:]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regfast._arrays import check_finite, non_finite_error
-from regfast._features import check_same_names, column_labels, feature_names
+from regfast._features import check_same_names, column_labels, feature_names, other_labels
 from regfast._inputs import check_matrix
 from regfast._types import Compressed, Data, Floats, Integers, Matrix, Names
 
@@ -15,10 +15,14 @@ _BLOCK_VALUES = 1 << 17
 _MIN_BLOCK_ROWS = 32
 
 
-def check_new_rows(X: Data, n_features: int, names: Names | None, owner: str) -> Matrix:
+def check_new_rows(
+    X: Data, n_features: int, names: Names | None, owner: str, others: Names | None = None
+) -> Matrix:
     """Return X as a matrix, and refuse other columns than those that a model was fitted on."""
-    matrix = check_matrix(X)
-    check_same_names(names, feature_names(column_labels(X)))
+    matrix, labels = check_matrix(X), column_labels(X)
+    check_same_names(names, feature_names(labels))
+    if others is not None:
+        check_same_names(others, other_labels(labels))
     if matrix.shape[1] != n_features:
         raise ValueError(
             f"X has {matrix.shape[1]} features, but {owner} is expecting {n_features} features as "

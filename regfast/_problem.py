@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from regfast._classes import Classes
 from regfast._families import FAMILIES
-from regfast._features import Labels, column_labels, feature_names
+from regfast._features import Labels, column_labels, feature_names, other_labels
 from regfast._inputs import check_matrix, check_offset, check_weights
 from regfast._outcome import Outcome
 from regfast._penalty import Penalty, check_penalty
@@ -30,6 +30,7 @@ class Problem(NamedTuple):
     n_jobs: int | None = None
     feature_names: Names | None = None
     classes: Classes | None = None  # which y numbers from 0
+    other_labels: Names | None = None
 
     @property
     def per_row(self) -> tuple[int, ...]:
@@ -64,6 +65,7 @@ def pose(owner: str, given: Mapping[str, Any]) -> Problem:
         n_jobs=given["n_jobs"],
         feature_names=feature_names(labels),
         classes=classes,
+        other_labels=other_labels(labels),
     )
     if given["offset"] is None:
         return problem

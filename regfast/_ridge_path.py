@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._features import column_labels, feature_names
+from regfast._features import column_labels, feature_names, other_labels
 from regfast._fingerprint import check_training_set, fingerprint
 from regfast._grid import describe, locate
 from regfast._inputs import check_matrix, check_targets, check_weights
@@ -57,6 +57,7 @@ class RidgePath:
     kkt: Doubles
     converged: NDArray[np.bool_]
     feature_names: Names | None
+    _other_labels: Names | None  # a frame's labels as text, if they were not strings
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
     _fingerprint: Doubles
@@ -83,7 +84,9 @@ class RidgePath:
     def predict(self, X: Data, alpha: float | None = None) -> Floats:
         """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
         points = locate(self.alphas, alpha, "RidgePath.predict")
-        matrix = check_new_rows(X, self.n_features, self.feature_names, "RidgePath")
+        matrix = check_new_rows(
+            X, self.n_features, self.feature_names, "RidgePath", self._other_labels
+        )
         coefs, intercepts = self.coefs[points].reshape(-1, self.n_features), self.intercepts[points]
         eta = linear_predictor(matrix, coefs.T, intercepts.ravel()).reshape(-1, *intercepts.shape)
         return np.moveaxis(eta, 1, -1) if alpha is None else eta[:, 0]
@@ -95,7 +98,9 @@ class RidgePath:
         and repeats the decomposition. The alphas need not be on the path.
         """
         alphas = check_alpha_values(alpha, "alpha")
-        matrix = check_new_rows(X, self.n_features, self.feature_names, "RidgePath")
+        matrix = check_new_rows(
+            X, self.n_features, self.feature_names, "RidgePath", self._other_labels
+        )
         n = matrix.shape[0]
         if n != self._n_rows:
             raise ValueError(
@@ -187,6 +192,7 @@ def ridge_path(
         kkt=path["fits"]["kkt"].reshape(shape),
         converged=path["fits"]["converged"].reshape(shape),
         feature_names=names,
+        _other_labels=other_labels(labels),
         _n_rows=n,
         _fingerprint=fingerprint(matrix, weights),
         _fit_intercept=problem.fit_intercept,

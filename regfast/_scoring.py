@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -14,11 +14,14 @@ from regfast._families import FAMILIES
 from regfast._folds import Splits, held_out_rows
 from regfast._losses import error_rate, ranking_error, weighted_mean
 from regfast._prediction import row_blocks
+from regfast._threads import with_serial_blas
+from regfast._warnings import warn
 
 if TYPE_CHECKING:
     from regfast._problem import Problem
+    from regfast._progress import Progress
     from regfast._regfast_core import PathArrays, Validation
-    from regfast._types import Doubles, Integers, Matrix
+    from regfast._types import Doubles, Floats, Integers, Matrix
 
 # From a fold's y, linear predictors and weights. None means that these rows cannot be scored.
 Loss: TypeAlias = "Callable[[Doubles, Doubles, Doubles | None], float | None]"
@@ -28,8 +31,10 @@ SCORES: dict[str, Loss] = {"accuracy": error_rate, "roc_auc": ranking_error}
 _DISTANCES = {"mse": np.square, "mae": np.abs}
 
 # The predictions or coefficients held at once. Each further batch of alphas reads the rows again.
-_BATCH_VALUES = 1 << 20
+_BATCH_VALUES = 1 << 19
 _MIN_BATCH = 8
+# Ideal predictions keep this share of a model's error, since a loss may refuse a mean of 0.
+_IMPERFECTION = 1e-3
 
 
 def check_loss(scoring: str | Callable[..., Any], problem: Problem) -> Loss | None:
@@ -51,12 +56,26 @@ def check_loss(scoring: str | Callable[..., Any], problem: Problem) -> Loss | No
     return lambda y, eta, weights: weighted_mean(distance(y - family.mean_response(eta)), weights)
 
 
-def score_folds(problem: Problem, splits: Splits, result: Validation, loss: Loss) -> None:
+def score_folds(
+    problem: Problem, splits: Splits, result: Validation, loss: Loss, bar: Progress
+) -> None:
     """Put the held-out losses in `result`. A fold that has none gets NaN, and loses its weight."""
-    for fold, path in enumerate(result["fold_paths"]):
-        if not result["held_out"][fold]:
-            continue
-        losses = _score_path(problem, held_out_rows(splits, fold), path, loss)
+    with_serial_blas(lambda: _score_folds(problem, splits, result, loss, bar), problem.X.size)
+
+
+def _score_folds(
+    problem: Problem, splits: Splits, result: Validation, loss: Loss, bar: Progress
+) -> None:
+    folds, m = np.flatnonzero(result["held_out"]).tolist(), len(result["errors"])
+    report = bar.expect(len(folds) * m)
+    for done, fold in enumerate(folds):
+        rows, losses = held_out_rows(splits, fold), []
+        for eta in _predictors(problem, rows, result["fold_paths"][fold]):
+            # Each call gets arrays of its own, which it may overwrite.
+            weights = None if problem.weights is None else problem.weights[rows]
+            losses.append(loss(problem.y[rows], eta, weights))
+            if report:
+                report(done * m + len(losses))
         result["errors"][:, fold] = np.array(losses, np.float64)
         if None in losses:
             result["held_out"][fold] = 0
@@ -72,18 +91,37 @@ def _users_loss(scoring: Callable[..., Any], problem: Problem) -> Loss:
         call = f"scoring(y, predictions{', sample_weight=weights' if keywords else ''})"
         raise TypeError(f"scoring must accept the call {call}: {error}.") from None
 
-    def loss(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
+    is_first_call = True
+
+    def rate(y: Doubles, predictions: Floats, weights: Doubles | None) -> float:
         truth = y if problem.classes is None else problem.classes[y.astype(np.intp)]
-        predictions = FAMILIES[problem.family].mean_response(eta)
         return _as_number(scoring(truth, predictions, **dict.fromkeys(keywords, weights)))
+
+    def loss(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
+        nonlocal is_first_call
+        predictions = FAMILIES[problem.family].mean_response(eta)
+        if not is_first_call:
+            return rate(y, predictions, weights)
+        is_first_call = False
+        exact = y[:, np.newaxis] == np.arange(*problem.per_row) if problem.per_row else y
+        ideal = exact + _IMPERFECTION * (predictions - exact)
+        least = rate(y.copy(), ideal, None if weights is None else weights.copy())
+        fitted = rate(y, predictions, weights)
+        if least > fitted:
+            warn(
+                f"scoring gives {least:.3g} for nearly perfect predictions and {fitted:.3g} for "
+                "fitted ones, but cv_path takes lower to be better, so it will choose a poor "
+                "model. If scoring is a score such as r2_score, pass 1 minus it."
+            )
+        return fitted
 
     return loss
 
 
-def _score_path(
-    problem: Problem, rows: Integers, path: PathArrays, loss: Loss
-) -> list[float | None]:
-    m, width, losses = len(path["alphas"]), math.prod(problem.per_row), []
+def _predictors(problem: Problem, rows: Integers, path: PathArrays) -> Iterator[Doubles]:
+    """Yield the linear predictors of some rows at each point of a path."""
+    m, width = len(path["alphas"]), math.prod(problem.per_row)
+    offset = 0.0 if problem.offset is None else problem.offset[rows]
     predictors, columns = np.divmod(path["indices"], problem.X.shape[1])
     used, places = np.unique(columns, return_inverse=True)
     entries = path["data"], predictors * len(used) + places, path["indptr"]
@@ -93,12 +131,9 @@ def _score_path(
         intercepts = path["intercepts"][first : first + size]
         batch = np.asarray(coefs[first : first + size].toarray(), np.float64)
         products = _product(problem.X, rows, used, batch.reshape(intercepts.size, len(used)))
-        for eta in products.reshape(*intercepts.shape, -1) + intercepts[..., np.newaxis]:
-            # Each call gets arrays of its own, which it may overwrite.
-            shifted = eta.T if problem.offset is None else eta.T + problem.offset[rows]
-            weights = None if problem.weights is None else problem.weights[rows]
-            losses.append(loss(problem.y[rows], shifted, weights))
-    return losses
+        by_point = products.reshape(*intercepts.shape, -1)
+        yield from (by_point[k].T + intercept + offset for k, intercept in enumerate(intercepts))
+        del products, by_point  # before the next batch is made
 
 
 def _product(X: Matrix, rows: Integers, columns: Integers, coefs: Doubles) -> Doubles:

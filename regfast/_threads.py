@@ -20,12 +20,17 @@ _MAX_THREADS = 1024
 
 def run_on_threads(work: Callable[[int], _Result], size: int, n_jobs: int | None) -> _Result:
     """Call the core through `work(n_threads)` on a problem of `size` stored values."""
+    return with_serial_blas(lambda: work(1 if size < _TINY else thread_count(n_jobs)), size)
+
+
+def with_serial_blas(work: Callable[[], _Result], size: int) -> _Result:
+    """Call `work` with BLAS on one thread. Waking more for each of many small products is slow."""
     if size < _TINY:
-        return work(1)
+        return work()
     ticket = object()
     try:
         _SERIAL_BLAS.acquire(ticket)
-        return work(thread_count(n_jobs))
+        return work()
     finally:
         _SERIAL_BLAS.release(ticket)
 

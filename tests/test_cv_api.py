@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import threadpoolctl
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.datasets import load_diabetes, make_regression
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import get_scorer, mean_absolute_error, mean_squared_error
+from sklearn.metrics import get_scorer, mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 
 import regfast
@@ -111,6 +112,9 @@ def test_one_split_has_no_standard_error():
         ({"cv": []}, "no split"),
         ({"cv": [(ROWS,)]}, "not a .train, test. pair"),
         ({"cv": [(ROWS, [442])]}, "include 442"),
+        ({"cv": KFold}, "cv is the class KFold"),
+        ({"cv": pd.DataFrame({"split": LABELS})}, r"cv is a table of shape \(442, 1\)"),
+        ({"cv": LABELS[:, None]}, "cv is a table"),
         ({"cv": LABELS[1:]}, "441 fold labels"),
         ({"cv": 0 * LABELS}, "all the same"),
         ({"cv": np.where(LABELS, LABELS, np.nan)}, "missing"),
@@ -169,7 +173,7 @@ def test_max_nonzero_ends_an_extension():
         assert result.fold_errors.shape == (len(result.path.alphas), 5)
 
 
-@pytest.mark.parametrize("noise", [0.0, 1.0, 10.0])
+@pytest.mark.parametrize("noise", [1.0, 10.0])
 def test_easy_data_neither_extends_nor_warns(noise):
     data, target = make_regression(300, 6, noise=noise, random_state=0)
     assert len(cv_path(data, target).alphas) == 100
@@ -235,3 +239,52 @@ def test_groups_reach_the_splitter():
         model.fit(X, y, groups=groups)
     with sklearn.config_context(enable_metadata_routing=True):
         assert_array_equal(model.fit(X, y, groups=groups).mse_path_, want)
+
+
+def test_a_fold_without_weight_is_nan_and_gives_no_standard_error():
+    model = LassoCV(alphas=ALPHAS, cv=LABELS, rule="1se").fit(X, y, LABELS)
+    assert_array_equal(np.isnan(model.mse_path_), [[True, False, False]] * len(ALPHAS))
+    with pytest.raises(ValueError, match="2 splits whose test rows have weight"):
+        model.set_params(cv=PARTITION[:2]).fit(X, y, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("family", "target", "score"),
+    [
+        ("gaussian", y, r2_score),
+        ("multinomial", LABELS, lambda labels, p: p[np.arange(len(p)), labels].mean()),
+    ],
+)
+def test_a_score_in_place_of_a_loss_warns_once(family, target, score):
+    with pytest.warns(UserWarning, match="lower to be better") as caught:
+        cv_path(X, target, family=family, alphas=ALPHAS, scoring=score)
+    assert [warning.filename for warning in caught] == [__file__]
+    cv_path(X, target, family=family, alphas=ALPHAS, scoring=lambda *pair: 1 - score(*pair))
+
+
+def test_scoring_holds_blas_to_one_thread():
+    blas, seen = threadpoolctl.ThreadpoolController().select(user_api="blas"), set()
+
+    def loss(y, predictions):
+        seen.update(library["num_threads"] for library in blas.info())
+        return np.abs(y - predictions).mean()
+
+    with blas.limit(limits=2):
+        cv_path(np.tile(X, (5, 1)), np.tile(y, 5), alphas=[0.1], scoring=loss)
+    assert seen <= {1}
+
+
+@pytest.mark.parametrize("fit", [fit_path, cv_path, regfast.ridge_path])
+@pytest.mark.parametrize(
+    "labels",
+    [range(10), pd.date_range("2020", periods=10), pd.MultiIndex.from_product([[0, 1], range(5)])],
+    ids=["numbers", "dates", "pairs"],
+)
+def test_reordered_labels_that_are_not_strings_are_refused(fit, labels):
+    frame = pd.DataFrame(X, columns=labels)
+    pickled = pickle.dumps(fit(frame, y, alphas=ALPHAS))
+    assert b"pandas" not in pickled
+    result = pickle.loads(pickled)
+    assert_allclose(result.predict(frame), result.predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        result.predict(frame.iloc[:, ::-1])

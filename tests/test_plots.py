@@ -76,12 +76,14 @@ def test_labels_are_apart_and_every_alpha_is_in_view(make, small):
     np.testing.assert_allclose(above, below)
 
 
-def test_a_path_names_its_largest_coefficients_and_draws_the_rest():
-    path = regfast.fit_path(X, y, eps=0.03)
+def test_a_path_names_the_first_to_enter_and_draws_the_rest():
+    path = regfast.fit_path(X * np.geomspace(1, 1e3, 25), y, eps=0.03, standardize=True)
     ax, reach = path.plot(), np.abs(path.coefs).max(axis=0)
-    want = {
-        f"x{j}": np.column_stack([path.alphas, path.coefs[:, j]]) for j in reach.argsort()[-10:]
-    }
+    first = sorted(
+        np.flatnonzero(reach), key=lambda j: (path.coefs[:, j].nonzero()[0][0], -reach[j])
+    )
+    want = {f"x{j}": np.column_stack([path.alphas, path.coefs[:, j]]) for j in first[:10]}
+    assert set(first[:10]) != set(reach.argsort()[-10:])
     np.testing.assert_equal(named_curves(ax), want)
     assert 10 + len(ax.collections[-1].get_segments()) == np.count_nonzero(reach) < 25
     assert ax.get_xscale() == "log"

@@ -32,6 +32,7 @@ def counts(text):
     [
         (lambda: regfast.fit_path(X, y, progress=True), "100"),
         (lambda: regfast.cv_path(X, y, cv=3, alphas=10, progress=True), "40"),
+        (lambda: regfast.cv_path(X, y, cv=3, alphas=[2, 1], scoring="mae", progress=True), "14"),
         (lambda: regfast.lasso_path(X, y, alphas=[1.0, 2.0], verbose=1), "2"),
         (lambda: regfast.ElasticNetCV(l1_ratio=[0.99, 1], verbose=True).fit(X, y), "1200"),
     ],
