@@ -145,6 +145,7 @@ class RidgePathArrays(TypedDict):
     gcv: _Doubles | None  # (m, targets): the mean squared residual over (1 - dof / rows)^2
     residuals: _Doubles | None  # (n, targets, m): y less its leave-one-out prediction
     leverages: _Doubles | None  # (n, m)
+    spreads: _Doubles | None  # (m, targets + 1): the standard errors of loo and of its mean
 
 def ridge_fits(
     X: _Matrix,
@@ -170,8 +171,11 @@ def ridge_path(
     alphas: _Doubles | int,  # values that do not rise, or the length of an automatic grid
     with_fits: bool,
     with_errors: bool,  # dof, loo and gcv
-    with_residuals: bool,  # these two need with_errors
+    with_residuals: bool,  # these three need with_errors
     with_leverages: bool,
+    with_spreads: bool,
+    tol: float,  # fits alone, at given alphas, may use conjugate gradients
+    max_iter: int,
     n_threads: int,
 ) -> RidgePathArrays:
-    """Fit every target at every alpha, from one decomposition of the smaller side of X."""
+    """Fit every target at every alpha, as a rule from one decomposition of the smaller side."""

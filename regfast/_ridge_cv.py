@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from regfast._features import Labels
+from regfast._features import Labels, feature_names
 from regfast._parameters import ARRAY, NON_NEGATIVE, either, rules_of
 from regfast._penalty import check_alpha_values
 from regfast._precision import in_single_range
@@ -30,7 +30,7 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Choose alpha and fit. With metadata routing, `params` go to the splitter and scorer."""
-        return self._fit(X, y, sample_weight, **params)
+        return self._fit(X, y, sample_weight, given=X, metadata=params)
 
     def _solve(
         self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, **params: Any
@@ -40,8 +40,10 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         problem = self._pose(X, response, labels, positive=self.positive).by_columns()
         n, n_targets = problem.Y.shape
         per_target = self.alpha_per_target and n_targets > 1
+        metadata = self._route(response.weights, params["metadata"])
+        frame = None if labels is None else params["given"]
         search = Search(
-            problem, response, alphas, per_target, self._route(response.weights, params)
+            problem, response, alphas, per_target, metadata, frame, feature_names(labels)
         )
 
         record = None

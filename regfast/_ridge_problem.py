@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 # The tolerance of the calls that have no `tol`. Only iterative methods come near it.
 DEFAULT_TOL = 1e-4
-# The core decomposes no matrix whose smaller side is longer.
-_MAX_DECOMPOSED = 20_000
 # Without rounding, conjugate gradients would need one step for each row of the smaller side.
 _STEPS_A_DIMENSION, _MIN_STEPS = 10, 1000
 
@@ -82,17 +80,10 @@ class RidgeProblem(NamedTuple):
         """Return (m, targets, p) coefficients and (m, targets) intercepts at falling alphas."""
         shape = len(alphas), self.Y.shape[1]
         if self.is_bounded:
-            parts = [_interleave(self._bounded_paths(alphas), self.X.shape[1])]
-        elif min(self.X.shape) > _MAX_DECOMPOSED:
-            parts = [self.fit(np.full(shape[1], alpha)) for alpha in alphas]
+            fits: Any = _interleave(self._bounded_paths(alphas), self.X.shape[1])
         else:
             fits = self.path(alphas, fits=True, errors=False)["fits"]
-            assert fits is not None
-            return fits["coefs"].reshape(*shape, -1), fits["intercepts"].reshape(shape)
-        return (
-            np.concatenate([part["coefs"] for part in parts]).reshape(*shape, -1),
-            np.concatenate([part["intercepts"] for part in parts]).reshape(shape),
-        )
+        return fits["coefs"].reshape(*shape, -1), fits["intercepts"].reshape(shape)
 
     def path(
         self,
@@ -102,10 +93,12 @@ class RidgeProblem(NamedTuple):
         errors: bool = True,
         residuals: bool = False,
         leverages: bool = False,
+        spreads: bool = False,
     ) -> RidgePathArrays:
         """Return the chosen parts of an unbounded path, at falling alphas or an automatic grid."""
         grid = alphas if isinstance(alphas, int) else self._for_core(alphas)
-        arguments = *self._data(), grid, fits, errors, residuals, leverages
+        parts = fits, errors, residuals, leverages, spreads
+        arguments = *self._data(), grid, *parts, self.outcome.tol, self._step_limit()
         path = run_on_threads(
             lambda n_threads: _regfast_core.ridge_path(*arguments, n_threads), self._size(), None
         )

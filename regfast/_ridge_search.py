@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
 from regfast._folds import Fold
 from regfast._metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score_models
@@ -12,11 +13,12 @@ from regfast._ridge import Ridge, RidgeClassifier
 from regfast._ridge_base import Response
 from regfast._ridge_problem import RidgeProblem
 from regfast._routing import Metadata, call_scorer
-from regfast._types import Data, Doubles, Integers
+from regfast._types import Data, Doubles, Integers, Names
 from regfast._warnings import warn
 
-# The coefficients or residuals held at once. Each further batch of alphas costs a decomposition.
-_BATCH_VALUES = 1 << 24
+# The coefficients or residuals held at once: this many, or this share of the entries of X if that
+# is more. Each further batch of alphas costs a decomposition.
+_BATCH_VALUES, _BATCH_SHARE = 1 << 23, 0.25
 
 
 class Scores(NamedTuple):
@@ -65,6 +67,8 @@ class Search(NamedTuple):
     alphas: Doubles
     per_target: bool
     metadata: Metadata
+    frame: Data  # X as the user gave it, if that was a data frame
+    names: Names | None
 
     def by_squared_error(self, with_spread: bool, record: Doubles | None) -> Scores:
         """Score by leave-one-out, as minus the mean over rows of weight times squared residual.
@@ -74,17 +78,19 @@ class Search(NamedTuple):
         n, scores = len(self.problem.Y), self._blank()
         weights = np.ones(n) if self.problem.weights is None else self.problem.weights
         mean_weight = self.problem.total_weight / n
-        with_rows = with_spread or record is not None
+        with_rows = record is not None
         for batch in self._batches(n if with_rows else 0):
-            path: Any = self.problem.path(self.alphas[batch], residuals=with_rows)
+            path: Any = self.problem.path(
+                self.alphas[batch], residuals=with_rows, spreads=with_spread
+            )
             scores.mean[batch] = -mean_weight * self._pool(path["loo"])
-            if with_rows:
-                squares = np.square(path["residuals"], out=path["residuals"])
             if with_spread:
-                losses = self._pool(squares.swapaxes(1, 2))
-                scores.standard_error[batch] = mean_weight * _standard_error(losses, weights)
+                spreads = path["spreads"][:, :-1] if self.per_target else path["spreads"][:, -1:]
+                scores.standard_error[batch] = mean_weight * spreads
             if record is not None:
-                record[..., batch] = squares * weights[:, np.newaxis, np.newaxis]
+                squares = np.square(path["residuals"], out=path["residuals"])
+                squares *= weights[:, np.newaxis, np.newaxis]
+                record[..., batch] = squares
         return scores
 
     def by_scorer(self, scorer: Any, record: Doubles | None) -> Scores:
@@ -93,15 +99,16 @@ class Search(NamedTuple):
         model = _ClassifierPredictions() if self._is_classifier() else _RegressorPredictions()
         model.__dict__.update(self.response.attributes)
         for batch in self._batches(len(Y)):
-            path: Any = self.problem.path(self.alphas[batch], residuals=True)
-            for k, residuals in zip(batch, np.moveaxis(path["residuals"], 2, 0), strict=True):
-                predictions = Y - residuals
+            residuals: Any = self.problem.path(self.alphas[batch], residuals=True)["residuals"]
+            for place, k in enumerate(batch):
+                predictions = Y - residuals[..., place]
                 if record is not None:
                     record[..., k] = predictions
                 scores.mean[k] = [
                     call_scorer(scorer, model, predictions[:, targets], y, self.metadata.score)
                     for targets, y in self._choices()
                 ]
+            del residuals  # or two batches would be held at once
         return scores
 
     def on_folds(self, folds: Iterable[Fold], metric: Any, scorer: Any, rule: str) -> Scores:
@@ -115,7 +122,7 @@ class Search(NamedTuple):
             raise ValueError(
                 "rule='1se' needs a standard error, so cv must give at least 2 splits."
             )
-        return Scores(scores.mean(axis=0), _standard_error(scores, np.ones(len(scores))))
+        return Scores(scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores)))
 
     def _score_fold(self, fold: Fold, X: Any, metric: Any, scorer: Any) -> Doubles:
         n, p = X.shape
@@ -128,7 +135,7 @@ class Search(NamedTuple):
                 by_target = score_models(metric, X, self.problem.Y, *rows, coefs, intercepts)
                 scores[batch] = self._pool(by_target)
                 continue
-            X_test = X[fold.test]
+            X_test = X[fold.test] if self.frame is None else _safe_indexing(self.frame, fold.test)
             for choice, (targets, y) in enumerate(self._choices()):
                 for k, coef, intercept in zip(batch, coefs, intercepts, strict=True):
                     model = self._model(self.alphas[k], coef[targets], intercept[targets])
@@ -140,6 +147,8 @@ class Search(NamedTuple):
         kind = RidgeClassifier if self._is_classifier() else Ridge
         model = kind(alpha, fit_intercept=self.problem.fit_intercept)
         fitted = {"coef_": coef, "intercept_": intercept, "n_features_in_": coef.shape[-1]}
+        if self.names is not None:
+            fitted["feature_names_in_"] = self.names
         model.__dict__.update(self.response.attributes | fitted)
         return model
 
@@ -167,18 +176,8 @@ class Search(NamedTuple):
         return Scores(np.zeros(shape), np.zeros(shape))
 
     def _batches(self, length: int) -> Iterator[Integers]:
-        """Split the places of the falling alphas, each of which takes `length` values a target.
-
-        There are never more batches than targets.
-        """
+        """Split the places of the falling alphas, each of which takes `length` values a target."""
         order, n_targets = falling_order(self.alphas), self.problem.Y.shape[1]
-        size = max(_BATCH_VALUES // max(1, length * n_targets), -(-len(order) // n_targets))
+        values = max(_BATCH_VALUES, int(_BATCH_SHARE * self.problem.X.size))
+        size = max(1, values // max(1, length * n_targets))
         return (order[first : first + size] for first in range(0, len(order), size))
-
-
-def _standard_error(values: Doubles, weights: Doubles) -> Doubles:
-    """Return the standard error of the weighted mean over the first axis."""
-    shares, count = weights / weights.sum(), np.count_nonzero(weights)
-    deviations = values - np.tensordot(shares, values, 1)
-    variance: Doubles = np.tensordot(shares**2, deviations**2, 1) * (count / (count - 1))
-    return np.sqrt(variance)

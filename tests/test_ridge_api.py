@@ -134,10 +134,26 @@ def test_several_labels_are_predicted_in_the_coding_of_y():
         model.fit(X, LABELS["multilabel"] + 1)
 
 
-def test_folds_too_large_to_decompose_fit_each_alpha(monkeypatch):
-    want = RidgeCV(ALPHAS, cv=3).fit(X, Y)
-    monkeypatch.setattr("regfast._ridge_problem._MAX_DECOMPOSED", 4)
-    assert_same_model(RidgeCV(ALPHAS, cv=3).fit(X, Y), want, X, "alpha_", "best_score_")
+@pytest.mark.parametrize("scoring", [None, "r2"])
+def test_batches_of_alphas_change_nothing(scoring, monkeypatch):
+    settings = {"scoring": scoring, "store_cv_results": True}
+    want = RidgeCV(ALPHAS, **settings).fit(X, y)
+    monkeypatch.setattr("regfast._ridge_search._BATCH_VALUES", 1)
+    got = RidgeCV(ALPHAS, **settings).fit(X, y)
+    assert_same_model(got, want, X, "alpha_", "best_score_", "cv_results_")
+
+
+def test_a_scorer_on_folds_gets_the_rows_of_a_frame():
+    frame = pd.DataFrame(X, columns=list("abcdefgh"), index=np.arange(60)[::-1])
+
+    def error_where_a_is_large(model, rows, y):
+        return -np.abs(model.predict(rows) - y)[rows["a"] > 1].mean()
+
+    ours, theirs = (
+        library.RidgeCV(ALPHAS, cv=3, scoring=error_where_a_is_large).fit(frame, y)
+        for library in (regfast, linear_model)
+    )
+    assert_same_model(ours, theirs, frame, "alpha_", "best_score_")
 
 
 @pytest.mark.parametrize("cv", [None, 5])

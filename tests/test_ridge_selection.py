@@ -95,6 +95,41 @@ def test_the_automatic_grid_runs_from_the_null_model_to_least_squares(shape):
         assert_small(point_errors(problem, path, k, exact_ridge(problem, alpha)), CLOSE, alpha)
 
 
+@pytest.mark.parametrize("copies", [1, 20], ids=["tall", "wide"])
+def test_the_automatic_grid_reaches_below_the_least_eigenvalue(copies):
+    t = np.linspace(0, 1, 200)
+    X = np.tile(np.vander(t, 12, increasing=True)[:, 1:], copies)
+    y = np.sin(12 * t) + 0.01 * np.random.default_rng(0).normal(size=200)
+    path = regfast.ridge_path(X, y)
+    least = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)[10] ** 2
+    assert path.alphas[-1] == pytest.approx(1e-3 * least, rel=0.1, abs=0)
+    attainable = regfast.ridge_path(X, y, alphas=np.geomspace(1e-18, 1, 200)).loo.min()
+    assert path.loo.min() == pytest.approx(attainable, rel=0.01)
+
+
+@pytest.mark.parametrize("per_target", [False, True])
+@pytest.mark.parametrize("shape", [(700, 6), (120, 130)], ids=["tall", "wide"])
+def test_the_standard_error_over_rows(shape, per_target):
+    """The wide case has enough targets to go in batches, and the tall one a row to refit."""
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=shape), rng.integers(0, 4, shape[0]).astype(float)
+    X[:, 0], weights[0] = np.arange(len(X)) == 0, 1
+    Y = X[:, 1:4] @ rng.normal(size=(3, 200)) + rng.normal(size=(len(X), 200))
+    alphas = np.r_[np.geomspace(1e4, 0.1, 80), 1e-12]
+    settings = {"alpha_per_target": per_target, "store_cv_results": True}
+    model = regfast.RidgeCV(alphas, rule="1se", **settings).fit(X, Y, weights)
+
+    kept, shares = weights > 0, weights[weights > 0] / weights.sum()
+    losses = model.cv_results_[kept] / weights[kept, None, None]
+    losses = losses if per_target else losses.mean(axis=1, keepdims=True)
+    mean = np.tensordot(shares, losses, 1)
+    variance = np.tensordot(shares**2, (losses - mean) ** 2, 1) * kept.sum() / (kept.sum() - 1)
+    ceiling = np.take_along_axis(mean + np.sqrt(variance), mean.argmin(axis=1)[:, None], axis=1)
+    np.testing.assert_array_equal(model.alpha_, alphas[(mean <= ceiling).argmax(axis=1)])
+    alone = regfast.ridge_path(X, Y[:, -1], alphas=alphas, sample_weight=weights)
+    assert_close(model.cv_results_[:, -1].sum(axis=0) / weights.sum(), alone.loo)
+
+
 def negative_squared_error(residuals, y, weights):
     return -np.average(residuals**2, weights=weights)
 

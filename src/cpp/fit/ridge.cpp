@@ -31,14 +31,25 @@ constexpr Index kBatch = 64;
 bool is_wide(const Sample& sample) { return sample.count_rows() <= sample.x.cols() + 1; }
 Index smaller_side(const Sample& sample) { return std::min(sample.count_rows(), sample.x.cols()); }
 
-// For sparse X.
-double direct_cost(const Sample& sample) {
-  const double side = real(smaller_side(sample));
-  if (side > real(kLargestSide)) return kInfinity;
-  const double gram = is_wide(sample) ? side * (side * cost::kStreamed + sample.x.pass_cost() / 4)
-                                      : sample.x.gram_cost();
-  return gram + side * side * side / 2 * cost::kBlocked;
-}
+// What a direct method for some alphas, and one iteration for all of their fits, cost on sparse X.
+struct Costs {
+  Costs(const Sample& sample, Index alphas, Index fits)
+      : iteration(2 * sample.x.pass_cost() * real(fits)) {
+    const double side = real(smaller_side(sample));
+    if (side > real(kLargestSide)) return;
+    const double gram = is_wide(sample) ? side * (side * cost::kStreamed + sample.x.pass_cost() / 4)
+                                        : sample.x.gram_cost();
+    const double factors = real(std::min(alphas, kFactorsToDecompose));
+    direct = gram + factors * side * side * side / 2 * cost::kBlocked;
+  }
+
+  bool favour_iterating() const {
+    return direct > std::max(kDirectAllowance, kTypicalIterations * iteration);
+  }
+
+  double direct = kInfinity;
+  double iteration;
+};
 
 void require_decomposable(const Sample& sample) {
   if (smaller_side(sample) <= kLargestSide) return;
@@ -65,10 +76,9 @@ struct Setting {
   double strength = 1;  // multiplies every alpha
 };
 
-std::unique_ptr<ridge::Method> direct_method(const Problem& problem, std::span<const double> alphas,
-                                             bool decompose) {
-  return is_wide(problem.data.sample()) ? ridge::dual_method(problem, alphas, decompose)
-                                        : ridge::primal_method(problem, alphas, decompose);
+std::unique_ptr<ridge::Method> direct_method(const Problem& problem, double least_alpha) {
+  return is_wide(problem.data.sample()) ? ridge::dual_method(problem, least_alpha)
+                                        : ridge::primal_method(problem);
 }
 
 Array slopes_of(const Problem& problem, Requests requests, ConstBlock coefs) {
@@ -117,13 +127,50 @@ void solve_directly(const Problem& problem, Requests requests, Block coefs) {
     if (alphas.empty() || alphas.back() != requests[k].alpha) alphas.push_back(requests[k].alpha);
   }
   const Array solved(coefs.rows, coefs.cols);
-  direct_method(problem, alphas, std::ssize(alphas) > kFactorsToDecompose)->solve(sorted, solved);
+  const auto method = direct_method(problem, alphas.back());
+  if (std::ssize(alphas) > kFactorsToDecompose) method->decompose(alphas);
+  method->solve(sorted, solved);
   for (Index k = 0; k < coefs.cols; ++k) copy(solved.columns(k, 1), coefs.columns(order[k], 1));
 }
 
-// From ten times the trace of A'A D^-1 to far below the least column that can count towards its
-// rank.
-Vector automatic_alphas(const Problem& problem, Index count) {
+// The direct method takes over once iterating has cost as much, or cannot vouch for its result.
+RidgeFits fit_iteratively(const Problem& problem, Requests requests, Costs costs, Stopping stopping,
+                          Block coefs) {
+  const auto limit =
+      static_cast<Index>(std::min(real(stopping.most_iterations), costs.direct / costs.iteration));
+  const double tolerance = std::max(stopping.tolerance, kLeastTolerance);
+  std::vector<ridge::Progress> progress(coefs.cols);
+  const auto gave_up = [&](const ridge::Progress& fit) {
+    return fit.shortfall > 1 && fit.iterations < stopping.most_iterations &&
+           costs.direct < kInfinity;
+  };
+  std::vector<std::pair<Index, Index>> runs;
+  for_each_alpha(requests, [&](Index first, Index count) { runs.emplace_back(first, count); });
+  const double work = kTypicalIterations * costs.iteration;
+  parallel_for(std::ssize(runs), work, [&](Index run) {
+    const Index first = runs[run].first;
+    const ridge::ReducedSystem system(problem, requests[first].alpha, limit);
+    parallel_for(runs[run].second, work / real(std::ssize(runs)), [&](Index k) {
+      progress[first + k] =
+          solve_iteratively(system, requests[first + k].target, kTightening * stopping.tolerance,
+                            limit, coefs.column(first + k));
+    });
+  });
+  if (std::ranges::any_of(progress, gave_up)) {
+    solve_directly(problem, requests, coefs);
+    return certify(problem, requests, coefs, tolerance);
+  }
+  RidgeFits fits = certify(problem, requests, coefs, tolerance);
+  for (Index k = 0; k < coefs.cols; ++k) {
+    fits.reports[k].iterations = progress[k].iterations;
+    if (progress[k].shortfall * kTightening > kUnpenalisedScale) fits.reports[k].converged = false;
+  }
+  return fits;
+}
+
+// From ten times the trace of A'A D^-1 to far below both its least eigenvalue and the least column
+// that can count towards its rank.
+Vector automatic_alphas(const Problem& problem, double least_eigenvalue, Index count) {
   Vector weights;
   for (Index j = 0; j < problem.cols(); ++j) {
     const double weight = problem.data.curvature(j) / problem.penalties[j];
@@ -134,7 +181,7 @@ Vector automatic_alphas(const Problem& problem, Index count) {
   const auto least =
       weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
   std::ranges::nth_element(weights, least, std::greater());
-  return geometric_grid(top, 1e-7 * *least / top, count);
+  return geometric_grid(top, std::min(1e-7 * *least, 1e-3 * least_eigenvalue) / top, count);
 }
 
 // Each target less its fit at one row, for these alphas: targets x alphas.
@@ -183,10 +230,8 @@ void refit_lost_rows(const Problem& problem, std::span<const double> alphas,
     for (; end != lost.end() && end->first == first->first; ++end)
       needed.push_back(alphas[end->second]);
     const Array errors = refit_without(problem, first->first, std::move(needed));
-    for (Index k = 0; k < errors.cols; ++k) {
-      for (Index t = 0; t < errors.rows; ++t)
-        tally.record_refit(first->first, first[k].second, t, errors(t, k));
-    }
+    for (Index k = 0; k < errors.cols; ++k)
+      tally.record_refit(first->first, first[k].second, errors.column(k));
   }
 }
 
@@ -201,9 +246,7 @@ void predict_unweighted_rows(const Problem& problem, ridge::Method& method, Requ
     if (sample.weights.values[row] > 0) continue;
     checkpoint();
     const Array errors = errors_at(problem.data, row, coefs);
-    for (Index k = 0; k < errors.cols; ++k) {
-      for (Index t = 0; t < errors.rows; ++t) tally.record_refit(row, k, t, errors(t, k));
-    }
+    for (Index k = 0; k < errors.cols; ++k) tally.record_refit(row, k, errors.column(k));
   }
 }
 
@@ -211,53 +254,43 @@ void predict_unweighted_rows(const Problem& problem, ridge::Method& method, Requ
 
 RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const double> alphas,
                     Stopping stopping, Block coefs) {
-  if (sample.x.is_dense()) require_decomposable(sample);
-  const double direct = direct_cost(sample);
-  const double iteration = 2 * sample.x.pass_cost() * real(coefs.cols);
-  const bool iterates =
-      !sample.x.is_dense() && direct > std::max(kDirectAllowance, kTypicalIterations * iteration);
+  const Costs costs(sample, 1, coefs.cols);
+  const bool iterates = !sample.x.is_dense() && costs.favour_iterating();
+  if (!iterates) require_decomposable(sample);
   Setting setting(sample, spec, !iterates && !is_wide(sample));
   require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
                        std::ranges::min(alphas));
   std::vector<Request> requests;
   for (Index t = 0; t < coefs.cols; ++t) requests.push_back({alphas[t] * setting.strength, t});
-
-  // Once iterating has cost as much as the direct method, that takes over.
-  const auto limit =
-      static_cast<Index>(std::min(real(stopping.most_iterations), direct / iteration));
-  std::vector<Descent> descents(coefs.cols, {1, false});
-  parallel_for(iterates ? coefs.cols : 0, iteration, [&](Index t) {
-    descents[t] = solve_iteratively(setting.problem, requests[t], kTightening * stopping.tolerance,
-                                    limit, coefs.column(t));
-  });
-  const bool converged = std::ranges::all_of(descents, &Descent::converged);
-  const bool falls_back = !converged && limit < stopping.most_iterations;
-  if (!iterates || falls_back) solve_directly(setting.problem, requests, coefs);
-
-  RidgeFits fits =
-      certify(setting.problem, requests, coefs, std::max(stopping.tolerance, kLeastTolerance));
-  for (Index t = 0; iterates && !falls_back && t < coefs.cols; ++t) {
-    fits.reports[t].iterations = descents[t].iterations;
-    fits.reports[t].converged = fits.reports[t].converged && descents[t].converged;
-  }
-  return fits;
+  if (iterates) return fit_iteratively(setting.problem, requests, costs, stopping, coefs);
+  solve_directly(setting.problem, requests, coefs);
+  return certify(setting.problem, requests, coefs, std::max(stopping.tolerance, kLeastTolerance));
 }
 
 RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid& grid,
-                         const RidgeOutputs& outputs) {
-  require_decomposable(sample);
-  Setting setting(sample, spec, !is_wide(sample));
+                         Stopping stopping, const RidgeOutputs& outputs) {
+  const bool is_automatic = grid.values.empty();
+  const Costs costs(sample, grid.size(), outputs.coefs.cols);
+  const bool iterates =
+      !sample.x.is_dense() && !outputs.with_errors && !is_automatic && costs.favour_iterating();
+  if (!iterates) require_decomposable(sample);
+  Setting setting(sample, spec, !iterates && !is_wide(sample));
   const Problem& problem = setting.problem;
+  auto method = is_automatic ? direct_method(problem, 0) : nullptr;
   RidgePath path;
-  path.alphas = grid.values.empty() ? automatic_alphas(problem, grid.count)
-                                    : Vector(grid.values.begin(), grid.values.end());
+  path.alphas = is_automatic ? automatic_alphas(problem, method->least_eigenvalue(), grid.count)
+                             : Vector(grid.values.begin(), grid.values.end());
   require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
                        path.alphas.back());
   Vector alphas = path.alphas;
   for (double& alpha : alphas) alpha *= setting.strength;
   const auto requests = every_target_at(alphas, problem.targets());
-  const auto method = direct_method(
-      problem, alphas, outputs.with_errors || std::ssize(alphas) > kFactorsToDecompose);
+  if (iterates) {
+    path.fits = fit_iteratively(problem, requests, costs, stopping, outputs.coefs);
+    return path;
+  }
+  if (!is_automatic) method = direct_method(problem, alphas.back());
+  if (outputs.with_errors || std::ssize(alphas) > kFactorsToDecompose) method->decompose(alphas);
   if (outputs.coefs.cols > 0) {
     method->solve(requests, outputs.coefs);
     path.fits = certify(problem, requests, outputs.coefs, kLeastTolerance);

@@ -45,8 +45,9 @@ struct RidgePath {
   ridge::LeaveOneOut::Totals errors;
 };
 
-// An automatic grid runs from nearly no fit to nearly no penalty; its ratio is ignored.
+// An automatic grid runs from nearly no fit to nearly no penalty; its ratio is ignored. Fits alone,
+// at given alphas, may iterate as in `fit_ridge`.
 RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid& grid,
-                         const RidgeOutputs& outputs);
+                         Stopping stopping, const RidgeOutputs& outputs);
 
 }  // namespace regfast

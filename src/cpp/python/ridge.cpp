@@ -39,7 +39,8 @@ py::dict ridge_fits(const py::object& x, const Columns& y, const std::optional<D
 py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
                     bool fit_intercept, bool standardize, const std::optional<Doubles>& factors,
                     const Alphas& alphas, bool with_fits, bool with_errors, bool with_residuals,
-                    bool with_leverages, int threads) {
+                    bool with_leverages, bool with_spreads, double tol, Index max_iter,
+                    int threads) {
   const Inputs inputs(x, y, weights);
   const Grid grid = grid_of(alphas, 0);
   const Index n = y.shape(0);
@@ -48,10 +49,13 @@ py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<D
   Doubles residuals({with_residuals ? n : 0, targets, grid.size()});
   Doubles leverages({with_leverages ? n : 0, grid.size()});
   std::fill_n(leverages.mutable_data(), leverages.size(), 0.0);
-  const RidgeOutputs outputs{rows_of(coefs), with_errors, {rows_of(residuals), rows_of(leverages)}};
+  Doubles spreads({with_spreads ? grid.size() : 0, targets + 1});
+  const RidgeOutputs outputs{
+      rows_of(coefs), with_errors, {rows_of(residuals), rows_of(leverages), rows_of(spreads)}};
   const RidgeSpec spec = spec_of(fit_intercept, standardize, factors);
-  const RidgePath path =
-      without_gil(threads, [&] { return fit_ridge_path(inputs.sample(), spec, grid, outputs); });
+  const RidgePath path = without_gil(threads, [&] {
+    return fit_ridge_path(inputs.sample(), spec, grid, {tol, max_iter}, outputs);
+  });
 
   const auto only_if = [](bool wanted, const py::object& value) {
     return wanted ? value : py::none();
@@ -64,6 +68,7 @@ py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<D
   arrays["gcv"] = only_if(with_errors, as_rows(path.errors.gcv));
   arrays["residuals"] = only_if(with_residuals, residuals);
   arrays["leverages"] = only_if(with_leverages, leverages);
+  arrays["spreads"] = only_if(with_spreads, spreads);
   return arrays;
 }
 

@@ -21,13 +21,15 @@ using lapack::transposed;
 
 // The relative error up to which a Cholesky solve is accepted.
 constexpr double kTrusted = 1e-9;
+// The leave-one-out residuals held at once, unless one alpha has more.
+constexpr Index kBatchValues = Index{1} << 20;
 
 class Dual final : public Method {
  public:
-  Dual(const Problem& problem, std::span<const double> alphas, bool decompose)
+  Dual(const Problem& problem, double least_alpha)
       : problem_(problem),
         a_(problem.data.centred()),
-        alphas_(alphas),
+        least_alpha_(least_alpha),
         rows_(problem.data.sample().rows()),
         roots_(rows_.size()),
         y_(size(), problem.targets()),
@@ -39,25 +41,41 @@ class Dual final : public Method {
     centring_ = a_.is_centred ? roots_ : Vector(size(), 0.0);
     set_heavy_aside();
     gram_.reweight(inverse_penalties_);
-    if (decompose || !heavy_.empty()) spectrum();
+    if (!heavy_.empty()) spectrum();
   }
+
+  void decompose(std::span<const double> alphas) override {
+    alphas_ = alphas;
+    spectrum();
+  }
+
+  double least_eigenvalue() override { return spectrum().least_value(); }
 
   void solve(Requests requests, Block coefs) override {
     if (spectrum_ != nullptr || !solve_by_factor(requests, coefs))
       solve_in_spectrum(requests, coefs);
   }
 
-  // The residual is alpha c, and 1 - h is alpha times the diagonal of the map from y to c.
   void leave_one_out(LeaveOneOut& tally) override {
-    const Index m = std::ssize(alphas_);
+    const Array rotated = lapack::product(transposed(spectrum().vectors()), plain(y_));
+    const Index batch = ceil_div(kBatchValues, size() * y_.cols);
+    for (Index first = 0; first < std::ssize(alphas_); first += batch)
+      tally_alphas(first, std::min(batch, std::ssize(alphas_) - first), rotated, tally);
+  }
+
+ private:
+  Index size() const { return std::ssize(rows_); }
+
+  // The residual is alpha c, and 1 - h is alpha times the diagonal of the map from y to c.
+  void tally_alphas(Index first, Index m, ConstBlock rotated, LeaveOneOut& tally) {
+    checkpoint();
     const ConstBlock u = spectrum().vectors();
-    const Array rotated = lapack::product(transposed(u), plain(y_));
     const Array complements(m, size());
     const Array duals(u.cols, m * y_.cols, 0.0);
     Vector units(m);
     const double work = real(m * size()) * real(size()) * real(1 + std::ssize(heavy_));
     parallel_for(m, work, [&](Index k) {
-      const Filter filter = spectrum().filter(alphas_[k]);
+      const Filter filter = spectrum().filter(alphas_[first + k]);
       const Vector diagonal = filter.diagonal(u);
       // The unit keeps the complements near one, whatever the scale of alpha.
       const double largest = std::max(std::ranges::max(diagonal), -std::ranges::min(diagonal));
@@ -70,24 +88,19 @@ class Dual final : public Method {
       const Block mine{duals.column(k), u.cols, y_.cols, m * duals.stride};
       add_scaled(scale, filter.duals_of(rotated), mine);
     });
-    const LeaveOneOut::Panel panel{0, rows_, 0, complements, units.data()};
+    const LeaveOneOut::Panel panel{0, rows_, first, complements, units.data()};
     tally.record_leverages(panel);
-    for (Index t = 0; t < y_.cols; ++t) {
-      const Array residuals = lapack::product(transposed(duals.columns(t * m, m)), transposed(u));
-      for (Index i = 0; i < size(); ++i) {
-        for (Index k = 0; k < m; ++k) residuals(k, i) /= roots_[i];
-      }
-      tally.record_residuals(panel, t, residuals);
+    const Array residuals = lapack::product(transposed(duals), transposed(u));
+    for (Index i = 0; i < size(); ++i) {
+      for (Index k = 0; k < residuals.rows; ++k) residuals(k, i) /= roots_[i];
     }
+    tally.record_residuals(panel, [&](Index t) { return residuals.part(t * m, 0, m, size()); });
   }
-
- private:
-  Index size() const { return std::ssize(rows_); }
 
   void set_heavy_aside() {
     Vector curvatures(problem_.cols());
     for (Index j = 0; j < problem_.cols(); ++j) curvatures[j] = problem_.data.curvature(j);
-    HeavySplit split = split_heavy(curvatures, problem_.penalties, size(), alphas_.back());
+    HeavySplit split = split_heavy(curvatures, problem_.penalties, size(), least_alpha_);
     heavy_ = std::move(split.heavy);
     inverse_penalties_ = std::move(split.inverse_penalties);
   }
@@ -98,8 +111,8 @@ class Dual final : public Method {
       a_.pack(rows_, heavy_, columns);
       Vector penalties;
       for (const Index j : heavy_) penalties.push_back(problem_.penalties[j]);
-      spectrum_ = std::make_unique<Spectrum>(gram_, centring_, columns, std::move(penalties),
-                                             alphas_.back());
+      spectrum_ =
+          std::make_unique<Spectrum>(gram_, centring_, columns, std::move(penalties), least_alpha_);
     }
     return *spectrum_;
   }
@@ -186,6 +199,7 @@ class Dual final : public Method {
 
   const Problem& problem_;
   const CentredMatrix& a_;
+  double least_alpha_;
   std::span<const double> alphas_;
   Indices rows_;  // of positive weight
   Vector roots_;  // of their weights
@@ -199,9 +213,8 @@ class Dual final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> dual_method(const Problem& problem, std::span<const double> alphas,
-                                    bool decompose) {
-  return std::make_unique<Dual>(problem, alphas, decompose);
+std::unique_ptr<Method> dual_method(const Problem& problem, double least_alpha) {
+  return std::make_unique<Dual>(problem, least_alpha);
 }
 
 }  // namespace regfast::ridge

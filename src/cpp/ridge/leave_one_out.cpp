@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/run.hpp"
+#include "linalg/kernels.hpp"
+
 namespace regfast::ridge {
 
 LeaveOneOut::LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details)
-    : weights_(weights), alphas_(alphas), details_(details) {
+    : weights_(weights), alphas_(alphas), targets_(targets), details_(details) {
   for (Index k = 0; k < kParts; ++k) {
     parts_.push_back({Vector(alphas, 0.0),
                       Vector(alphas, 0.0),
                       Array(alphas, targets, 0.0),
                       Array(alphas, targets, 0.0),
+                      Array(alphas, details.spreads.cols > 0 ? targets + 1 : 0, 0.0),
+                      Array(alphas, details.spreads.cols > 0 ? targets + 1 : 0, 0.0),
                       {}});
   }
 }
@@ -38,7 +43,23 @@ void LeaveOneOut::record_leverages(const Panel& panel) {
   }
 }
 
-void LeaveOneOut::record_residuals(const Panel& panel, Index target, ConstBlock residuals) {
+void LeaveOneOut::record_residuals(const Panel& panel,
+                                   const std::function<ConstBlock(Index)>& residuals_of) {
+  const Array mean_losses(panel.complements.rows,
+                          details_.spreads.cols > 0 ? std::ssize(panel.rows) : 0, 0.0);
+  for (Index t = 0; t < targets_; ++t) {
+    checkpoint();
+    record_target(panel, t, residuals_of(t), mean_losses);
+  }
+  for (Index r = 0; r < mean_losses.cols; ++r) {
+    const double weight = weights_.values[panel.rows[r]];
+    for (Index k = 0; k < mean_losses.rows; ++k)
+      parts_[panel.part].add_loss(panel.first_alpha + k, targets_, weight, mean_losses(k, r));
+  }
+}
+
+void LeaveOneOut::record_target(const Panel& panel, Index target, ConstBlock residuals,
+                                Block mean_losses) {
   double* errors = &parts_[panel.part].errors(panel.first_alpha, target);
   double* squares = &parts_[panel.part].squares(panel.first_alpha, target);
   Vector error(residuals.rows);
@@ -53,6 +74,10 @@ void LeaveOneOut::record_residuals(const Panel& panel, Index target, ConstBlock 
       errors[k] += weight * error[k] * error[k];
       squares[k] += weight * residual[k] * residual[k];
     }
+    for (Index k = 0; mean_losses.cols > 0 && k < residuals.rows; ++k) {
+      parts_[panel.part].add_loss(panel.first_alpha + k, target, weight, square(error[k]));
+      mean_losses(k, r) += square(error[k]) / real(targets_);
+    }
     if (details_.errors.cols > 0) {
       std::ranges::copy(error, &details_.errors(target * alphas_ + panel.first_alpha, i));
     }
@@ -66,29 +91,51 @@ std::vector<std::pair<Index, Index>> LeaveOneOut::lost() const {
   return all;
 }
 
-void LeaveOneOut::record_refit(Index row, Index alpha, Index target, double error) {
-  parts_[0].errors(alpha, target) += weights_.values[row] * error * error;
-  if (details_.errors.cols > 0) details_.errors(target * alphas_ + alpha, row) = error;
+void LeaveOneOut::record_refit(Index row, Index alpha, const double* errors) {
+  const double weight = weights_.values[row];
+  for (Index t = 0; t < targets_; ++t) {
+    parts_[0].errors(alpha, t) += weight * errors[t] * errors[t];
+    if (details_.errors.cols > 0) details_.errors(t * alphas_ + alpha, row) = errors[t];
+  }
+  if (details_.spreads.cols == 0) return;
+  for (Index t = 0; t < targets_; ++t) parts_[0].add_loss(alpha, t, weight, square(errors[t]));
+  parts_[0].add_loss(alpha, targets_, weight, dot(errors, errors, targets_) / real(targets_));
+}
+
+// The variance of a weighted mean m is sum_i w_i^2 (loss_i - m)^2 rows / (rows - 1).
+void LeaveOneOut::fill_spreads(ConstBlock loo, double rows) const {
+  const Vector& w = weights_.values;
+  const double squared_weights = dot(w.data(), w.data(), std::ssize(w));
+  for (Index k = 0; k < details_.spreads.cols; ++k) {
+    const double pooled = std::reduce(loo.column(k), loo.column(k) + targets_) / real(targets_);
+    for (Index t = 0; t <= targets_; ++t) {
+      const double mean = t < targets_ ? loo(t, k) : pooled;
+      double sum = squared_weights * mean * mean;
+      for (const Part& part : parts_)
+        sum += part.second_powers(k, t) - 2 * mean * part.first_powers(k, t);
+      details_.spreads(t, k) = std::sqrt(std::max(sum, 0.0) * rows / (rows - 1));
+    }
+  }
 }
 
 LeaveOneOut::Totals LeaveOneOut::totals() const {
-  const Index targets = parts_[0].errors.cols;
   const auto rows = real(std::ranges::count_if(weights_.values, [](double w) { return w > 0; }));
-  Totals sums{Vector(alphas_, 0.0), Array(targets, alphas_, 0.0), Array(targets, alphas_, 0.0)};
+  Totals sums{Vector(alphas_, 0.0), Array(targets_, alphas_, 0.0), Array(targets_, alphas_, 0.0)};
   for (Index k = 0; k < alphas_; ++k) {
     double complement = 0;
     for (const Part& part : parts_) {
       sums.dof[k] += part.leverage[k];
       complement += part.complement[k] / rows;
-      for (Index t = 0; t < targets; ++t) {
+      for (Index t = 0; t < targets_; ++t) {
         sums.loo(t, k) += part.errors(k, t);
         sums.gcv(t, k) += part.squares(k, t);
       }
     }
-    for (Index t = 0; t < targets; ++t) {
+    for (Index t = 0; t < targets_; ++t) {
       sums.gcv(t, k) = complement > 0 ? sums.gcv(t, k) / complement / complement : kInfinity;
     }
   }
+  fill_spreads(sums.loo, rows);
   return sums;
 }
 

@@ -6,6 +6,7 @@
 // ridge parameter".
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "matrix/matrix.hpp"
@@ -20,10 +21,12 @@ class LeaveOneOut {
   // Rows are recorded in this many parts, each by one thread at a time.
   static constexpr Index kParts = 16;
 
-  // Optional outputs for each row: (targets x alphas) x rows, and alphas x rows.
+  // Optional outputs for each row: (targets x alphas) x rows, and alphas x rows. And the
+  // standard error of loo over rows, for each target and then their mean: (targets + 1) x alphas.
   struct Details {
     Block errors;
     Block leverages;
+    Block spreads;
   };
 
   LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details);
@@ -39,18 +42,19 @@ class LeaveOneOut {
     const double* units;
   };
   void record_leverages(const Panel& panel);
-  // `residuals` holds r / unit.
-  void record_residuals(const Panel& panel, Index target, ConstBlock residuals);
+  // residuals_of(target) gives r / unit.
+  void record_residuals(const Panel& panel, const std::function<ConstBlock(Index)>& residuals_of);
 
   // The rows whose complement was lost, with the alpha's index. Rows come in order.
   std::vector<std::pair<Index, Index>> lost() const;
-  void record_refit(Index row, Index alpha, Index target, double error);
+  void record_refit(Index row, Index alpha, const double* errors);  // one for each target
 
   struct Totals {
     Vector dof;
     Array loo;  // targets x alphas, as is gcv
     Array gcv;
   };
+  // Also fills the spreads.
   Totals totals() const;
 
  private:
@@ -59,11 +63,22 @@ class LeaveOneOut {
     Vector complement;
     Array errors;  // alphas x targets, as is squares
     Array squares;
+    Array first_powers;  // alphas x (targets + 1): sums of w^2 loss, and of (w loss)^2
+    Array second_powers;
     std::vector<std::pair<Index, Index>> lost;
+
+    void add_loss(Index alpha, Index column, double weight, double loss) const {
+      first_powers(alpha, column) += weight * weight * loss;
+      second_powers(alpha, column) += square(weight * loss);
+    }
   };
+
+  void record_target(const Panel& panel, Index target, ConstBlock residuals, Block mean_losses);
+  void fill_spreads(ConstBlock loo, double rows) const;
 
   const Weights& weights_;
   Index alphas_;
+  Index targets_;
   Details details_;
   std::vector<Part> parts_;
 };

@@ -46,9 +46,10 @@ struct Band {
 
 class Primal final : public Method {
  public:
-  Primal(const Problem& problem, std::span<const double> alphas, bool decompose)
-      : problem_(problem), data_(problem.data) {
-    for (Index first = 0, end = 0; decompose && first < std::ssize(alphas); first = end) {
+  explicit Primal(const Problem& problem) : problem_(problem), data_(problem.data) {}
+
+  void decompose(std::span<const double> alphas) override {
+    for (Index first = 0, end = 0; first < std::ssize(alphas); first = end) {
       while (end < std::ssize(alphas) && alphas[end] * kWidestBand >= alphas[first]) ++end;
       bands_.push_back(band_of(first, alphas.subspan(first, end - first)));
     }
@@ -88,6 +89,19 @@ class Primal final : public Method {
         }
       });
     }
+  }
+
+  // With J'A'A J = I, the trace of J'D J is the sum of the eigenvalues' inverses.
+  double least_eigenvalue() override {
+    NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(0));
+    const Array basis =
+        factor.error() <= kRefinable ? std::move(factor).whitening() : basis_by_qr(0).vectors;
+    double trace = 0;
+    for (Index k = 0; k < basis.cols; ++k) {
+      for (Index j = 0; j < basis.rows; ++j)
+        trace += data_.curvature(j) > 0 ? problem_.penalties[j] * square(basis(j, k)) : 0;
+    }
+    return 1 / trace;
   }
 
  private:
@@ -239,15 +253,14 @@ class Primal final : public Method {
     tally.record_leverages(panel);
 
     const Array residuals(filters.rows, height);
-    for (Index t = 0; t < problem_.targets(); ++t) {
-      checkpoint();
+    tally.record_residuals(panel, [&](Index t) -> ConstBlock {
       copy(projected, terms);
       scale_rows(terms, band.basis.targets.column(t));
       const Vector y = data_.centred_target(t, rows);
       for (Index i = 0; i < height; ++i) std::fill_n(residuals.column(i), residuals.rows, y[i]);
       lapack::multiply(plain(filters), plain(terms), residuals, 1, -1);
-      tally.record_residuals(panel, t, residuals);
-    }
+      return residuals;
+    });
   }
 
   const Problem& problem_;
@@ -257,9 +270,8 @@ class Primal final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> primal_method(const Problem& problem, std::span<const double> alphas,
-                                      bool decompose) {
-  return std::make_unique<Primal>(problem, alphas, decompose);
+std::unique_ptr<Method> primal_method(const Problem& problem) {
+  return std::make_unique<Primal>(problem);
 }
 
 }  // namespace regfast::ridge

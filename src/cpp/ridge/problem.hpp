@@ -39,19 +39,22 @@ void for_each_alpha(Requests requests, const std::function<void(Index, Index)>& 
 
 class LeaveOneOut;
 
-// A direct method, prepared for a falling list of alphas. Requests come in that order.
+// A direct method. Alphas and requests come in falling order.
 class Method {
  public:
   virtual ~Method() = default;
+  // Prepares for all these alphas at once. Otherwise `solve` factors once for each.
+  virtual void decompose(std::span<const double> alphas) = 0;
   virtual void solve(Requests requests, Block coefs) = 0;
-  // Only for a method that was asked to decompose.
+  // Only after `decompose`.
   virtual void leave_one_out(LeaveOneOut& tally) = 0;
+  // About the least eigenvalue of A'A D^-1 that is not zero, or infinity. Only for a method that
+  // is accurate down to alpha = 0.
+  virtual double least_eigenvalue() = 0;
 };
 
-// Methods on the p x p and the n x n side. They factor once an alpha, or `decompose` once for all.
-std::unique_ptr<Method> primal_method(const Problem& problem, std::span<const double> alphas,
-                                      bool decompose);
-std::unique_ptr<Method> dual_method(const Problem& problem, std::span<const double> alphas,
-                                    bool decompose);
+// Methods on the p x p and the n x n side. The latter is accurate from `least_alpha` up.
+std::unique_ptr<Method> primal_method(const Problem& problem);
+std::unique_ptr<Method> dual_method(const Problem& problem, double least_alpha);
 
 }  // namespace regfast::ridge
