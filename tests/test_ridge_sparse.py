@@ -73,10 +73,18 @@ def test_an_unpenalised_column_takes_all_from_its_penalised_copy(shape, alpha):
     )
 
 
-def test_many_dependent_columns_without_a_penalty():
+@pytest.mark.parametrize("alpha", [1e-7, 0.0])
+@pytest.mark.parametrize("copies", [3, 400])
+def test_dependent_columns_among_many_with_a_feeble_penalty(copies, alpha):
     S, y, *_ = ingredients("tall")
-    X = sparse.hstack([S, 3 * S[:, :400]], format="csc")
-    assert_iterates_to_the_direct_fit(X, y, alpha=0.0)
+    X = sparse.hstack([S, 3 * S[:, :copies]], format="csc")
+    assert_iterates_to_the_direct_fit(X, y + np.cos(np.arange(len(y))), alpha=alpha)
+
+
+def test_copies_on_both_sides_of_a_feeble_penalty():
+    S, y, *_ = ingredients("tall")
+    X = sparse.hstack([S, S[:, :20] / 32], format="csc")
+    assert_iterates_to_the_direct_fit(X, y + np.cos(np.arange(len(y))), alpha=2e-7)
 
 
 @pytest.mark.parametrize("shape", ["tall", "wide"])
@@ -89,10 +97,12 @@ def test_a_column_that_explains_nearly_all_of_y_does_not_hide_the_rest(shape):
     np.testing.assert_allclose(model.coef_[:-1], direct.coef_[:-1], atol=1e-5)
 
 
-def test_tall_data_in_mixed_units():
-    S = scattered(60_000, 25_000, 8)
+@pytest.mark.parametrize(("n", "share"), [(60_000, 1.0), (21_000, 0.2)], ids=["tall", "wide"])
+def test_many_columns_in_mixed_units(n, share):
+    S = scattered(n, 25_000, 8)
     rng = np.random.default_rng(1)
     scales, y = 10 ** rng.uniform(0, 5, S.shape[1]), rng.normal(size=S.shape[0])
+    scales[rng.random(len(scales)) > share] = 1
     model = Ridge().fit(S @ sparse.diags_array(scales), y)
     slopes = S.T @ (y - model.intercept_ - S @ (scales * model.coef_)) - model.coef_ / scales
     assert np.abs(slopes).max() <= 1e-8 * np.abs(S.T @ (y - y.mean())).max()

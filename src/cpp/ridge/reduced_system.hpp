@@ -4,7 +4,8 @@
 // penalty is feeble, no slope reveals whether their coefficients have the least penalty for their
 // fit. Such columns are "tied". If they are few, they are eliminated as an exact block. Otherwise
 // they are scaled by D^-1, whose iterates have the least penalty by construction, and only those
-// that would swamp the rest are eliminated. On wide data all penalised columns count as tied.
+// that would swamp the rest are eliminated. On wide data in like units, all penalised columns
+// are scaled so, since that gathers the whole null space in one eigenvalue.
 #pragma once
 
 #include "linalg/conjugate_gradients.hpp"
@@ -29,16 +30,25 @@ class ReducedSystem {
 
   // Adds to `step` the solution for these slopes, until is_done(what is left of them).
   Descent descend(Vector slopes, const std::function<bool(const Vector&)>& is_done,
-                  Index most_iterations, double* step) const;
+                  Index most_iterations, double* step) const {
+    return descend(problem_.scaled_penalties(alpha_), std::move(slopes), is_done, most_iterations,
+                   step);
+  }
 
  private:
   double curvature(Index j) const { return problem_.data.curvature(j); }
   bool is_feeble(Index j) const;
-  Indices suspects() const;
+  double weight(Index j) const { return curvature(j) / problem_.penalties[j]; }
+  void tie_wide_columns(Indices columns);
+  Indices suspects(double share) const;
   Indices choose_block() const;
   void scale();
-  void multiply(const Vector& direction, Vector& out) const;
-  bool find_ties(IndexSpan suspects, Index most_iterations);
+  // With `ridge` in place of alpha D.
+  void multiply(const Vector& ridge, const Vector& direction, Vector& out) const;
+  Descent descend(const Vector& ridge, Vector slopes,
+                  const std::function<bool(const Vector&)>& is_done, Index most_iterations,
+                  double* step) const;
+  bool find_ties(Index most_iterations);
 
   const Problem& problem_;
   double alpha_;
