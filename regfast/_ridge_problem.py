@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from regfast import _regfast_core
-from regfast._gaussian import MAX_ITER, dense_coefs, solve_paths
 from regfast._precision import Magnitudes, choose_types
 from regfast._problem import Problem
+from regfast._solve import MAX_ITER, dense_coefs, solve_paths
 from regfast._sparse import core_columns
 from regfast._threads import run_on_threads
 
