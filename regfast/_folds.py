@@ -35,12 +35,7 @@ def check_cv(
     keywords: dict[str, Any],
 ) -> Splits:
     """Read a count for `deal`, a splitter that takes the `keywords`, splits, or fold labels."""
-    if isinstance(cv, type):
-        raise TypeError(f"cv is the class {cv.__name__}. Pass an instance: cv={cv.__name__}().")
-    if is_frame(cv) or getattr(cv, "shape", ())[1:] == (1,):
-        raise ValueError(
-            f"cv is a table of shape {cv.shape}, but fold labels must be a vector. Pass one column."
-        )
+    _check_kind(cv)
     if hasattr(cv, "split"):
         return _compact(_check_pairs(cv.split(X, y, **keywords), len(y)), len(y))
     if keywords:
@@ -53,9 +48,18 @@ def check_cv(
         if count > len(y):
             raise ValueError(f"cv asks for {count} folds, but there are only n_samples={len(y)}.")
         return deal(y, count)
-    if isinstance(cv, Sized) and _is_label(next(iter(cv), ())):  # type: ignore[call-overload]
+    if _holds_labels(cv):
         return _check_labels(cv, len(y))
     return _compact(_check_pairs(cv, len(y)), len(y))
+
+
+def labels_to_pairs(cv: Any, n_rows: int) -> Any:
+    """Return `cv` as scikit-learn reads it, which is as it is unless it holds fold labels."""
+    _check_kind(cv)
+    if hasattr(cv, "split") or not _holds_labels(cv):
+        return cv
+    labels = _check_labels(cv, n_rows)
+    return _as_pairs(labels, count_folds(labels))
 
 
 def consecutive_folds(n_rows: int, count: int) -> RowLabels:
@@ -109,8 +113,18 @@ def check_folds(
         raise ValueError(f"cv gave no split whose test rows have weight. {_USED_UP}")
 
 
-def _is_label(entry: object) -> bool:
-    return isinstance(entry, (str, bytes)) or not isinstance(entry, Iterable)
+def _check_kind(cv: Any) -> None:
+    if isinstance(cv, type):
+        raise TypeError(f"cv is the class {cv.__name__}. Pass an instance: cv={cv.__name__}().")
+    if is_frame(cv) or getattr(cv, "shape", ())[1:] == (1,):
+        raise ValueError(
+            f"cv is a table of shape {cv.shape}, but fold labels must be a vector. Pass one column."
+        )
+
+
+def _holds_labels(cv: Any) -> bool:
+    first = next(iter(cv), ()) if isinstance(cv, Sized) else ()  # type: ignore[call-overload]
+    return isinstance(first, (str, bytes)) or not isinstance(first, Iterable)
 
 
 def _check_labels(cv: Data, n_rows: int) -> RowLabels:

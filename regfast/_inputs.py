@@ -88,6 +88,10 @@ def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
     """Return non-negative weights that are not all zero, or None for none."""
     if sample_weight is None:
         return None
+    if len(shape := getattr(sample_weight, "shape", ())) > 1:
+        raise ValueError(
+            f"Sample weights must be 1D array or scalar, but sample_weight.shape == {shape}."
+        )
     weights = check_per_row(sample_weight, "sample_weight", n_rows)
     lightest = weights.argmin()
     if weights[lightest] < 0:

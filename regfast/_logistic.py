@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from regfast._callbacks import WithCallbacks
 from regfast._drop_in import progress_mode
 from regfast._features import Labels
 from regfast._glm import warm_start
@@ -23,7 +24,7 @@ from regfast._types import Data, Doubles, Matrix
 from regfast._warnings import warn
 
 
-class LogisticRegression(LogisticModel):
+class LogisticRegression(WithCallbacks, LogisticModel):
     """Penalised logistic or softmax regression, in place of scikit-learn's `LogisticRegression`.
 
     It minimises, over b and B with `lower <= B <= upper`::
@@ -157,7 +158,9 @@ class LogisticRegression(LogisticModel):
 
     def _l1_ratio(self) -> float:
         if self.penalty in NAMED_L1_RATIOS:
-            if self.l1_ratio and self.l1_ratio != NAMED_L1_RATIOS[self.penalty]:
+            if self.penalty == "l2" and self.l1_ratio == 1:
+                warn(f"Inconsistent values: penalty=l2 with l1_ratio={self.l1_ratio}. Using L2.")
+            elif self.l1_ratio and self.l1_ratio != NAMED_L1_RATIOS[self.penalty]:
                 self._warn_of_ignored("l1_ratio")
             return NAMED_L1_RATIOS[self.penalty]
         if self.penalty == "elasticnet" and self.l1_ratio is None:

@@ -40,7 +40,7 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
         The candidates, or the length of a geometric grid from 1e-4 to 1e4.
     l1_ratios : array, optional
         The candidates. The default is 0, unless `penalty` says "l1".
-    cv : int, splitter or iterable of (train, test) pairs, optional
+    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
         The default is 5 stratified, unshuffled folds.
     scoring : str or callable, optional
         A scikit-learn scorer or its name, which `score` uses too. The default is accuracy.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from regfast._arrays import as_finite_doubles
 from regfast._features import Labels, check_per_column
-from regfast._parameters import MAX_ALPHAS
+from regfast._parameters import MAX_ALPHAS, InvalidParameterError
 from regfast._types import Data, Doubles, Integers
 
 
@@ -65,6 +65,9 @@ def check_alphas(alphas: Data) -> Doubles | int:
 
 def check_alpha_values(alphas: Data, name: str, *, allow_zero: bool = True) -> Doubles:
     """Return one or several alphas as a vector, in the order given."""
+    for place, alpha in enumerate(alphas if isinstance(alphas, (list, tuple)) else ()):
+        if isinstance(alpha, str):
+            raise InvalidParameterError(f"{name}[{place}] must be an instance of float, not str.")
     values = np.atleast_1d(as_finite_doubles(alphas, name))
     if values.ndim != 1 or not 1 <= len(values) <= MAX_ALPHAS:
         raise ValueError(

@@ -109,7 +109,7 @@ class RidgeCV(RidgeOnTargets, _ChosenAlpha):
     scoring : str or callable, optional
         A scikit-learn scorer. The default is minus the squared error for leave-one-out, and
         R squared on folds.
-    cv : int, splitter or iterable of (train, test) pairs, optional
+    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
         The default is exact leave-one-out, which does not hold under `positive` or bounds.
     gcv_mode
         Checked, with no effect.

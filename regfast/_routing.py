@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from regfast._estimator import LinearModel
-from regfast._folds import Fold, check_folds
+from regfast._folds import Fold, check_folds, labels_to_pairs
 from regfast._parameters import ARRAY
 from regfast._types import Data, Doubles, Integers, Matrix
 from regfast._warnings import warn
@@ -91,8 +91,9 @@ class CrossValidated(Splitting):
         self, X: Matrix, y: Data, weights: Doubles | None, metadata: Metadata
     ) -> Iterator[Fold]:
         """Split the rows. A count of folds is unshuffled, and stratified for a classifier."""
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self))
-        return check_folds(splitter.split(X, y, **metadata.split), X.shape[0], weights)
+        n = X.shape[0]
+        splitter = check_cv(labels_to_pairs(self.cv, n), y, classifier=is_classifier(self))
+        return check_folds(splitter.split(X, y, **metadata.split), n, weights)
 
 
 def call_scorer(scorer: Any, model: Any, X: Data, y: Data, keywords: dict[str, Any]) -> float:

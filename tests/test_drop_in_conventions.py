@@ -1,0 +1,103 @@
+"""What programs written for scikit-learn rely on beside the answers: callbacks, cv and messages."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
+from test_glm_api import TWO, WEIGHTS, X
+
+import regfast
+from regfast import LogisticRegression
+
+FOLDS = np.arange(len(X)) % 3
+SEARCHES = ["LassoCV", "RidgeCV", "RidgeClassifierCV", "LogisticRegressionCV"]
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+@pytest.mark.parametrize(
+    ("cv", "error", "message"),
+    [
+        (KFold, TypeError, r"cv is the class KFold. Pass an instance: cv=KFold\(\)"),
+        (pd.DataFrame({"split": FOLDS}), ValueError, "cv is a table of shape"),
+        (FOLDS[1:], ValueError, f"cv has {len(X) - 1} fold labels"),
+    ],
+)
+def test_a_mistaken_cv_is_named(name, cv, error, message):
+    with pytest.raises(error, match=message):
+        getattr(regfast, name)(cv=cv).fit(X, TWO)
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"), [("RidgeCV", "best_score_"), ("LogisticRegressionCV", "scores_")]
+)
+def test_fold_labels_are_a_predefined_split(name, scores):
+    got, want = (
+        getattr(regfast, name)(cv=cv).fit(X, TWO)
+        for cv in (pd.Series(FOLDS).map("fold {}".format), PredefinedSplit(FOLDS))
+    )
+    np.testing.assert_equal(getattr(got, scores), getattr(want, scores))
+
+
+@pytest.mark.parametrize("name", ["LassoCV", "RidgeCV"])
+def test_text_among_the_alphas_is_a_type_error(name):
+    with pytest.raises(TypeError, match=r"alphas\[1\] must be an instance of float, not str"):
+        getattr(regfast, name)(alphas=[1.0, "2"]).fit(X, TWO)
+
+
+def test_a_column_of_weights_is_refused():
+    with pytest.raises(ValueError, match="Sample weights must be 1D array or scalar"):
+        regfast.Ridge().fit(X, TWO, WEIGHTS[:, np.newaxis])
+
+
+def test_l2_by_name_overrides_an_l1_ratio_of_one():
+    with pytest.warns(UserWarning, match="Inconsistent values"):
+        model = LogisticRegression("l2", l1_ratio=1).fit(X, TWO)
+    assert_allclose(model.coef_, LogisticRegression().fit(X, TWO).coef_)
+
+
+class Recorder:
+    def __init__(self):
+        pytest.importorskip("sklearn", minversion="1.9")
+        self.events = []
+
+    def setup(self, estimator, context):
+        self.events.append("setup")
+
+    def on_fit_task_begin(self, estimator, context):
+        self.events.append(context.estimator_name)
+
+    def on_fit_task_end(self, estimator, context, *, X, y, metadata, fitted_estimator):
+        self.events.append(fitted_estimator.score(X, y, **metadata))
+
+    def teardown(self, estimator, context):
+        self.events.append("teardown")
+
+
+def test_a_callback_sees_the_fit_of_a_clone_as_one_task():
+    recorder = Recorder()
+    model = clone(LogisticRegression().set_callbacks(recorder)).fit(X, TWO, WEIGHTS)
+    plain = LogisticRegression().fit(X, TWO, WEIGHTS)
+    want = ["setup", "LogisticRegression", plain.score(X, TWO, WEIGHTS), "teardown"]
+    assert recorder.events == want
+    assert vars(model.set_callbacks()).keys() == vars(plain).keys()
+
+
+def test_a_callback_is_torn_down_when_the_fit_fails():
+    recorder = Recorder()
+    with pytest.raises(ValueError, match="only one class"):
+        LogisticRegression().set_callbacks(recorder).fit(X, 0 * TWO)
+    assert recorder.events == ["setup", "LogisticRegression", "teardown"]
+
+
+def test_a_search_hands_its_callbacks_down():
+    class Propagated(Recorder):
+        max_propagation_depth = None
+
+        def on_fit_task_end(self, estimator, context):
+            pass
+
+    recorder = Propagated()
+    GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=2).set_callbacks(recorder).fit(X, TWO)
+    assert recorder.events.count("LogisticRegression") == 2 * 2 + 1
