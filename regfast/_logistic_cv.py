@@ -8,6 +8,7 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED, MethodMapping, process_routing
 
 from regfast._arrays import as_doubles
+from regfast._callbacks import WithCallbacks
 from regfast._classes import Classes
 from regfast._drop_in import check_l1_ratios, progress_mode
 from regfast._features import Labels
@@ -28,7 +29,7 @@ from regfast._solve import solve_paths
 from regfast._types import Data, Doubles, Matrix
 
 
-class LogisticRegressionCV(CrossValidated, LogisticModel):
+class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
     """`LogisticRegression` with a cross-validated penalty, in place of scikit-learn's class.
 
     `LogisticRegression` describes the objective, and the parameters and attributes that are not

@@ -75,11 +75,12 @@ class Recorder:
         self.events.append("teardown")
 
 
-def test_a_callback_sees_the_fit_of_a_clone_as_one_task():
+@pytest.mark.parametrize("kind", [LogisticRegression, regfast.LogisticRegressionCV])
+def test_a_callback_sees_the_fit_of_a_clone_as_one_task(kind):
     recorder = Recorder()
-    model = clone(LogisticRegression().set_callbacks(recorder)).fit(X, TWO, WEIGHTS)
-    plain = LogisticRegression().fit(X, TWO, WEIGHTS)
-    want = ["setup", "LogisticRegression", plain.score(X, TWO, WEIGHTS), "teardown"]
+    model = clone(kind().set_callbacks(recorder)).fit(X, TWO, WEIGHTS)
+    plain = kind().fit(X, TWO, WEIGHTS)
+    want = ["setup", kind.__name__, plain.score(X, TWO, WEIGHTS), "teardown"]
     assert recorder.events == want
     assert vars(model.set_callbacks()).keys() == vars(plain).keys()
 
