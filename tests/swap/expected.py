@@ -1,0 +1,62 @@
+"""The tests of scikit-learn 1.9 that fail on regfast, by kind, and why each does.
+
+A key is a regular expression for `module::test`, both without `test_`. It stands for all the cases
+of that test, unless it goes on to spell some out.
+"""
+
+_CD = "coordinate_descent::"
+
+FAILURES = {
+    "probes a private detail": {
+        _CD + "enet_nonfinite_params": "the error names the column, not coordinate descent",
+        _CD + "lasso_dual_gap": "compares two gaps that are both rounding errors",
+        _CD + "lassoCV_does_not_set_precompute": "mocks the class that scikit-learn refits with",
+        _CD + "warm_start_convergence_with_regularizer_decrement": "counts sweeps",
+        "ridge::n_iter": "counts the steps of named solvers, and wants None from the others",
+        "logistic::get_default_scorer": "calls _get_scorer",
+        "logistic::logreg_predict_proba_multinomial": "calls _predict_proba_lr",
+        "logistic::logistic_cv_multinomial_score": "passes get_params() to a private function",
+        "logistic::newton_cholesky_fallback_to_lbfgs": "wants the warning to name L-BFGS",
+        r"logistic::warm_start_newton_solver\[inf-.*": "compares steps where no optimum exists",
+    },
+    "expects a worse answer": {
+        _CD + "1d_multioutput_(enet|lasso)_and_multitask_.*_cv": "wants an inexact fit's digits",
+        _CD + "enet_coordinate_descent_raises_convergence": "one iteration reaches the optimum",
+        _CD + r"sparse_input_convergence_warning\[.*-(Lasso|ElasticNet)CV": "so it does here",
+        _CD + "enet_copy_X_False_check_input_False": "wants X overwritten",
+        "sparse_coordinate_descent::sparse_enet_coordinate_descent": "converges within max_iter",
+        "ridge::ridge_regression_convergence_fail": "a direct solve needs no iterations",
+        "ridge::lbfgs_solver_error": "one iteration reaches the optimum",
+        "logistic::max_iter": "converges within max_iter, so no named solver reports failure",
+        r"logistic::warm_start\[\d+-\w+-False-.*": "wants a cold start far off after one iteration",
+        r"logistic::zero_max_iter\[(newton-.*|saga?)": "the start has the best intercept, not zero",
+        "logistic::liblinear_dual_random_state": "wants the answer to depend on the seed",
+    },
+    "expects a refusal that we improve on": {
+        _CD + "check_input_false": "X may be in C order",
+        _CD + "enet_l1_ratio": "l1_ratio=0 has an automatic grid",
+        "ridge::ridge_cv_individual_penalties": "alpha_per_target works on folds",
+        "ridge::ridge_fit_intercept_sparse_error": "every solver name takes sparse X",
+        "ridge::ridge_positive_error_test": "every solver name takes positive",
+        r"ridge::ridge_regression_check_arguments_validity\[(?!auto|sag-).*-True": (
+            "every solver name takes return_intercept"
+        ),
+        "logistic::check_solver_option": "every solver name takes every penalty",
+        r"logistic::large_sparse_matrix\[.*-(liblinear|saga?)": "64-bit indices work",
+        "logistic::liblinear_with_large_values": "values of 1e100 work",
+    },
+    "expects a warning that is not true of regfast": {
+        _CD + "lasso_alpha_warning": "alpha=0 converges",
+        "ridge::ridge_fit_intercept_sparse_sag": "sparse X needs no more iterations",
+        "logistic::logistic_regression_callback_support_warning": "any solver takes callbacks",
+        "logistic::logisticregression_warns_with_n_jobs": "n_jobs has an effect",
+        "logistic::(penalty|l1_ratio_None)_deprecated": "these spellings stay",
+        "logistic::logisticregressioncv_warns_with_use_legacy_attributes": "the default stays",
+        "logistic::lr_scoring_warns": "the default stays",
+        r"logistic::lr_penalty_l1ratio_incompatible\[l1-0.0": 'penalty="l1" alone is consistent',
+    },
+    "needs something that regfast lacks": {
+        _CD + r"sparse_dense_descent_paths\[.*-2-.*": "the multi-task penalty",
+        "logistic::logistic_regression_callback_support": "a callback task for each iteration",
+    },
+}
