@@ -22,7 +22,7 @@ FAILURES = {
     "expects a worse answer": {
         _CD + "1d_multioutput_(enet|lasso)_and_multitask_.*_cv": "wants an inexact fit's digits",
         _CD + "enet_coordinate_descent_raises_convergence": "one iteration reaches the optimum",
-        _CD + r"sparse_input_convergence_warning\[.*-(Lasso|ElasticNet)CV": "so it does here",
+        _CD + r"sparse_input_convergence_warning\[.*-(Lasso|ElasticNet)CV": "converges at once",
         _CD + "enet_copy_X_False_check_input_False": "wants X overwritten",
         "sparse_coordinate_descent::sparse_enet_coordinate_descent": "converges within max_iter",
         "ridge::ridge_regression_convergence_fail": "a direct solve needs no iterations",
