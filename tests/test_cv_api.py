@@ -14,6 +14,7 @@ from sklearn.datasets import load_diabetes, make_regression
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
+from versions import with_new_oracle
 
 import regfast
 from regfast import ElasticNetCV, LassoCV, _scoring, cv_path, fit_path
@@ -197,7 +198,9 @@ def test_one_convergence_warning_for_all_folds():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("alphas", [12, ALPHAS[::-1], [0.1]], ids=["count", "values", "one"])
+@pytest.mark.parametrize(
+    "alphas", [with_new_oracle(12), ALPHAS[::-1], [0.1]], ids=["count", "values", "one"]
+)
 @pytest.mark.parametrize("l1_ratio", [None, 1.0, [0.9, 1.0]])
 def test_drop_ins_have_scikit_learns_attributes(l1_ratio, alphas, dtype):
     name, given = ("ElasticNetCV", {"l1_ratio": l1_ratio}) if l1_ratio else ("LassoCV", {})

@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
+from versions import IS_OLD, new_oracle
 
 import regfast
 from regfast import (
@@ -63,6 +64,9 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
     ]
 )
 def test_scikit_learn_checks(estimator, check):
+    is_binary = getattr(estimator, "solver", None) == "liblinear"
+    if IS_OLD and is_binary and "sample_weight_equivalence" in check.func.__name__:
+        pytest.skip("this version of the check merges different classes for its two fits")
     check(estimator)
 
 
@@ -74,6 +78,7 @@ def test_column_names_are_checked_as_in_scikit_learn(name):
 
 
 @pytest.mark.parametrize("name", sorted(set(regfast.__all__) & set(linear_model.__all__)))
+@new_oracle
 def test_signature_extends_scikit_learns(name):
     ours, theirs = (
         {p.name: (p.kind, p.default) for p in inspect.signature(function).parameters.values()}
@@ -149,6 +154,7 @@ def test_pickle_names_no_private_module(model):
     assert_array_equal(clone(model).fit(FRAME, target).coef_, model.coef_)
 
 
+@new_oracle
 def test_sparse_coef_follows_scikit_learns_setting():
     model = Lasso().fit(X, y)
     assert_array_equal(model.sparse_coef_.toarray(), [model.coef_])

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import linear_model, metrics
 from sklearn.model_selection import KFold
 from test_glm_api import TARGETS, THREE, TWO, WEIGHTS, WORDS, X
+from versions import new_oracle, with_new_oracle
 
 from regfast import LogisticRegression, LogisticRegressionCV, PoissonRegressor
 
@@ -43,7 +44,7 @@ def assert_same_attributes(ours, theirs, atol=1e-5):
     [
         {},
         {"fit_intercept": False, "C": 0.1},
-        {"class_weight": "balanced"},
+        with_new_oracle({"class_weight": "balanced"}),
         {"class_weight": {"bee": 3.0}},
         {"penalty": None},
         {"penalty": "l1", "solver": "saga", "C": 0.1},
@@ -59,12 +60,13 @@ def test_logistic_regression_is_scikit_learns(y, options):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("l1_ratio", [0, with_new_oracle(1)])
 def test_liblinear_penalises_its_intercept(storage, l1_ratio):
     options = {"solver": "liblinear", "intercept_scaling": 0.6, "C": 0.3, "random_state": 0}
     assert_same_attributes(*both(LogisticRegression, storage(X), TWO, l1_ratio=l1_ratio, **options))
 
 
+@new_oracle
 def test_float32_data_gives_float32_attributes():
     assert_same_attributes(*both(LogisticRegression, X.astype(np.float32), THREE), atol=1e-3)
 
@@ -107,6 +109,7 @@ def test_bad_class_weights_are_refused(class_weight):
     ],
     ids=str,
 )
+@new_oracle
 def test_the_search_is_scikit_learns(y, legacy, options):
     options = {"Cs": [1.0, 0.05, 0.3], "cv": 3, "random_state": 0, **options}
     data = X, y, WEIGHTS + 1

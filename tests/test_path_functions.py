@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.datasets import load_diabetes
+from versions import with_new_oracle
 
 import regfast
 
@@ -20,7 +21,12 @@ def path(request):
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csc_matrix])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"alphas": 7, "eps": 0.1}, {"alphas": [0.1, 1.0, 0.01]}, {"positive": True}],
+    [
+        {},
+        with_new_oracle({"alphas": 7, "eps": 0.1}),
+        {"alphas": [0.1, 1.0, 0.01]},
+        {"positive": True},
+    ],
     ids=str,
 )
 def test_answers_are_scikit_learns(path, storage, options):

@@ -12,6 +12,7 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, cross_val_predict
+from versions import new_oracle, with_new_oracle
 
 import regfast
 from regfast import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV, ridge_path
@@ -38,7 +39,7 @@ def assert_same_model(ours, theirs, data, *names, rtol=1e-8):
         assert_allclose(got, want, atol=rtol * np.abs(want).max(), rtol=0, strict=True)
 
 
-@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-8), (np.float32, 1e-4)])
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-8), with_new_oracle(np.float32, 1e-4)])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["Ridge", "RidgeCV"])
@@ -59,8 +60,8 @@ def test_regressors_are_scikit_learns(name, target, fit_intercept, dtype, rtol):
     [
         ("RidgeClassifier", {}),
         ("RidgeClassifierCV", {"alphas": ALPHAS}),
-        ("RidgeClassifierCV", {"alphas": ALPHAS, "cv": 3}),
-        ("RidgeClassifierCV", {"alphas": ALPHAS, "cv": 3, "scoring": "f1_macro"}),
+        with_new_oracle("RidgeClassifierCV", {"alphas": ALPHAS, "cv": 3}),
+        with_new_oracle("RidgeClassifierCV", {"alphas": ALPHAS, "cv": 3, "scoring": "f1_macro"}),
     ],
 )
 def test_classifiers_are_scikit_learns(name, options, labels, class_weight):
@@ -100,6 +101,7 @@ def test_leave_one_out_scores_a_classifier_on_its_own_labels(labels):
 @pytest.mark.parametrize(
     "options", [{}, {"standardize": True, "penalty_factor": np.arange(8)}, {"positive": True}]
 )
+@new_oracle
 def test_folds_are_a_grid_search(options, scoring, storage):
     rng = np.random.default_rng(1)
     bootstrap = [(rng.integers(60, size=50), rng.integers(60, size=25)) for _ in range(3)]
