@@ -8,7 +8,7 @@ import numpy as np
 from regfast._callbacks import WithCallbacks
 from regfast._drop_in import progress_mode
 from regfast._features import Labels
-from regfast._glm import warm_start
+from regfast._glm import unpack, warm_start
 from regfast._logistic_base import (
     LOGISTIC_RULES,
     NAMED_L1_RATIOS,
@@ -145,7 +145,7 @@ class LogisticRegression(WithCallbacks, LogisticModel):
             [path] = solve_paths(problem, alphas, bar=bar, start=self._start(problem))
         problem.outcome.report()
 
-        coefs, intercepts = self._unpack(path, problem)
+        coefs, intercepts = unpack(path, problem)
         is_double = self.solver == "liblinear"  # as in scikit-learn, whatever X is
         coef_type, intercept_type = (float, float) if is_double else result_types(X, [path])
         return {
@@ -170,7 +170,4 @@ class LogisticRegression(WithCallbacks, LogisticModel):
     def _start(self, problem: Problem) -> Doubles | None:
         if not (self.warm_start and hasattr(self, "coef_")):
             return None
-        coefs = self._dense_coefs()
-        if self._penalises_intercept:
-            coefs = np.column_stack([coefs, np.divide(self.intercept_, self.intercept_scaling)])
-        return warm_start(coefs, self.intercept_, problem)
+        return warm_start(self._dense_coefs(), self.intercept_, problem)

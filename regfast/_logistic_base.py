@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from regfast._classes import Classes, log_probabilities, number_classes, probabilities
 from regfast._classifier import LinearClassifier
-from regfast._glm import as_vector, unpack
+from regfast._glm import as_vector
 from regfast._outcome import Outcome
 from regfast._parameters import integer, options
 from regfast._problem import Problem, penalty_from
@@ -25,7 +25,6 @@ from regfast._warnings import warn
 
 if TYPE_CHECKING:
     from regfast._features import Labels
-    from regfast._regfast_core import PathArrays
 
 LOGISTIC_RULES = {
     "max_iter": integer(0),
@@ -69,10 +68,6 @@ class LogisticModel(LinearClassifier):
         self.coef_ = self._dense_coefs()
         return self
 
-    @property
-    def _penalises_intercept(self) -> bool:
-        return self.solver == "liblinear" and bool(self.fit_intercept)
-
     def _pose(
         self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, l1_ratio: float
     ) -> Problem:
@@ -86,7 +81,7 @@ class LogisticModel(LinearClassifier):
             )
         if self.class_weight is not None:
             weights = _weigh_classes(self.class_weight, numbers, classes, weights)
-        problem = Problem(
+        return Problem(
             X,
             numbers,
             weights,
@@ -97,17 +92,8 @@ class LogisticModel(LinearClassifier):
             family="binomial" if len(classes) == 2 else "multinomial",
             n_jobs=self.n_jobs,
             classes=classes,
+            intercept_scaling=float(self.intercept_scaling) if self.solver == "liblinear" else 0.0,
         )
-        if self._penalises_intercept:
-            return _with_constant_column(problem, self.intercept_scaling)
-        return problem
-
-    def _unpack(self, path: PathArrays, problem: Problem) -> tuple[Doubles, Doubles]:
-        """Do as `unpack` does, and turn liblinear's constant column back into an intercept."""
-        coefs, intercepts = unpack(path, problem)
-        if self._penalises_intercept:
-            return coefs[..., :-1], coefs[..., -1] * problem.X.dtype.type(self.intercept_scaling)
-        return coefs, intercepts
 
     def _warn_of_ignored(self, name: str) -> None:
         warn(
@@ -148,23 +134,3 @@ def _weigh_classes(
     if np.count_nonzero(np.bincount(rows, weighted)) < 2:
         raise ValueError("class_weight must leave at least 2 classes with positive weight.")
     return weighted
-
-
-def _with_constant_column(problem: Problem, value: float) -> Problem:
-    """Replace the intercept by a last column of `value`, under the plain penalty and unbounded."""
-    X, penalty = problem.X, problem.penalty
-    column = np.full((X.shape[0], 1), value, X.dtype)
-    if isinstance(X, np.ndarray):
-        wider: Matrix = np.hstack([X, column])
-    else:
-        wider = sparse.hstack([X.tocsc(), sparse.csc_array(column)], format="csc")
-
-    def extended(values: Doubles | None, last: float) -> Doubles | None:
-        return None if values is None else np.append(values, last)
-
-    penalty = penalty._replace(
-        factor=extended(penalty.factor, 1.0),
-        lower=extended(penalty.lower, -np.inf),
-        upper=extended(penalty.upper, np.inf),
-    )
-    return problem._replace(X=wider, penalty=penalty, fit_intercept=False)

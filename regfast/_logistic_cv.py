@@ -13,6 +13,7 @@ from regfast._classes import Classes
 from regfast._drop_in import check_l1_ratios, progress_mode
 from regfast._features import Labels
 from regfast._folds import Fold
+from regfast._glm import unpack
 from regfast._logistic_base import (
     LOGISTIC_RULES,
     NAMED_L1_RATIOS,
@@ -224,7 +225,7 @@ class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
         metric, scorer, rows = self._metric(), self._scorer(), []
         for l1_ratio in l1_ratios:
             [path] = solve_paths(_at_l1_ratio(training, l1_ratio), alphas, bar=bar)
-            coefs, intercepts = (part[as_given] for part in self._unpack(path, training))
+            coefs, intercepts = (part[as_given] for part in unpack(path, training))
             models = zip(Cs, coefs, intercepts, strict=True)
             scores = [test.score(metric, scorer, *model) for model in models]
             rows.append(
@@ -239,7 +240,7 @@ class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
         # The stronger penalties lead up to the chosen one, as they did in the folds.
         alphas = alphas_for(np.unique(Cs[Cs[best] >= Cs]).tolist(), problem)
         [path] = solve_paths(_at_l1_ratio(problem, l1_ratios[ratio]), alphas, bar=bar)
-        coefs, intercepts = self._unpack(path, problem)
+        coefs, intercepts = unpack(path, problem)
         return {
             "coef_": coefs[-1].copy(),
             "intercept_": intercepts[-1].copy(),

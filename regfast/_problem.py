@@ -31,6 +31,8 @@ class Problem(NamedTuple):
     feature_names: Names | None = None
     classes: Classes | None = None  # which y numbers from 0
     other_labels: Names | None = None
+    # Unless 0, a GLM's intercept is penalised as the coefficient of a column of this value.
+    intercept_scaling: float = 0.0
 
     @property
     def per_row(self) -> tuple[int, ...]:

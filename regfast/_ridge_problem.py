@@ -69,7 +69,13 @@ class RidgeProblem(NamedTuple):
                     zip(targets.tolist(), group._bounded_paths(np.array([alpha])), strict=True)
                 )
             return _interleave([paths[target] for target in sorted(paths)], self.X.shape[1])
-        arguments = *self._data(), self._for_core(alphas), self.outcome.tol, self._step_limit()
+        arguments = (
+            *self._data(),
+            False,
+            self._for_core(alphas),
+            self.outcome.tol,
+            self._step_limit(),
+        )
         fits = run_on_threads(
             lambda n_threads: _regfast_core.ridge_fits(*arguments, n_threads), self._size(), None
         )
@@ -98,7 +104,7 @@ class RidgeProblem(NamedTuple):
         """Return the chosen parts of an unbounded path, at falling alphas or an automatic grid."""
         grid = alphas if isinstance(alphas, int) else self._for_core(alphas)
         parts = fits, errors, residuals, leverages, spreads
-        arguments = *self._data(), grid, *parts, self.outcome.tol, self._step_limit()
+        arguments = *self._data(), None, grid, *parts, self.outcome.tol, self._step_limit()
         path = run_on_threads(
             lambda n_threads: _regfast_core.ridge_path(*arguments, n_threads), self._size(), None
         )
@@ -153,6 +159,7 @@ def _interleave(paths: list[PathArrays], n_columns: int) -> RidgeArrays:
         "kkt": np.ravel([path["kkt"] for path in paths], "F"),
         "converged": np.ravel([path["converged"] for path in paths], "F"),
         "n_iter": np.ravel([path["n_iter"] for path in paths], "F"),
+        "unresolved": np.ravel([path["unresolved"] for path in paths], "F"),
         "term_sizes": np.ravel([path["term_sizes"] for path in paths], "F"),
         "target_scales": np.array([path["target_scale"] for path in paths]),
     }

@@ -146,7 +146,8 @@ def _core_family(problem: Problem) -> _Family | None:
     if problem.family == "gaussian":
         return None
     offset, n_classes = problem.offset, 0 if problem.classes is None else len(problem.classes)
-    return problem.family, n_classes, None if offset is None else offset.reshape(len(offset), -1)
+    offsets = None if offset is None else offset.reshape(len(offset), -1)
+    return problem.family, n_classes, offsets, problem.intercept_scaling
 
 
 def _limits(problem: Problem) -> tuple[int, float, int]:

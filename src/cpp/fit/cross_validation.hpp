@@ -19,8 +19,8 @@ class Learner {
   virtual Model& whole() = 0;
   // The model on a training set, which must outlive it.
   virtual std::unique_ptr<Model> training(Index fold, const Weights& weights) = 0;
-  // The mean held-out loss at each point of the fold's path.
-  virtual Vector errors(Index fold, const Path& path, const Weights& held_out) = 0;
+  // The mean held-out loss at each point of the fold's path. Marks the points where it is doubtful.
+  virtual Vector errors(Index fold, Path& path, const Weights& held_out) = 0;
 };
 
 struct Validation {

@@ -4,6 +4,7 @@
 
 #include "core/run.hpp"
 #include "fit/predictions.hpp"
+#include "linalg/normal_factor.hpp"
 
 namespace regfast {
 namespace {
@@ -21,7 +22,11 @@ class GaussianTracker final : public Tracker {
 
   PathPoint solve(double alpha, Stopping stopping) override {
     while (true) {
-      if (const auto solution = solver_->solve(alpha, stopping)) return record(*solution);
+      if (auto solution = solver_->solve(alpha, stopping)) {
+        if (form_ == Form::accurate && !problem_.sample().has_rows())
+          check_by_moments(*solution, stopping.tolerance);
+        return record(*solution);
+      }
       form_ = form_ == Form::residual ? Form::gram : Form::accurate;
       begin(coefs());
     }
@@ -36,6 +41,31 @@ class GaussianTracker final : public Tracker {
     checkpoint();
     solver_ = std::make_unique<Solver>(problem_.quadratic(form_, target_), penalty_,
                                        std::move(start), problem_.working_limit(form_));
+  }
+
+  // A factor of the moments drops what they cannot resolve. That is harmless if their own slopes
+  // show nothing left to gain, and the free columns are well conditioned.
+  void check_by_moments(Solution& solution, double tolerance) {
+    const auto gram = problem_.quadratic(Form::gram, target_);
+    Iterate x(*gram, penalty_, coefs());
+    x.alpha = solver_->point().alpha;
+    const Indices all = all_indices(gram->size());
+    x.refresh(all);
+    solution.certificate.kkt = certify(x, all, tolerance, false).kkt;
+    const auto is_at_rest = [&](Index j) {
+      return Violation{x.push(j).amount, x.term(j).l1, x.floor(j)}.is_within(tolerance);
+    };
+
+    Indices free = x.support();
+    std::erase_if(free, [&](Index j) { return x.is_idle(j); });
+    const Array block(std::ssize(free), std::ssize(free));
+    Vector l2(block.cols);
+    for (Index k = 0; k < block.cols; ++k) {
+      gram->hessian(free).gather(free[k], free, block.column(k));
+      l2[k] = x.term(free[k]).l2;
+    }
+    solution.is_unresolved = !std::ranges::all_of(all, is_at_rest) ||
+                             !(NormalFactor(block, l2).error() <= kLargestGramError);
   }
 
   PathPoint record(Solution solution) const {
@@ -84,13 +114,17 @@ class GaussianModel final : public Model {
   Index target_;
 };
 
-// y - b_0 - x'b at the point x = the rows' origin, where most of a huge offset cancels.
-double residual_at_origin(const PathPoint& point, const Summary& x, const Summary& y) {
-  CompensatedSum sum;
-  sum += y.origin[0] - point.intercepts[0];
-  for (Index k = 0; k < std::ssize(point.support); ++k)
-    sum += -x.origin[point.support[k]] * point.coefs[k];
-  return sum.value;
+std::unique_ptr<Model> model_of(const Sample& sample, bool fit_intercept, Index points,
+                                std::unique_ptr<Moments> moments) {
+  auto problem =
+      moments ? std::make_shared<LeastSquares>(sample, fit_intercept, points, std::move(moments))
+              : std::make_shared<LeastSquares>(sample, fit_intercept, points, Form::residual);
+  return std::make_unique<GaussianModel>(std::move(problem), 0);
+}
+
+Moments::Error error_of(const Moments& moments, const PathPoint& point) {
+  checkpoint();
+  return moments.error_of(0, point.support, point.coefs.data(), point.intercepts[0]);
 }
 
 // On tall data, one pass gathers the moments of the parts of a partition. Those of a training or
@@ -130,12 +164,12 @@ class GaussianLearner final : public Learner {
     return model_of(weights, by_moments_ ? merged(folds_.counts(fold, Side::train)) : nullptr);
   }
 
-  Vector errors(Index fold, const Path& path, const Weights& held_out) override {
+  Vector errors(Index fold, Path& path, const Weights& held_out) override {
     const auto moments = by_moments_ ? merged(folds_.counts(fold, Side::test)) : nullptr;
     Vector errors;
     for (const PathPoint& point : path.points) {
-      checkpoint();
-      errors.push_back(moments ? error_from(*moments, point) : 0);
+      const auto [error, terms] = moments ? error_of(*moments, point) : Moments::Error{};
+      errors.push_back(error > kLeastError * terms ? error : 0);
     }
     if (std::ranges::count(errors, 0.0) > 0) fill_from_rows(path, held_out, errors);
     return errors;
@@ -150,11 +184,7 @@ class GaussianLearner final : public Learner {
   Sample with(const Weights& weights) const { return {sample_.x, sample_.y, weights}; }
 
   std::unique_ptr<Model> model_of(const Weights& weights, std::unique_ptr<Moments> moments) const {
-    auto problem = moments ? std::make_shared<LeastSquares>(with(weights), fit_intercept_, points_,
-                                                            std::move(moments))
-                           : std::make_shared<LeastSquares>(with(weights), fit_intercept_, points_,
-                                                            Form::residual);
-    return std::make_unique<GaussianModel>(std::move(problem), 0);
+    return regfast::model_of(with(weights), fit_intercept_, points_, std::move(moments));
   }
 
   std::unique_ptr<Moments> merged(const Vector& counts) const {
@@ -164,26 +194,6 @@ class GaussianLearner final : public Learner {
       if (weight > 0) terms.push_back({parts_[part].moments.get(), weight});
     }
     return std::make_unique<Moments>(terms);
-  }
-
-  // The variance of the residual plus its squared mean, or zero where those have cancelled.
-  static double error_from(const Moments& moments, const PathPoint& point) {
-    const Index p = moments.xx().cols;
-    const Vector zeros(p, 0.0);
-    Vector products(p, 0.0);
-    dense_matrix(moments.xx())
-        ->add(point.support, zeros.data(), point.coefs.data(), products.data());
-    double mean = residual_at_origin(point, moments.x, moments.y) + moments.y.shift[0];
-    double variance = moments.y.variance[0];
-    double terms = std::sqrt(variance);
-    for (Index k = 0; k < std::ssize(point.support); ++k) {
-      const Index j = point.support[k];
-      mean -= moments.x.shift[j] * point.coefs[k];
-      variance += point.coefs[k] * (products[j] - 2 * moments.yx()(0, j));
-      terms += std::abs(point.coefs[k]) * std::sqrt(std::max(moments.x.variance[j], 0.0));
-    }
-    const double error = variance + square(mean);
-    return error > kLeastError * square(terms) ? error : 0;
   }
 
   void fill_from_rows(const Path& path, const Weights& held_out, Vector& errors) const {
@@ -207,6 +217,57 @@ class GaussianLearner final : public Learner {
   std::vector<Part> parts_;
 };
 
+// The same where the parts' moments are all there is. The folds take each part for a row.
+class MomentsLearner final : public Learner {
+ public:
+  MomentsLearner(const Sample& no_rows, std::span<const Moments> parts, const Weights& weights,
+                 bool fit_intercept, Index folds, Index points)
+      : no_rows_(no_rows),
+        parts_(parts),
+        weights_(weights),
+        fit_intercept_(fit_intercept),
+        folds_(folds),
+        points_(points) {}
+
+  Index prepare(Index /*first*/) override {
+    whole_ = training(0, weights_);
+    return folds_;
+  }
+  Model& whole() override { return *whole_; }
+
+  std::unique_ptr<Model> training(Index /*fold*/, const Weights& weights) override {
+    auto moments = merged(weights);
+    const Sample sample{no_rows_.x, no_rows_.y, no_rows_.weights, moments.get()};
+    return model_of(sample, fit_intercept_, points_, std::move(moments));
+  }
+
+  Vector errors(Index /*fold*/, Path& path, const Weights& held_out) override {
+    const auto moments = merged(held_out);
+    Vector errors;
+    for (PathPoint& point : path.points) {
+      const auto [error, terms] = error_of(*moments, point);
+      errors.push_back(error);
+      if (error < kLeastResolvedError * terms) point.solution.is_unresolved = true;
+    }
+    return errors;
+  }
+
+ private:
+  std::unique_ptr<Moments> merged(const Weights& weights) const {
+    std::vector<Moments::Weighted> terms;
+    for (const Index k : weights.positive_rows()) terms.push_back({&parts_[k], weights.values[k]});
+    return std::make_unique<Moments>(terms);
+  }
+
+  Sample no_rows_;
+  std::span<const Moments> parts_;
+  const Weights& weights_;
+  bool fit_intercept_;
+  Index folds_;
+  Index points_;
+  std::unique_ptr<Model> whole_;
+};
+
 }  // namespace
 
 std::vector<Path> gaussian_paths(const Sample& sample, bool fit_intercept, const PathSpec& spec,
@@ -215,7 +276,8 @@ std::vector<Path> gaussian_paths(const Sample& sample, bool fit_intercept, const
   const auto problem =
       std::make_shared<LeastSquares>(sample, fit_intercept, points, cheapest_form(sample, points));
   std::vector<Path> paths(sample.y.cols());
-  const double work = real(std::ssize(paths) * points) * sample.x.pass_cost();
+  const double work = real(std::ssize(paths) * points) *
+                      (sample.has_rows() ? sample.x.pass_cost() : square(real(sample.x.cols())));
   parallel_for(std::ssize(paths), work, [&](Index target) {
     GaussianModel model(problem, target);
     Plan plan = model.plan(spec);
@@ -229,6 +291,13 @@ std::vector<Path> gaussian_paths(const Sample& sample, bool fit_intercept, const
 std::unique_ptr<Learner> gaussian_learner(const Sample& sample, bool fit_intercept,
                                           const Folds& folds, Index points) {
   return std::make_unique<GaussianLearner>(sample, fit_intercept, folds, points);
+}
+
+std::unique_ptr<Learner> moments_learner(const Sample& no_rows, std::span<const Moments> parts,
+                                         const Weights& weights, bool fit_intercept,
+                                         const Folds& folds, Index points) {
+  return std::make_unique<MomentsLearner>(no_rows, parts, weights, fit_intercept, folds.size(),
+                                          points);
 }
 
 }  // namespace regfast

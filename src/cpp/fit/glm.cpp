@@ -12,8 +12,9 @@ namespace {
 
 class GlmModel final : public Model {
  public:
-  GlmModel(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept)
-      : glm_(x, response, weights, fit_intercept), null_loss_(find_null_loss()) {}
+  GlmModel(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept,
+           const Chunks* chunks = nullptr)
+      : glm_(x, response, weights, fit_intercept, chunks), null_loss_(find_null_loss()) {}
 
   Index size() const override { return glm_.size(); }
 
@@ -31,7 +32,12 @@ class GlmModel final : public Model {
  private:
   Penalty penalty(const PenaltySpec& spec, double least_alpha) override {
     require_no_underflow(glm_.x, glm_.weights, glm_.columns, spec, least_alpha);
-    return for_each_predictor(spec.terms(glm_.columns));
+    Penalty all = for_each_predictor(spec.terms(glm_.columns));
+    if (glm_.fit_intercept && !glm_.has_free_intercept()) {
+      all.back().l1 = spec.l1_ratio / glm_.response.intercept_scaling;
+      all.back().l2 = (1 - spec.l1_ratio) / square(glm_.response.intercept_scaling);
+    }
+    return all;
   }
 
   std::unique_ptr<Tracker> track(const Penalty& penalty, Vector start) override {
@@ -48,7 +54,7 @@ class GlmModel final : public Model {
     all.resize(size(), {0, 0, -kInfinity, kInfinity});
     const Vector shares = glm_.response.family.constant_fit(
         {glm_.response.y, glm_.weights.values.data()}, glm_.rows());
-    for (Index k = 0; glm_.fit_intercept && k < glm_.predictors; ++k) {
+    for (Index k = 0; glm_.has_free_intercept() && k < glm_.predictors; ++k) {
       if (std::isfinite(shares[k])) continue;
       for (Index c = 0; c <= glm_.x.cols(); ++c) {
         Term& term = all[glm_.coefficient(c, k)];
@@ -61,12 +67,14 @@ class GlmModel final : public Model {
 
   // The loss with intercepts alone, which offsets leave without a closed form.
   double find_null_loss() const {
-    if (glm_.response.offsets.cols == 0 || !glm_.fit_intercept) return null_evaluation(glm_).loss;
+    if (glm_.response.offsets.cols == 0 || !glm_.has_free_intercept()) return null_loss(glm_);
     const Array zeros(glm_.rows(), 1, 0.0);
     const auto no_columns = dense_matrix(zeros);
     const Glm bare(*no_columns, glm_.response, glm_.weights, true);
-    const Penalty free(bare.size(), {0, 0, -kInfinity, kInfinity});
-    return glm_tracker(bare, free, Vector(bare.size(), 0.0), 0)
+    const Glm& glm = glm_.chunks != nullptr ? glm_ : bare;
+    Penalty penalty(glm.first_intercept(), {0, 0, 0, 0});
+    penalty.resize(glm.size(), {0, 0, -kInfinity, kInfinity});
+    return glm_tracker(glm, penalty, Vector(glm.size(), 0.0), 0)
         ->solve(0, {1e-6, 10})
         .solution.certificate.loss;
   }
@@ -92,7 +100,7 @@ class GlmLearner final : public Learner {
     return std::make_unique<GlmModel>(x_, response_, weights, fit_intercept_);
   }
 
-  Vector errors(Index /*fold*/, const Path& path, const Weights& held_out) override {
+  Vector errors(Index /*fold*/, Path& path, const Weights& held_out) override {
     Vector deviances(path.points.size(), 0.0);
     Vector y(kPanelRows);
     Vector weights(kPanelRows);
@@ -125,8 +133,8 @@ class GlmLearner final : public Learner {
 }  // namespace
 
 Path glm_path(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept,
-              const PathSpec& spec, ConstBlock start) {
-  GlmModel model(x, response, weights, fit_intercept);
+              const PathSpec& spec, ConstBlock start, const Chunks* chunks) {
+  GlmModel model(x, response, weights, fit_intercept, chunks);
   Plan plan = model.plan(spec);
   if (start.cols > 0) plan.start = model.coefs_from(start);
   return model.fit(spec, plan);

@@ -4,6 +4,7 @@
 
 #include "core/cost.hpp"
 #include "fit/row_space.hpp"
+#include "quadratic/row_expansion.hpp"
 
 namespace regfast {
 namespace {
@@ -26,7 +27,27 @@ bool keeps_hessian(const Glm& glm, bool is_smooth) {
   return saves_copies || building < passes * x.pass_cost();
 }
 
+Evaluation null_evaluation(const Glm& glm) {
+  const Vector intercepts = null_intercepts(glm);
+  const Array constants(glm.rows(), glm.predictors, 0.0);
+  for (Index k = 0; k < std::ssize(intercepts); ++k)
+    std::fill_n(constants.column(k), glm.rows(), intercepts[k]);
+  const ConstBlock offsets = glm.response.offsets;
+  Evaluation null(glm.rows(), glm.predictors);
+  null.loss =
+      glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants,
+                   {null.eta, null.slopes, null.curvatures});
+  return null;
+}
+
+Sums null_sums(const Glm& glm) {
+  Vector coefs(glm.size(), 0.0);
+  std::ranges::copy(null_intercepts(glm), coefs.begin() + glm.first_intercept());
+  return glm.chunks->sums(coefs, Vector(glm.size(), 0.0));
+}
+
 std::unique_ptr<Expansion> expansion_of(const Glm& glm, bool is_smooth) {
+  if (glm.chunks != nullptr) return chunked_expansion(glm, null_sums(glm), null_intercepts(glm));
   const auto make = keeps_hessian(glm, is_smooth) ? gram_expansion : residual_expansion;
   return make(glm, null_evaluation(glm), null_intercepts(glm));
 }
@@ -141,17 +162,8 @@ Vector null_intercepts(const Glm& glm) {
   return intercepts;
 }
 
-Evaluation null_evaluation(const Glm& glm) {
-  const Vector intercepts = null_intercepts(glm);
-  const Array constants(glm.rows(), glm.predictors, 0.0);
-  for (Index k = 0; k < std::ssize(intercepts); ++k)
-    std::fill_n(constants.column(k), glm.rows(), intercepts[k]);
-  const ConstBlock offsets = glm.response.offsets;
-  Evaluation null(glm.rows(), glm.predictors);
-  null.loss =
-      glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants,
-                   {null.eta, null.slopes, null.curvatures});
-  return null;
+double null_loss(const Glm& glm) {
+  return glm.chunks != nullptr ? null_sums(glm).loss : null_evaluation(glm).loss;
 }
 
 std::unique_ptr<Tracker> glm_tracker(const Glm& glm, const Penalty& penalty, Vector start,

@@ -10,7 +10,7 @@ namespace regfast {
 // stops at kCertain, which stands for a class that has no weight.
 inline constexpr double kCertain = 40;
 Vector null_intercepts(const Glm& glm);
-Evaluation null_evaluation(const Glm& glm);
+double null_loss(const Glm& glm);
 
 // `start` may be all zeros for a cold start. `null_loss` is what deviance ratios compare with.
 std::unique_ptr<Tracker> glm_tracker(const Glm& glm, const Penalty& penalty, Vector start,

@@ -8,7 +8,8 @@ namespace regfast {
 Penalty PenaltySpec::terms(const Summary& columns) const {
   Penalty penalty(columns.variance.size());
   for (Index j = 0; j < std::ssize(penalty); ++j) {
-    const double variance = standardize && columns.variance[j] > 0 ? columns.variance[j] : 1;
+    const double spread = about_zero ? columns.mean_square(j) : columns.variance[j];
+    const double variance = standardize && spread > 0 ? spread : 1;
     const double factor = factors != nullptr ? factors[j] : 1;
     penalty[j] = {.l1 = factor * l1_ratio * (standardize ? std::sqrt(variance) : 1),
                   .l2 = factor * (1 - l1_ratio) * variance,
@@ -24,7 +25,8 @@ void require_no_underflow(const Matrix& x, const Weights& weights, const Summary
   for (Index j = 0; j < x.cols(); ++j) {
     if (columns.mean_square(j) >= kLeastSquare) continue;
     const double penalty = least_alpha * (spec.factors != nullptr ? spec.factors[j] : 1);
-    if ((!spec.standardize && penalty >= kLeastPenalty) || x.is_zero(j, weights)) continue;
+    if (!spec.standardize && penalty >= kLeastPenalty) continue;
+    if (columns.mean(j) == 0 && x.is_zero(j, weights)) continue;
     throw std::invalid_argument("Input X has values too small to fit in column " +
                                 std::to_string(j) + ": the limit is 1e-140. Rescale it.");
   }

@@ -13,6 +13,7 @@ struct PenaltySpec {
   const double* factors = nullptr;
   const double* lower = nullptr;
   const double* upper = nullptr;
+  bool about_zero = false;  // standardises by the root mean square instead
 
   // f_j (l1_ratio |s_j b| + (1 - l1_ratio) (s_j b)^2 / 2), where s_j is one or the column's
   // standard deviation.

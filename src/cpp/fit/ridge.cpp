@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <optional>
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/products.hpp"
@@ -28,7 +29,13 @@ constexpr double kLeastTolerance = 1e-4;
 constexpr Index kBatch = 64;
 
 // With p = n - 1, leverages approach one, which only the n x n side handles without cancellation.
-bool is_wide(const Sample& sample) { return sample.count_rows() <= sample.x.cols() + 1; }
+bool is_wide(const Sample& sample) {
+  return sample.has_rows() && sample.count_rows() <= sample.x.cols() + 1;
+}
+
+bool is_dual(const Problem& problem) {
+  return problem.roughness == nullptr && is_wide(problem.data.sample());
+}
 Index smaller_side(const Sample& sample) { return std::min(sample.count_rows(), sample.x.cols()); }
 
 // What a direct method for some alphas, and one iteration for all of their fits, cost on sparse X.
@@ -51,13 +58,6 @@ struct Costs {
   double iteration;
 };
 
-void require_decomposable(const Sample& sample) {
-  if (smaller_side(sample) <= kLargestSide) return;
-  throw std::invalid_argument("X has over " + std::to_string(kLargestSide) +
-                              " rows and columns, which is too many to decompose. Ridge fits sparse"
-                              " X of any size, one alpha at a time.");
-}
-
 // The data with their penalties. With no penalty at all, ties go to the least norm at alpha = 0.
 struct Setting {
   Setting(const Sample& sample, const RidgeSpec& spec, bool by_moments)
@@ -65,25 +65,56 @@ struct Setting {
         problem{data, {}} {
     for (const Term& term : spec.penalty.terms(data.columns()))
       problem.penalties.push_back(term.l2);
-    if (std::ranges::max(problem.penalties) == 0) {
+    if (spec.penalty_matrix != nullptr) {
+      problem.roughness = &roughness.emplace(data, *spec.penalty_matrix, problem.penalties);
+    } else if (std::ranges::max(problem.penalties) == 0) {
       std::ranges::fill(problem.penalties, 1.0);
       strength = 0;
     }
   }
 
   LeastSquares data;
+  std::optional<ridge::Roughness> roughness;
   Problem problem;
   double strength = 1;  // multiplies every alpha
 };
 
 std::unique_ptr<ridge::Method> direct_method(const Problem& problem, double least_alpha) {
-  return is_wide(problem.data.sample()) ? ridge::dual_method(problem, least_alpha)
-                                        : ridge::primal_method(problem);
+  return is_dual(problem) ? ridge::dual_method(problem, least_alpha)
+                          : ridge::primal_method(problem);
 }
 
 Array slopes_of(const Problem& problem, Requests requests, ConstBlock coefs) {
   return problem.data.first_form() == Form::gram ? problem.slopes_by_moments(requests, coefs)
                                                  : problem.slopes(requests, coefs);
+}
+
+// The largest slope over its column's norm. A matrix's terms cancel, and add their own rounding.
+Violation violation_of(const Problem& problem, Request request, const double* b,
+                       const double* slopes, Vector norms) {
+  for (Index j = 0; problem.roughness != nullptr && j < problem.cols(); ++j)
+    norms[j] = std::sqrt(square(norms[j]) + request.alpha * problem.roughness->square()(j, j));
+  const double scale = problem.data.target_norm(request.target);
+  double terms = scale;
+  double worst = 0;
+  for (Index j = 0; j < problem.cols(); ++j) {
+    terms += std::abs(b[j]) * norms[j];
+    if (norms[j] > 0 && !(std::abs(slopes[j]) <= worst * norms[j]))
+      worst = std::abs(slopes[j]) / norms[j];
+  }
+  return {worst, kUnpenalisedScale * scale, kRounding * terms};
+}
+
+// Larger alphas are better conditioned, so a few factors find the least that is resolved.
+void mark_unresolved(const Problem& problem, Requests requests, RidgeFits& fits) {
+  Vector alphas;
+  for (const Request request : requests) alphas.push_back(request.alpha);
+  std::ranges::sort(alphas);
+  const auto is_unresolved = [&](double alpha) { return !problem.is_resolved(alpha); };
+  if (!is_unresolved(alphas[0])) return;
+  const auto least = std::partition_point(alphas.begin() + 1, alphas.end(), is_unresolved);
+  for (Index k = 0; k < std::ssize(requests); ++k)
+    fits.reports[k].is_unresolved = least == alphas.end() || requests[k].alpha < *least;
 }
 
 RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, double tolerance) {
@@ -93,27 +124,25 @@ RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, d
   const Indices all = all_indices(problem.cols());
   Vector norms(problem.cols());
   for (const Index j : all) norms[j] = std::sqrt(data.curvature(j));
+
   for (Index first = 0; first < coefs.cols; first += kBatch) {
     checkpoint();
     const Index count = std::min(kBatch, coefs.cols - first);
     const Array slopes =
         slopes_of(problem, requests.subspan(first, count), coefs.columns(first, count));
     for (Index c = 0; c < count; ++c) {
-      const Index target = requests[first + c].target;
+      const Request request = requests[first + c];
       const double* b = coefs.column(first + c);
-      double terms = fits.target_scales[target];
-      double worst = 0;  // the largest slope over its column's norm
-      for (const Index j : all) {
-        terms += std::abs(b[j]) * norms[j];
-        if (norms[j] > 0 && !(std::abs(slopes(j, c)) <= worst * norms[j]))
-          worst = std::abs(slopes(j, c)) / norms[j];
-      }
-      const Violation violation{worst, kUnpenalisedScale * fits.target_scales[target],
-                                kRounding * terms};
-      fits.reports[first + c] = {data.intercept(target, all, b), violation.relative(),
-                                 violation.is_within(tolerance), 1, data.term_size(all, b)};
+      const Violation violation = violation_of(problem, request, b, slopes.column(c), norms);
+      fits.reports[first + c] = {data.intercept(request.target, all, b),
+                                 violation.relative(),
+                                 violation.is_within(tolerance),
+                                 1,
+                                 data.term_size(all, b),
+                                 problem.penalty_of(b)};
     }
   }
+  if (!data.sample().has_rows()) mark_unresolved(problem, requests, fits);
   return fits;
 }
 
@@ -170,7 +199,11 @@ RidgeFits fit_iteratively(const Problem& problem, Requests requests, Costs costs
 
 // From ten times the trace of A'A D^-1 to far below both its least eigenvalue and the least column
 // that can count towards its rank.
-Vector automatic_alphas(const Problem& problem, double least_eigenvalue, Index count) {
+Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index count) {
+  if (problem.roughness != nullptr) {
+    const auto [largest, least] = problem.roughness->eigenvalue_range(problem.data);
+    return geometric_grid(100 * largest, 1e-5 * least / largest, count);
+  }
   Vector weights;
   for (Index j = 0; j < problem.cols(); ++j) {
     const double weight = problem.data.curvature(j) / problem.penalties[j];
@@ -181,7 +214,8 @@ Vector automatic_alphas(const Problem& problem, double least_eigenvalue, Index c
   const auto least =
       weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
   std::ranges::nth_element(weights, least, std::greater());
-  return geometric_grid(top, std::min(1e-7 * *least, 1e-3 * least_eigenvalue) / top, count);
+  return geometric_grid(top, std::min(1e-7 * *least, 1e-3 * method.least_eigenvalue()) / top,
+                        count);
 }
 
 // Each target less its fit at one row, for these alphas: targets x alphas.
@@ -218,7 +252,7 @@ Array refit_without(const Problem& problem, Index row, Vector alphas) {
                     Form::residual);
   const auto requests = every_target_at(alphas, problem.targets());
   const Array coefs(problem.cols(), std::ssize(requests));
-  solve_directly({data, problem.penalties}, requests, coefs);
+  solve_directly({data, problem.penalties, problem.roughness}, requests, coefs);
   return errors_at(data, row, coefs);
 }
 
@@ -239,7 +273,7 @@ void refit_lost_rows(const Problem& problem, std::span<const double> alphas,
 void predict_unweighted_rows(const Problem& problem, ridge::Method& method, Requests requests,
                              ridge::LeaveOneOut& tally) {
   const Sample& sample = problem.data.sample();
-  if (!is_wide(sample) || sample.count_rows() == sample.x.rows()) return;
+  if (!is_dual(problem) || sample.count_rows() == sample.x.rows()) return;
   const Array coefs(problem.cols(), std::ssize(requests));
   method.solve(requests, coefs);
   for (Index row = 0; row < sample.x.rows(); ++row) {
@@ -251,6 +285,13 @@ void predict_unweighted_rows(const Problem& problem, ridge::Method& method, Requ
 }
 
 }  // namespace
+
+void require_decomposable(const Sample& sample) {
+  if (smaller_side(sample) <= kLargestSide) return;
+  throw std::invalid_argument("X has over " + std::to_string(kLargestSide) +
+                              " rows and columns, which is too many to decompose. Ridge fits sparse"
+                              " X of any size, one alpha at a time.");
+}
 
 RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const double> alphas,
                     Stopping stopping, Block coefs) {
@@ -270,15 +311,16 @@ RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const
 RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid& grid,
                          Stopping stopping, const RidgeOutputs& outputs) {
   const bool is_automatic = grid.values.empty();
+  const bool has_matrix = spec.penalty_matrix != nullptr;
   const Costs costs(sample, grid.size(), outputs.coefs.cols);
-  const bool iterates =
-      !sample.x.is_dense() && !outputs.with_errors && !is_automatic && costs.favour_iterating();
+  const bool iterates = !sample.x.is_dense() && !outputs.with_errors && !is_automatic &&
+                        !has_matrix && costs.favour_iterating();
   if (!iterates) require_decomposable(sample);
-  Setting setting(sample, spec, !iterates && !is_wide(sample));
+  Setting setting(sample, spec, !iterates && (has_matrix || !is_wide(sample)));
   const Problem& problem = setting.problem;
   auto method = is_automatic ? direct_method(problem, 0) : nullptr;
   RidgePath path;
-  path.alphas = is_automatic ? automatic_alphas(problem, method->least_eigenvalue(), grid.count)
+  path.alphas = is_automatic ? automatic_alphas(problem, *method, grid.count)
                              : Vector(grid.values.begin(), grid.values.end());
   require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
                        path.alphas.back());
@@ -296,12 +338,17 @@ RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid
     path.fits = certify(problem, requests, outputs.coefs, kLeastTolerance);
   }
   if (outputs.with_errors) {
-    ridge::LeaveOneOut tally(sample.weights, std::ssize(alphas), problem.targets(),
-                             outputs.details);
+    ridge::LeaveOneOut tally(sample, std::ssize(alphas), outputs.details);
     method->leave_one_out(tally);
     refit_lost_rows(problem, alphas, tally);
     if (outputs.details.errors.cols > 0) predict_unweighted_rows(problem, *method, requests, tally);
     path.errors = tally.totals();
+    for (Index k = 0; !sample.has_rows() && k < outputs.coefs.cols; ++k) {
+      const Index t = requests[k].target;
+      if (path.errors.squares(t, k / problem.targets()) <
+          kLeastResolvedError * square(path.fits.target_scales[t]))
+        path.fits.reports[k].is_unresolved = true;
+    }
   }
   return path;
 }

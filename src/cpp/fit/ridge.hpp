@@ -10,9 +10,13 @@ namespace regfast {
 // The order of the largest matrix that is decomposed, which takes 3.2 GB a copy.
 inline constexpr Index kLargestSide = 20000;
 
+// Throws std::invalid_argument if both sides are larger.
+void require_decomposable(const Sample& sample);
+
 struct RidgeSpec {
   PenaltySpec penalty;  // with no L1 part and no bounds
   bool fit_intercept;
+  const Matrix* penalty_matrix = nullptr;  // for paths only
 };
 
 struct RidgeReport {
@@ -21,6 +25,8 @@ struct RidgeReport {
   bool converged;
   Index iterations;
   double term_size;
+  double penalty;              // b'D b
+  bool is_unresolved = false;  // moments without their rows cannot vouch for it
 };
 
 struct RidgeFits {

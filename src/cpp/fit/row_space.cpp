@@ -21,12 +21,13 @@ bool RowSpace::repays(const Glm& glm) {
   const double n = real(glm.rows());
   const double kernel = glm.x.pass_cost() * n / 2 * cost::kBlocked / cost::kStreamed;
   const double solving = kTypicalPasses * n * n * cost::kStreamed + n * n * n * cost::kBlocked;
-  return glm.x.cols() > 3 * glm.rows() && kernel + solving < kTypicalPasses * glm.x.pass_cost();
+  return glm.chunks == nullptr && glm.x.cols() > 3 * glm.rows() &&
+         kernel + solving < kTypicalPasses * glm.x.pass_cost();
 }
 
 RowSpace::RowSpace(const Glm& glm, const Penalty& penalty)
     : glm_(glm),
-      centred_(glm.x, glm.weights, glm.fit_intercept ? &glm.columns : nullptr),
+      centred_(glm.x, glm.weights, glm.has_free_intercept() ? &glm.columns : nullptr),
       rows_(glm.weights.positive_rows()) {
   const Index p = glm.x.cols();
   const Index n = std::ssize(rows_);
@@ -64,6 +65,7 @@ RowSpace::RowSpace(const Glm& glm, const Penalty& penalty)
   for (Index j = 0; j < small_->first_intercept(); ++j) {
     penalty_[j].l2 = j % columns < n ? 1 : penalties[heavy_[j % columns - n]];
   }
+  if (glm.fit_intercept && !glm.has_free_intercept()) penalty_.back() = penalty.back();
   tracker_ = glm_tracker(*small_, penalty_, Vector(small_->size(), 0.0), 0);
 }
 

@@ -125,4 +125,13 @@ inline void axpy(double scale, const double* x, Index size, double* y) {
   kernels().doubles.add(&column, &scale, 1, size, y);
 }
 
+// sum_i weights[i] v[i]^2
+inline double weighted_squares(const double* v, const Vector& weights) {
+  const Shifted<double> column{v, 0};
+  double sum = 0;
+  double squares = 0;
+  kernels().doubles.column_sums(&column, 1, weights.data(), std::ssize(weights), &sum, &squares);
+  return squares;
+}
+
 }  // namespace regfast

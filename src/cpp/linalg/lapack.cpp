@@ -48,6 +48,7 @@ struct Routine {
 Routine gemm{"blas", "dgemm"};
 Routine trsm{"blas", "dtrsm"};
 Routine potrf{"lapack", "dpotrf"};
+Routine pstrf{"lapack", "dpstrf"};
 Routine potrs{"lapack", "dpotrs"};
 Routine pocon{"lapack", "dpocon"};
 Routine trtri{"lapack", "dtrtri"};
@@ -74,8 +75,8 @@ bool is_empty(ConstBlock block) { return block.rows == 0 || block.cols == 0; }
 }  // namespace
 
 void load(const std::function<void*(std::string_view, std::string_view)>& find) {
-  for (Routine* routine : {&gemm, &trsm, &potrf, &potrs, &pocon, &trtri, &tpqrt, &tpmqrt, &geqp3,
-                           &ormqr, &syevd, &gesdd}) {
+  for (Routine* routine : {&gemm, &trsm, &potrf, &pstrf, &potrs, &pocon, &trtri, &tpqrt, &tpmqrt,
+                           &geqp3, &ormqr, &syevd, &gesdd}) {
     routine->address = find(routine->library, routine->name);
   }
 }
@@ -100,6 +101,16 @@ Array product(Operand a, Operand b) {
 }
 
 bool cholesky(Block matrix) { return potrf.succeeds('L', matrix.cols, matrix.data, matrix.stride); }
+
+Pivots pivoted_cholesky(Block matrix, double least_pivot) {
+  std::vector<int> order(matrix.cols);
+  int rank = 0;
+  Vector work(2 * matrix.cols);
+  pstrf.succeeds('U', matrix.cols, matrix.data, matrix.stride, order.data(), &rank, least_pivot,
+                 work.data());
+  for (int& j : order) --j;
+  return {{order.begin(), order.end()}, rank};
+}
 
 void cholesky_solve(ConstBlock factor, Block b) {
   potrs.succeeds('L', factor.cols, b.cols, factor.data, factor.stride, b.data, b.stride);

@@ -29,6 +29,13 @@ Array product(Operand a, Operand b);
 
 // Overwrites the lower triangle with its Cholesky factor. False if it is not positive definite.
 bool cholesky(Block matrix);
+// The same with pivoting, for a singular matrix and in the upper triangle. The factor's rows end
+// where no squared pivot is above `least_pivot`.
+struct Pivots {
+  Indices order;
+  Index rank;
+};
+Pivots pivoted_cholesky(Block matrix, double least_pivot);
 // Overwrites b with (L L')^-1 b.
 void cholesky_solve(ConstBlock factor, Block b);
 // Estimates the 1-norm of (L L')^-1.

@@ -11,6 +11,10 @@ namespace regfast {
 NormalFactor::NormalFactor(ConstBlock gram, const Vector& diagonal)
     : scales_(gram.cols), factor_(gram.cols, gram.cols) {
   const Index n = gram.cols;
+  if (n == 0) {
+    error_ = 0;
+    return;
+  }
   for (Index j = 0; j < n; ++j) {
     scales_[j] = 1 / std::sqrt(gram(j, j) + diagonal[j]);
     if (!std::isnormal(scales_[j])) return;

@@ -5,6 +5,9 @@
 
 namespace regfast {
 
+// Beyond this error, a fit needs more than its Gram matrix to vouch for it.
+inline constexpr double kLargestGramError = 1e-6;
+
 class NormalFactor {
  public:
   // Reads the lower triangle of `gram`.

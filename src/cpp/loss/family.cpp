@@ -20,6 +20,7 @@ std::unique_ptr<Family> family_named(std::string_view name, Index classes) {
   if (name == "binomial") return binomial_family(classes);
   if (name == "multinomial") return multinomial_family(classes);
   if (name == "poisson") return poisson_family(classes);
+  if (name == "squared_hinge") return squared_hinge_family(classes);
   throw std::invalid_argument("There is no family '" + std::string(name) + "'.");
 }
 

@@ -33,11 +33,14 @@ class Family {
   virtual double typical_offset(const double* offsets, const double* weights, Index count) const;
 };
 
-// Responses are 0 or 1, class numbers from 0, and non-negative counts.
+// Responses are 0 or 1, but for class numbers from 0 (multinomial) and counts (Poisson).
 std::unique_ptr<Family> binomial_family(Index classes);
 std::unique_ptr<Family> multinomial_family(Index classes);
 std::unique_ptr<Family> poisson_family(Index classes);
 
+std::unique_ptr<Family> squared_hinge_family(Index classes);
+// The hinge with its corner rounded over this width.
+std::unique_ptr<Family> rounded_hinge(double width);
 std::unique_ptr<Family> family_named(std::string_view name, Index classes);
 
 }  // namespace regfast

@@ -245,6 +245,10 @@ class DenseMatrix final : public Matrix {
     pack_from(from_column(first, origin), chosen.data(), scales, out);
   }
 
+  std::unique_ptr<Matrix> transposed() const override {
+    return dense_matrix(data_, cols(), rows(), col_stride_, row_stride_);
+  }
+
  private:
   static const DataKernels<T>& kernel() { return kernels().on<T>(); }
 

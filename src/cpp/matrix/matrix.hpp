@@ -121,6 +121,9 @@ class Matrix {
   void pack_columns(IndexSpan rows, const double* scales, IndexSpan columns, const double* origin,
                     Block out) const;
 
+  // A view of dense data, which this must outlive, or a copy of sparse data.
+  virtual std::unique_ptr<Matrix> transposed() const = 0;
+
   // Whether a column is zero wherever the weights are positive.
   bool is_zero(Index j, const Weights& weights) const;
   // Throws std::invalid_argument if a column holds a NaN or infinity, or is too large to square.

@@ -42,6 +42,10 @@ class RowCopy {
     starts_.pop_back();
   }
 
+  const T* values() const { return values_.data(); }
+  const std::int32_t* columns() const { return columns_.data(); }
+  const std::int64_t* starts() const { return starts_.data(); }
+
   // v += X coefs
   void add(const double* coefs, double* v) const {
     parallel_ranges(rows(), 128, real(starts_.back()) * cost::kSparse, [&](Index top, Index count) {
@@ -64,7 +68,7 @@ class RowCopy {
  private:
   Index rows() const { return std::ssize(starts_) - 1; }
 
-  Indices starts_;
+  std::vector<std::int64_t> starts_;
   Buffer<std::int32_t> columns_;
   Buffer<T> values_;
 };

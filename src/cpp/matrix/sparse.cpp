@@ -205,6 +205,14 @@ class SparseMatrix final : public Matrix {
     }
   }
 
+  std::unique_ptr<Matrix> transposed() const override {
+    auto copy = std::make_unique<RowCopy<T>>(values_, indices_, starts_, rows(), cols());
+    auto view = std::make_unique<SparseMatrix>(copy->values(), copy->columns(), copy->starts(),
+                                               cols(), rows());
+    view->storage_ = std::move(copy);
+    return view;
+  }
+
  private:
   // Whole passes go by rows if there are more columns, and all keep the origin zero.
   const RowCopy<T>* by_rows(const double* origin) const {
@@ -312,6 +320,7 @@ class SparseMatrix final : public Matrix {
   const std::int32_t* indices_;
   const std::int64_t* starts_;
 
+  std::unique_ptr<RowCopy<T>> storage_;  // of those arrays, unless they are the caller's
   Lazy<RowCopy<T>> row_copy_;
   Lazy<Vector> sizes_;  // |x_j|_1
 };

@@ -21,16 +21,56 @@ std::unique_ptr<Matrix> view(const py::object& x, const py::array& values) {
                        starts.size() - 1);
 }
 
+// Holds `function` by reference, so that copies need no GIL.
+Chunks chunks_of(const Doubles& summary, py::handle function) {
+  const auto sums = [function](const Vector& coefs, const Vector& move) {
+    const py::gil_scoped_acquire acquire;
+    auto [loss, curvature, slopes, hessian, step_size] =
+        function(collect<double>(coefs, std::identity()), collect<double>(move, std::identity()))
+            .cast<std::tuple<double, double, Doubles, Doubles, double>>();
+    return Sums{loss,
+                curvature,
+                {slopes.data(), slopes.data() + slopes.size()},
+                copy_of(view_of(hessian)),
+                step_size};
+  };
+  return {summary_of(summary, 0, summary.shape(1)), sums};
+}
+
+}  // namespace
+
 std::unique_ptr<Matrix> matrix_of(const py::object& x) {
   const py::array values = py::isinstance<py::tuple>(x) ? py::object(py::tuple(x)[0]) : x;
   return values.itemsize() == sizeof(float) ? view<float>(x, values) : view<double>(x, values);
 }
 
-}  // namespace
+Summary summary_of(const Doubles& rows, Index first, Index count) {
+  const auto row = [&](Index k) {
+    const double* start = view_of(rows).column(k) + first;
+    return Vector(start, start + count);
+  };
+  return {row(0), row(1), row(2)};
+}
+
+Moments moments_of(const py::handle& arrays) {
+  const auto summary = arrays["summary"].cast<Doubles>();
+  Moments moments;
+  moments.products = copy_of(view_of(arrays["products"].cast<Doubles>()));
+  const Index p = moments.products.cols;
+  moments.x = summary_of(summary, 0, p);
+  moments.y = summary_of(summary, p, moments.products.rows - p);
+  moments.rows = arrays["rows"].cast<Index>();
+  return moments;
+}
+
+ConstBlock view_of(const Doubles& array) {
+  const Index length = array.size() / std::max<Index>(array.shape(0), 1);
+  return {array.data(), length, array.shape(0), length};
+}
 
 Block rows_of(Doubles& array) {
-  const Index length = array.size() / std::max<Index>(array.shape(0), 1);
-  return {array.mutable_data(), length, array.shape(0), length};
+  const ConstBlock shape = view_of(array);
+  return {array.mutable_data(), shape.rows, shape.cols, shape.stride};
 }
 
 Doubles as_rows(ConstBlock block) {
@@ -39,11 +79,35 @@ Doubles as_rows(ConstBlock block) {
   return array;
 }
 
-Inputs::Inputs(const py::object& matrix, const Columns& targets,
+Inputs::Inputs(const py::object& data, const Columns& targets,
                const std::optional<Doubles>& raw_weights)
-    : x(matrix_of(matrix)),
-      y(dense_matrix({targets.data(), targets.shape(0), targets.shape(1), targets.shape(0)})),
-      weights(Weights::normalised(data_or_null(raw_weights), x->rows())) {}
+    : y(dense_matrix({targets.data(), targets.shape(0), targets.shape(1), targets.shape(0)})),
+      weights(Weights::normalised(data_or_null(raw_weights), y->rows())) {
+  const auto add_part = [&](const py::handle& arrays) {
+    parts.push_back(moments_of(arrays));
+    part_weights.push_back(arrays["weight"].cast<double>());
+  };
+  if (py::isinstance<py::dict>(data)) {
+    add_part(data);
+  } else if (py::isinstance<py::list>(data)) {
+    for (const py::handle arrays : data) add_part(arrays);
+  } else if (py::isinstance<py::tuple>(data) && py::len(data) == 2) {
+    const py::tuple pair = data;
+    chunks = chunks_of(pair[0].cast<Doubles>(), pair[1]);
+  } else {
+    x = matrix_of(data);
+    return;
+  }
+  stand_in = Array(y->rows(), std::ssize((chunks ? chunks->columns : parts[0].x).origin), 0.0);
+  x = dense_matrix(stand_in);
+}
+
+GlmInputs::GlmInputs(const FamilySpec& spec, const Columns& y)
+    : family(family_named(std::get<0>(spec), std::get<1>(spec))),
+      response{*family, y.data(), {}, std::get<3>(spec)} {
+  if (const auto& offsets = std::get<2>(spec))
+    response.offsets = {offsets->data(), y.shape(0), offsets->shape(1), y.shape(0)};
+}
 
 Grid grid_of(const Alphas& alphas, double ratio) {
   if (const auto* values = std::get_if<Doubles>(&alphas)) return {span_of(*values), 0, ratio};

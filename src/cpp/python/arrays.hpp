@@ -10,7 +10,8 @@
 
 #include "core/run.hpp"
 #include "fit/path.hpp"
-#include "quadratic/panels.hpp"
+#include "quadratic/glm.hpp"
+#include "quadratic/moments.hpp"
 
 namespace regfast::python {
 
@@ -29,19 +30,42 @@ std::span<const T> span_of(const py::array_t<T, py::array::c_style>& array) {
 }
 
 // The array as a block with a column for each of its rows, and a copy the other way.
+ConstBlock view_of(const Doubles& array);
 Block rows_of(Doubles& array);
 Doubles as_rows(ConstBlock block);
 
-// Views of X, Y and the weights, which must outlive them. X is an array, or the tuple
-// (data, indices, indptr, n_rows).
-struct Inputs {
-  Inputs(const py::object& matrix, const Columns& targets,
-         const std::optional<Doubles>& raw_weights);
-  Sample sample() const { return {*x, *y, weights}; }
+// A view of an array, or of the tuple (data, indices, indptr, n_rows), which must outlive it.
+std::unique_ptr<Matrix> matrix_of(const py::object& x);
 
+// Copies of the arrays that stand for these in Python.
+Summary summary_of(const Doubles& rows, Index first, Index count);
+Moments moments_of(const py::handle& arrays);
+
+// Views of X, Y and the weights. If X stands for rows that are not here, `x` has their columns,
+// and as many rows of zeros as Y has.
+struct Inputs {
+  Inputs(const py::object& data, const Columns& targets, const std::optional<Doubles>& raw_weights);
+
+  Sample sample() const { return {*x, *y, weights, parts.empty() ? nullptr : parts.data()}; }
+
+  std::vector<Moments> parts;
+  Vector part_weights;
+  std::optional<Chunks> chunks;
+  Array stand_in;
   std::unique_ptr<Matrix> x;
   std::unique_ptr<Matrix> y;
   Weights weights;
+};
+
+// The name of a family, its number of classes, the offsets, and the intercept's scaling.
+using FamilySpec = std::tuple<std::string, Index, std::optional<Columns>, double>;
+
+// Owns the family of a GLM's response.
+struct GlmInputs {
+  GlmInputs(const FamilySpec& spec, const Columns& y);
+
+  std::unique_ptr<Family> family;
+  Response response;
 };
 
 // A count or the values.
@@ -71,5 +95,7 @@ auto without_gil(int threads, Work work, const py::object& progress = py::none()
 
 void bind_paths(py::module_& module);
 void bind_ridge(py::module_& module);
+void bind_chunks(py::module_& module);
+void bind_hinge(py::module_& module);
 
 }  // namespace regfast::python

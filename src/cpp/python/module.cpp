@@ -43,4 +43,6 @@ PYBIND11_MODULE(_regfast_core, module) {
   module.def("thread_limit", regfast_get_thread_limit);
   regfast::python::bind_paths(module);
   regfast::python::bind_ridge(module);
+  regfast::python::bind_chunks(module);
+  regfast::python::bind_hinge(module);
 }

@@ -5,22 +5,6 @@
 namespace regfast::python {
 namespace {
 
-// The name of a family, its number of classes, and the offsets.
-using FamilySpec = std::tuple<std::string, Index, std::optional<Columns>>;
-
-// Owns the family of a GLM's response.
-struct GlmInputs {
-  GlmInputs(const FamilySpec& spec, const Columns& y)
-      : family(family_named(std::get<0>(spec), std::get<1>(spec))),
-        response{*family, y.data(), {}} {
-    if (const auto& offsets = std::get<2>(spec))
-      response.offsets = {offsets->data(), y.shape(0), offsets->shape(1), y.shape(0)};
-  }
-
-  std::unique_ptr<Family> family;
-  Response response;
-};
-
 py::array intercepts_of(const Path& path) {
   const Index width = path.points.empty() ? 1 : std::ssize(path.points[0].intercepts);
   Doubles intercepts({std::ssize(path.points), width});
@@ -49,6 +33,7 @@ py::dict arrays_of(const Path& path) {
   arrays["indptr"] = indptr;
   arrays["intercepts"] = intercepts_of(path);
   arrays["unbounded"] = collect<bool>(points, [](auto& p) { return p.solution.is_unbounded; });
+  arrays["unresolved"] = collect<bool>(points, [](auto& p) { return p.solution.is_unresolved; });
   arrays["kkt"] = collect<double>(points, [](auto& p) { return p.solution.certificate.kkt; });
   arrays["dual_gaps"] = collect<double>(points, [](auto& p) { return p.solution.certificate.gap; });
   arrays["converged"] =
@@ -98,7 +83,8 @@ py::dict fit_glm(const py::object& x, const Columns& y, const std::optional<Doub
   const Index length = inputs.x->cols() + 1;
   const ConstBlock first{data_or_null(start), length, start ? start->shape(0) : 0, length};
   const auto work = [&] {
-    return glm_path(*inputs.x, glm.response, inputs.weights, fit_intercept, spec, first);
+    return glm_path(*inputs.x, glm.response, inputs.weights, fit_intercept, spec, first,
+                    inputs.chunks ? &*inputs.chunks : nullptr);
   };
   return arrays_of(without_gil(threads, work, progress));
 }
@@ -129,7 +115,8 @@ py::list validate(const py::object& x, const Columns& y, const std::optional<Dou
                   const py::object& progress, int threads) {
   const Inputs inputs(x, y, weights);
   std::vector<py::object> kept;
-  const Folds folds = folds_of(splits, y.shape(0), kept);
+  const Index parts = std::ssize(inputs.parts);
+  const Folds folds = folds_of(splits, parts > 0 ? parts : y.shape(0), kept);
   const PathSpec spec{
       {1, standardize, data_or_null(factors), data_or_null(lower), data_or_null(upper)},
       grid_of(alphas, eps),
@@ -138,6 +125,12 @@ py::list validate(const py::object& x, const Columns& y, const std::optional<Dou
   const std::span mixes = span_of(l1_ratios);
   const auto glm = family ? std::make_unique<GlmInputs>(*family, y) : nullptr;
   const auto work = [&] {
+    if (parts > 0) {
+      const Weights shares = Weights::normalised(inputs.part_weights.data(), parts);
+      const auto learner = moments_learner(inputs.sample(), inputs.parts, shares, fit_intercept,
+                                           folds, spec.grid.size());
+      return cross_validate(*learner, shares, folds, spec, mixes, with_fold_coefs);
+    }
     const auto learner =
         glm ? glm_learner(*inputs.x, glm->response, inputs.weights, fit_intercept, folds)
             : gaussian_learner(inputs.sample(), fit_intercept, folds, spec.grid.size());

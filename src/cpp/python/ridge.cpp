@@ -1,5 +1,6 @@
 #include "fit/ridge.hpp"
 
+#include "fit/landweber.hpp"
 #include "python/arrays.hpp"
 
 namespace regfast::python {
@@ -13,6 +14,8 @@ py::dict arrays_of(const RidgeFits& fits, const Doubles& coefs) {
   arrays["converged"] = collect<bool>(fits.reports, &RidgeReport::converged);
   arrays["n_iter"] = collect<std::int64_t>(fits.reports, &RidgeReport::iterations);
   arrays["term_sizes"] = collect<double>(fits.reports, &RidgeReport::term_size);
+  arrays["unresolved"] = collect<bool>(fits.reports, &RidgeReport::is_unresolved);
+  arrays["penalties"] = collect<double>(fits.reports, &RidgeReport::penalty);
   arrays["target_scales"] = collect<double>(fits.target_scales, std::identity());
   return arrays;
 }
@@ -24,11 +27,13 @@ RidgeSpec spec_of(bool fit_intercept, bool standardize, const std::optional<Doub
 
 py::dict ridge_fits(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
                     bool fit_intercept, bool standardize, const std::optional<Doubles>& factors,
-                    const Doubles& alphas, double tol, Index max_iter, int threads) {
+                    bool about_zero, const Doubles& alphas, double tol, Index max_iter,
+                    int threads) {
   const Inputs inputs(x, y, weights);
   Doubles coefs({y.shape(1), inputs.x->cols()});
   const Block out = rows_of(coefs);
-  const RidgeSpec spec = spec_of(fit_intercept, standardize, factors);
+  RidgeSpec spec = spec_of(fit_intercept, standardize || about_zero, factors);
+  spec.penalty.about_zero = about_zero;
   const std::span values = span_of(alphas);
   return arrays_of(
       without_gil(threads,
@@ -38,9 +43,9 @@ py::dict ridge_fits(const py::object& x, const Columns& y, const std::optional<D
 
 py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
                     bool fit_intercept, bool standardize, const std::optional<Doubles>& factors,
-                    const Alphas& alphas, bool with_fits, bool with_errors, bool with_residuals,
-                    bool with_leverages, bool with_spreads, double tol, Index max_iter,
-                    int threads) {
+                    const py::object& penalty_matrix, const Alphas& alphas, bool with_fits,
+                    bool with_errors, bool with_residuals, bool with_leverages, bool with_spreads,
+                    double tol, Index max_iter, int threads) {
   const Inputs inputs(x, y, weights);
   const Grid grid = grid_of(alphas, 0);
   const Index n = y.shape(0);
@@ -52,7 +57,9 @@ py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<D
   Doubles spreads({with_spreads ? grid.size() : 0, targets + 1});
   const RidgeOutputs outputs{
       rows_of(coefs), with_errors, {rows_of(residuals), rows_of(leverages), rows_of(spreads)}};
-  const RidgeSpec spec = spec_of(fit_intercept, standardize, factors);
+  RidgeSpec spec = spec_of(fit_intercept, standardize, factors);
+  const auto matrix = penalty_matrix.is_none() ? nullptr : matrix_of(penalty_matrix);
+  spec.penalty_matrix = matrix.get();
   const RidgePath path = without_gil(threads, [&] {
     return fit_ridge_path(inputs.sample(), spec, grid, {tol, max_iter}, outputs);
   });
@@ -64,11 +71,30 @@ py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<D
   arrays["alphas"] = collect<double>(path.alphas, std::identity());
   arrays["fits"] = only_if(with_fits, arrays_of(path.fits, coefs));
   arrays["dof"] = only_if(with_errors, collect<double>(path.errors.dof, std::identity()));
-  arrays["loo"] = only_if(with_errors, as_rows(path.errors.loo));
+  arrays["squares"] = only_if(with_errors, as_rows(path.errors.squares));
+  arrays["loo"] = only_if(with_errors && inputs.parts.empty(), as_rows(path.errors.loo));
   arrays["gcv"] = only_if(with_errors, as_rows(path.errors.gcv));
   arrays["residuals"] = only_if(with_residuals, residuals);
   arrays["leverages"] = only_if(with_leverages, leverages);
   arrays["spreads"] = only_if(with_spreads, spreads);
+  return arrays;
+}
+
+py::dict landweber_path(const py::object& x, const Columns& y,
+                        const std::optional<Doubles>& weights, bool fit_intercept, bool standardize,
+                        const Doubles& iterations, double step, int threads) {
+  const Inputs inputs(x, y, weights);
+  Doubles coefs({iterations.size() * y.shape(1), inputs.x->cols()});
+  const Block out = rows_of(coefs);
+  const RidgeSpec spec = spec_of(fit_intercept, standardize, std::nullopt);
+  const std::span counts = span_of(iterations);
+  const LandweberPath path =
+      without_gil(threads, [&] { return fit_landweber(inputs.sample(), spec, counts, step, out); });
+  py::dict arrays = arrays_of(path.fits, coefs);
+  arrays["step"] = path.step;
+  arrays["dof"] = collect<double>(path.errors.dof, std::identity());
+  arrays["squares"] = as_rows(path.errors.squares);
+  arrays["gcv"] = as_rows(path.errors.gcv);
   return arrays;
 }
 
@@ -77,6 +103,7 @@ py::dict ridge_path(const py::object& x, const Columns& y, const std::optional<D
 void bind_ridge(py::module_& module) {
   module.def("ridge_fits", ridge_fits);
   module.def("ridge_path", ridge_path);
+  module.def("landweber_path", landweber_path);
 }
 
 }  // namespace regfast::python

@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "linalg/kernels.hpp"
-
 namespace regfast {
 namespace {
 
-double mean_curvature(const Evaluation& at) {
-  double total = 0;
-  for (Index k = 0; k < at.eta.cols; ++k)
-    total += std::reduce(at.curvatures.column(k), at.curvatures.column(k) + at.eta.rows);
-  return std::max(total / real(at.eta.cols), 1e-30);
-}
+constexpr double kLeastCurvature = 1e-30;
 
 Vector typical_curvatures(const Glm& glm, double curvature) {
   Vector curvatures(glm.size());
@@ -23,17 +16,14 @@ Vector typical_curvatures(const Glm& glm, double curvature) {
 
 }  // namespace
 
-Expansion::Expansion(const Glm& glm, Evaluation null, Vector intercepts)
-    : Quadratic(typical_curvatures(glm, mean_curvature(null)),
-                std::sqrt(std::max(2 * null.loss, mean_curvature(null)))),
+Expansion::Expansion(const Glm& glm, Level null, Vector intercepts)
+    : Quadratic(typical_curvatures(glm, std::max(null.curvature, kLeastCurvature)),
+                std::sqrt(std::max({2 * null.loss, null.curvature, kLeastCurvature}))),
       glm_(glm),
-      centre_(std::move(null)),
-      null_curvature_(mean_curvature(centre_)),
-      curvature_(null_curvature_),
-      trial_eta_(glm.rows(), glm.predictors),
+      level_{null.loss, std::max(null.curvature, kLeastCurvature)},
+      null_curvature_(level_.curvature),
       centre_coefs_(std::move(intercepts)),
-      scratch_(glm.size(), 0.0),
-      shift_(glm.rows(), glm.predictors) {
+      scratch_(glm.size(), 0.0) {
   for (Index j = glm.first_intercept(); j < glm.size(); ++j) centre_support_.push_back(j);
 }
 
@@ -45,12 +35,13 @@ double Expansion::residual_terms(double coefficient_terms) const {
   const auto share = [&](double now, double null) {
     return std::max(now / null, std::clamp(kMargin * now / null, kLeastShare, 1.0));
   };
-  return std::min(share(2 * centre_.loss, square(target_norm())), 1.0) * target_norm() +
-         share(curvature_, null_curvature_) * (coefficient_terms + std::sqrt(null_curvature_));
+  return std::min(share(2 * level_.loss, square(target_norm())), 1.0) * target_norm() +
+         share(level_.curvature, null_curvature_) *
+             (coefficient_terms + std::sqrt(null_curvature_));
 }
 
 double Expansion::loss_rounding(double noise) const {
-  return noise * (std::sqrt(2 * std::abs(centre_.loss)) + std::sqrt(null_curvature_));
+  return noise * (std::sqrt(2 * std::abs(level_.loss)) + std::sqrt(null_curvature_));
 }
 
 void Expansion::set(IndexSpan support, const double* coefs) {
@@ -66,67 +57,29 @@ void Expansion::set(IndexSpan support, const double* coefs) {
       moves_.push_back(std::exchange(scratch_[j], 0));
     }
   }
-  has_shift_ = false;
   on_jump(false);
 }
 
-ConstBlock Expansion::shift() {
-  if (std::exchange(has_shift_, true)) return shift_;
-  // Whole passes read X as it lies, where chosen columns might be copied.
-  if (2 * std::ssize(moved_) > size() || (is_complete() && !glm_.x.has_contiguous_columns())) {
-    for (Index k = 0; k < std::ssize(moved_); ++k) scratch_[moved_[k]] = moves_[k];
-    shift_ = Array();
-    shift_ = glm_.predict(scratch_.data());
-    for (const Index j : moved_) scratch_[j] = 0;
-  } else {
-    glm_.predict(moved_, moves_.data(), shift_);
-  }
-  return shift_;
-}
-
-double Expansion::try_step(double fraction) {
-  return trial_loss_ = glm_.evaluate(centre_.eta, fraction, shift(),
-                                     {trial_eta_, centre_.slopes, centre_.curvatures});
-}
-
-double Expansion::step_size() {
-  const ConstBlock change = shift();
-  const Weights& weights = glm_.weights;
-  if (change.cols == 1)
-    return kernels().largest_where(change.data, weights.values.data(), change.rows);
-  double largest = 0;
-  Vector relative(change.rows);  // Only the differences between predictors count.
-  for (Index k = 1; k < change.cols; ++k) {
-    std::transform(change.column(k), change.column(k) + change.rows, change.data, relative.begin(),
-                   std::minus());
-    largest = std::max(
-        largest, kernels().largest_where(relative.data(), weights.values.data(), change.rows));
-  }
-  return largest;
-}
-
 void Expansion::accept(IndexSpan support, const double* coefs) {
-  std::swap(centre_.eta, trial_eta_);
-  centre_.loss = trial_loss_;
-  curvature_ = mean_curvature(centre_);
+  level_ = keep_trial();
+  level_.curvature = std::max(level_.curvature, kLeastCurvature);
   centre_support_.assign(support.begin(), support.end());
   centre_coefs_.assign(coefs, coefs + support.size());
   moved_.clear();
   moves_.clear();
-  has_shift_ = false;
   on_jump(true);
-}
-
-std::pair<double, double> Expansion::intercept_step() const {
-  const double slope = std::reduce(centre_.slopes.data, centre_.slopes.data + glm_.rows());
-  return {slope / curvature_, slope};
 }
 
 bool Expansion::focus(IndexSpan working) {
   const bool is_new = std::exchange(is_outdated_, false);
-  if (is_new) hessians_ = RowHessians(centre_, glm_.weights);
   on_focus(working, is_new);
   return is_new;
+}
+
+Vector Expansion::scattered(IndexSpan some, const Vector& values) const {
+  Vector whole(size(), 0.0);
+  for (Index k = 0; k < std::ssize(some); ++k) whole[some[k]] = values[k];
+  return whole;
 }
 
 }  // namespace regfast

@@ -11,6 +11,8 @@
 
 namespace regfast {
 
+class RowExpansion;
+
 class Expansion : public Quadratic {
  public:
   const Glm& glm() const { return glm_; }
@@ -22,64 +24,64 @@ class Expansion : public Quadratic {
   double loss_rounding(double noise) const;
 
   // The loss at the centre, and at a fraction of the way from there to the point last `set`.
-  double centre_loss() const { return centre_.loss; }
+  double centre_loss() const { return level_.loss; }
   // A trial overwrites the centre's slopes, so one must be accepted, if only that of fraction zero.
-  double try_step(double fraction);
+  virtual double try_step(double fraction) = 0;
   // The most that the whole way changes a linear predictor.
-  double step_size();
+  virtual double step_size() = 0;
   // Makes the last trial the centre. These are its coefficients.
   void accept(IndexSpan support, const double* coefs);
-
-  // Newton's step for a single intercept alone, from the centre, and its slope there.
-  std::pair<double, double> intercept_step() const;
 
   // Has the next `focus` take the Hessian afresh.
   void outdate() { is_outdated_ = true; }
   // Readies the Hessian for moves of these coefficients from the centre. Tells whether it is new.
   bool focus(IndexSpan working);
-  const RowHessians& row_hessians() const { return hessians_; }
 
   // The cost of taking the Hessian afresh, over that of one step with it.
   virtual double renewal_cost(IndexSpan working) const = 0;
-  // Whether the whole Hessian is at hand.
-  virtual bool is_complete() const = 0;
+  // The share of the tolerance to solve to.
+  virtual double aim() const { return 0.7; }
+  // This, unless the whole Hessian is at hand.
+  virtual RowExpansion* incomplete() { return nullptr; }
 
  protected:
-  // Starts from `null`, the loss without coefficients, whose curvature sets the scale of the
-  // slopes.
-  Expansion(const Glm& glm, Evaluation null, Vector intercepts);
+  // The loss at a point, and the mean over predictors of the rows' total curvature.
+  struct Level {
+    double loss;
+    double curvature;
+  };
+  // Starts from the model without coefficients, whose curvature sets the scale of the slopes.
+  Expansion(const Glm& glm, Level null, Vector intercepts);
 
-  const Evaluation& centre() const { return centre_; }
-  // The point last `set`, less the centre: as coefficients, and as linear predictors.
+  double total_curvature() const { return level_.curvature; }
+  // The point last `set` less the centre: where it differs, and by how much.
   const Indices& moved() const { return moved_; }
   const Vector& moves() const { return moves_; }
-  ConstBlock shift();
+  // The centre and that move, for all coefficients.
+  Vector whole_centre() const { return scattered(centre_support_, centre_coefs_); }
+  Vector whole_move() const { return scattered(moved_, moves_); }
 
  private:
+  // Makes the last trial the centre.
+  virtual Level keep_trial() = 0;
   // Called when the point or the centre has changed, and when the Hessian has.
   virtual void on_jump(bool is_new_centre) = 0;
   virtual void on_focus(IndexSpan working, bool is_new) = 0;
 
-  const Glm& glm_;
-  Evaluation centre_;
-  double null_curvature_;
-  double curvature_;  // the mean over predictors of the rows' total
+  Vector scattered(IndexSpan some, const Vector& values) const;
 
-  Array trial_eta_;
-  double trial_loss_ = 0;
+  const Glm& glm_;
+  Level level_;
+  double null_curvature_;
   Indices centre_support_;
   Vector centre_coefs_;
   Vector scratch_;  // zero between uses
   Indices moved_;
   Vector moves_;
-  Array shift_;
-  bool has_shift_ = false;
-  RowHessians hessians_;
   bool is_outdated_ = true;
 };
 
-// The expansion that keeps the whole Hessian, and the one that keeps the rows' slopes.
-std::unique_ptr<Expansion> gram_expansion(const Glm& glm, Evaluation null, Vector intercepts);
-std::unique_ptr<Expansion> residual_expansion(const Glm& glm, Evaluation null, Vector intercepts);
+// The expansion of a GLM whose rows lie elsewhere. Each trial is one pass over them.
+std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, Sums null, Vector intercepts);
 
 }  // namespace regfast

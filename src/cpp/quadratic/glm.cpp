@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
@@ -16,9 +17,17 @@ namespace {
 // slope keeps Newton's step finite.
 constexpr double kLeastCurvature = 1e-6;
 
-Summary checked_summary(const Matrix& x, const Weights& weights) {
-  Summary summary = x.summarise(weights);
+// A penalised intercept pins every origin at zero. Chunks may be sparse, so they keep it there
+// wherever that costs no digits.
+Summary summary_of(const Matrix& x, const Response& response, const Weights& weights,
+                   const Chunks* chunks) {
+  Summary summary = chunks != nullptr ? chunks->columns : x.summarise(weights);
   x.require_in_range(summary, "X");
+  const bool is_pinned = response.intercept_scaling != 0;
+  for (Index j = 0; (is_pinned || chunks != nullptr) && j < x.cols(); ++j) {
+    if (is_pinned || square(summary.mean(j)) <= summary.variance[j])
+      summary.shift[j] += std::exchange(summary.origin[j], 0);
+  }
   return summary;
 }
 
@@ -26,13 +35,15 @@ double column_sum(ConstBlock v, Index k) { return std::reduce(v.column(k), v.col
 
 }  // namespace
 
-Glm::Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept)
+Glm::Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept,
+         const Chunks* chunks)
     : x(x),
       response(response),
       weights(weights),
       fit_intercept(fit_intercept),
       predictors(response.family.predictors()),
-      columns(checked_summary(x, weights)),
+      chunks(chunks),
+      columns(summary_of(x, response, weights, chunks)),
       origins_{columns.origin, Vector(x.cols(), 0.0), {}},
       design_(x, weights, fit_intercept ? &origins_ : nullptr) {}
 
@@ -142,6 +153,21 @@ Array Glm::gram(const double* v) const {
   }
   add_scaled(total, moments.xx(), gram);
   return gram;
+}
+
+Sums Glm::sums(const double* coefs, const double* move) const {
+  const Array eta = predict(coefs);
+  const bool has_offsets = response.offsets.cols > 0;
+  const Evaluation at(rows(), 1);
+  Sums sums;
+  sums.loss = evaluate(eta, has_offsets ? 1 : 0, has_offsets ? response.offsets : eta,
+                       {at.eta, at.slopes, at.curvatures});
+  sums.curvature = column_sum(at.curvatures, 0);
+  sums.slopes.resize(size());
+  correlate(at.slopes, sums.slopes.data());
+  sums.hessian = gram(RowHessians(at, weights).diagonals().data);
+  sums.step_size = kernels().largest_where(predict(move).data, weights.values.data(), rows());
+  return sums;
 }
 
 RowHessians::RowHessians(const Evaluation& at, const Weights& weights)

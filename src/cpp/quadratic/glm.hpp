@@ -15,6 +15,24 @@ struct Response {
   const Family& family;
   const double* y;
   ConstBlock offsets;  // n x K, or without columns
+  // Unless zero, a single intercept is penalised as the coefficient of a column of this value.
+  double intercept_scaling = 0;
+};
+
+// The loss at some coefficients to second order, and the most that a move changes a predictor.
+struct Sums {
+  double loss = 0;
+  double curvature = 0;  // the rows' total
+  Vector slopes;
+  Array hessian;
+  double step_size = 0;
+};
+
+// Rows that lie elsewhere, for one linear predictor: all that is known of them, and how to ask
+// more.
+struct Chunks {
+  Summary columns;
+  std::function<Sums(const Vector& coefs, const Vector& move)> sums;
 };
 
 // The loss at some linear predictors, with its slope and curvature in each of them.
@@ -30,12 +48,14 @@ struct Evaluation {
 
 class Glm {
  public:
-  // Checks that X is finite.
-  Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept);
+  // Checks that X is finite. With `chunks`, these rows are one of them, or stand in for them all.
+  Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept,
+      const Chunks* chunks = nullptr);
 
   Index rows() const { return x.rows(); }
   Index size() const { return first_intercept() + (fit_intercept ? predictors : 0); }
   Index first_intercept() const { return predictors * x.cols(); }
+  bool has_free_intercept() const { return fit_intercept && response.intercept_scaling == 0; }
   const double* origin() const { return design_.origin; }
   // The mean square of a coefficient's column, about its origin.
   double spread(Index j) const;
@@ -59,7 +79,10 @@ class Glm {
 
   // [X 1]' diag(v) [X 1] for non-negative v, without the 1 if there is no intercept.
   Array gram(const double* v) const;
-  // The coefficient for a row or column of that, and a predictor.
+  // The sums over these rows, as one chunk of many.
+  Sums sums(const double* coefs, const double* move) const;
+
+  // The coefficient for a row or column of the Gram matrix, and a predictor.
   Index coefficient(Index column, Index predictor) const {
     return column < x.cols() ? predictor * x.cols() + column : first_intercept() + predictor;
   }
@@ -73,6 +96,7 @@ class Glm {
   const Weights& weights;
   const bool fit_intercept;
   const Index predictors;
+  const Chunks* const chunks;
   const Summary columns;
 
  private:

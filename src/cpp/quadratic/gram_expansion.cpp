@@ -1,58 +1,92 @@
-// The expansion of a tall GLM. It keeps the whole Hessian, so a Newton step reads X twice: for the
-// slopes at the centre, and for the change in the linear predictors.
-#include <algorithm>
-#include <utility>
+// The expansions of a tall GLM, which keep the whole Hessian.
+#include <optional>
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
-#include "quadratic/expansion.hpp"
+#include "linalg/products.hpp"
 #include "quadratic/gram_form.hpp"
+#include "quadratic/row_expansion.hpp"
 
 namespace regfast {
 namespace {
 
-class GramExpansion final : public Expansion {
+// With the whole Hessian, one more step gains a digit or two. It is taken for a pass over X that
+// costs less than this, and for chunks, whose fresh Hessians seldom need it.
+constexpr double kCheapPass = 2.5e5;
+constexpr double kCloseAim = 0.02;
+
+// Answers the solver from a Gram form in the move from the centre.
+template <class Base>
+class WholeHessian : public Base {
  public:
-  GramExpansion(const Glm& glm, Evaluation null, Vector intercepts)
-      : Expansion(glm, std::move(null), std::move(intercepts)),
-        hessian_(size(), size(), 0.0),
-        model_(hessian_, Vector(size(), 0.0), 0) {}
+  using Base::Base;
 
   void move(Index j, double step) override { model().move(j, step); }
   std::span<double> state() override { return model().state(); }
-  double loss() override { return centre_loss() - model().gain(); }
+  double loss() override { return this->centre_loss() - model().gain(); }
   double slope(Index j) override { return model().slope(j); }
   void slopes(IndexSpan columns, double* out) override { model().slopes(columns, out); }
   const Vector& all_slopes() override { return model().all_slopes(); }
   HessianView hessian(IndexSpan columns) override { return model_.hessian(columns); }
 
   bool is_dense() const override { return true; }
-  bool is_complete() const override { return true; }
   double update_cost(Index j) const override { return model_.update_cost(j); }
   double hessian_cost(IndexSpan /*columns*/) const override { return 0; }
+
+ protected:
+  void follow(bool is_new_centre) {
+    has_slopes_ = has_slopes_ && !is_new_centre;
+    model_.set(this->moved(), this->moves().data());
+  }
+
+  template <class Fill>
+  void renew(Fill fill) {
+    fill(hessian_);
+    for (Index j = 0; j < this->size(); ++j) this->set_curvature(j, hessian_(j, j));
+  }
+
+ private:
+  virtual void centre_slopes(double* out) = 0;
+
+  GramForm& model() {
+    if (!std::exchange(has_slopes_, true)) centre_slopes(model_.moments().data());
+    return model_;
+  }
+
+  Array hessian_{this->size(), this->size(), 0.0};
+  GramForm model_{hessian_, Vector(this->size(), 0.0), 0};
+  bool has_slopes_ = false;
+};
+
+// A Newton step reads X twice: for the slopes at the centre, and for the change in the predictors.
+class GramExpansion final : public WholeHessian<RowExpansion> {
+ public:
+  using WholeHessian::WholeHessian;
 
   double renewal_cost(IndexSpan /*working*/) const override {
     const Matrix& x = glm().x;
     return real(glm().predictors + 1) / 2 * x.gram_cost() /
            (x.pass_cost() + real(x.rows()) * cost::kLoss);
   }
+  double aim() const override {
+    return glm().x.pass_cost() < kCheapPass ? kCloseAim : Expansion::aim();
+  }
 
  private:
-  // The quadratic in the move from the centre.
-  GramForm& model() {
-    if (!std::exchange(has_slopes_, true))
-      glm().correlate(centre().slopes, model_.moments().data());
-    return model_;
-  }
+  void centre_slopes(double* out) override { glm().correlate(centre().slopes, out); }
 
   void on_jump(bool is_new_centre) override {
-    has_slopes_ = has_slopes_ && !is_new_centre;
-    model_.set(moved(), moves().data());
+    RowExpansion::on_jump(is_new_centre);
+    follow(is_new_centre);
   }
 
-  void on_focus(IndexSpan /*working*/, bool is_new) override {
-    if (!is_new) return;
+  void on_focus(IndexSpan working, bool is_new) override {
+    RowExpansion::on_focus(working, is_new);
+    if (is_new) renew([&](Block hessian) { fill(hessian); });
+  }
+
+  void fill(Block hessian) const {
     const Index classes = glm().predictors;
     parallel_for(classes * classes, real(classes * classes) * glm().x.gram_cost(), [&](Index pair) {
       const Index k = pair / classes;
@@ -63,22 +97,76 @@ class GramExpansion final : public Expansion {
         for (Index r = 0; r < gram.rows; ++r) {
           const Index i = glm().coefficient(r, k);
           const Index j = glm().coefficient(c, l);
-          hessian_(i, j) = hessian_(j, i) = k == l ? gram(r, c) : -gram(r, c);
+          hessian(i, j) = hessian(j, i) = k == l ? gram(r, c) : -gram(r, c);
         }
       }
     });
-    for (Index j = 0; j < size(); ++j) set_curvature(j, hessian_(j, j));
+  }
+};
+
+// Reading the chunks is the dear part, so each trial brings all that the next step will need.
+class ChunkedExpansion final : public WholeHessian<Expansion> {
+ public:
+  ChunkedExpansion(const Glm& glm, Sums null, Vector intercepts)
+      : WholeHessian(glm, {null.loss, null.curvature}, std::move(intercepts)),
+        centre_(std::move(null)) {}
+
+  double try_step(double fraction) override {
+    if (fraction == 0 || moved().empty()) {
+      trial_.reset();
+    } else if (fraction != fraction_) {
+      const Vector move = whole_move();
+      Vector coefs = whole_centre();
+      axpy(fraction, move.data(), size(), coefs.data());
+      trial_ = glm().chunks->sums(coefs, move);
+      step_size_ = trial_->step_size;
+    }
+    fraction_ = fraction;
+    return trial_ ? trial_->loss : centre_.loss;
   }
 
-  Array hessian_;
-  GramForm model_;
-  bool has_slopes_ = false;
+  double step_size() override {
+    if (!step_size_) try_step(1);
+    return step_size_.value_or(0);
+  }
+
+  double renewal_cost(IndexSpan /*working*/) const override { return 0; }
+  double aim() const override { return kCloseAim; }
+
+ private:
+  void centre_slopes(double* out) override { std::ranges::copy(centre_.slopes, out); }
+
+  Level keep_trial() override {
+    if (trial_) centre_ = std::move(*trial_);
+    trial_.reset();
+    outdate();
+    return {centre_.loss, centre_.curvature};
+  }
+
+  void on_jump(bool is_new_centre) override {
+    fraction_ = 0;
+    step_size_.reset();
+    follow(is_new_centre);
+  }
+
+  void on_focus(IndexSpan /*working*/, bool is_new) override {
+    if (is_new) renew([&](Block hessian) { copy(centre_.hessian, hessian); });
+  }
+
+  Sums centre_;
+  std::optional<Sums> trial_;  // unless it was at the centre
+  double fraction_ = 0;        // of the current move, that was last tried
+  std::optional<double> step_size_;
 };
 
 }  // namespace
 
 std::unique_ptr<Expansion> gram_expansion(const Glm& glm, Evaluation null, Vector intercepts) {
   return std::make_unique<GramExpansion>(glm, std::move(null), std::move(intercepts));
+}
+
+std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, Sums null, Vector intercepts) {
+  return std::make_unique<ChunkedExpansion>(glm, std::move(null), std::move(intercepts));
 }
 
 }  // namespace regfast

@@ -21,6 +21,7 @@ constexpr int kPassesToSketch = 12;
 }  // namespace
 
 Form cheapest_form(const Sample& sample, Index points) {
+  if (!sample.has_rows()) return Form::gram;
   const Matrix& x = sample.x;
   const double passes = (kPassesToStart + kPassesAPoint * real(points)) * real(sample.y.cols());
   const double saving = x.pass_cost() - square(real(x.cols())) * cost::kCached;
@@ -62,7 +63,8 @@ void LeastSquares::require_in_range() const {
   sample.x.require_in_range(x_, "X");
   sample.y.require_in_range(y_, "y");
   for (Index t = 0; t < sample.y.cols(); ++t) {
-    if (y_.mean_square(t) < kLeastSquare && !sample.y.is_zero(t, sample.weights)) {
+    if (y_.mean_square(t) < kLeastSquare &&
+        (y_.mean(t) != 0 || !sample.y.is_zero(t, sample.weights))) {
       throw std::invalid_argument(
           "Input y has values too small to fit: the limit is 1e-140. Rescale it.");
     }
@@ -118,7 +120,11 @@ const CentredMatrix& LeastSquares::centred() {
 }
 
 const Moments& LeastSquares::moments() {
-  return adopt([&] { return std::make_unique<Moments>(sample_); });
+  return adopt([&] {
+    const Moments::Weighted whole{sample_.known, 1};
+    return sample_.has_rows() ? std::make_unique<Moments>(sample_)
+                              : std::make_unique<Moments>(std::span(&whole, 1));
+  });
 }
 
 const Moments& LeastSquares::adopt(const std::function<std::unique_ptr<Moments>()>& make) {
@@ -131,6 +137,11 @@ const Moments& LeastSquares::adopt(const std::function<std::unique_ptr<Moments>(
 
 const LeastSquares::Rotated& LeastSquares::rotated() {
   return rotated_.get([&] {
+    if (!sample_.has_rows()) {
+      Vector norms(sample_.y.cols());
+      for (Index t = 0; t < sample_.y.cols(); ++t) norms[t] = target_norm(t);
+      return std::make_unique<Rotated>(Triangular(moments(), norms));
+    }
     return std::make_unique<Rotated>(fit_intercept_ ? Triangular(sample_, &x_, &y_)
                                                     : Triangular(sample_, nullptr, nullptr));
   });

@@ -5,7 +5,8 @@
 //
 //   residual   reads X. On tall data it gives way once the working set has grown large.
 //   gram       reads the moments. It gives way if they cannot resolve nearly collinear columns.
-//   accurate   reads the QR factor of a dense X, or a sparse X itself.
+//   accurate   reads the QR factor of a dense X, or a sparse X itself. Without any rows it reads
+//              a factor of the moments, which is robust but no more accurate than they are.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +35,7 @@ class LeastSquares {
                std::unique_ptr<Moments> known);
 
   const Sample& sample() const { return sample_; }
+  bool has_intercept() const { return fit_intercept_; }
   const Summary& columns() const { return x_; }
   // The squared norms of a column and a target, about their means if there is an intercept.
   double curvature(Index j) const { return spread(x_, j); }
@@ -50,6 +52,7 @@ class LeastSquares {
   const CentredMatrix& centred();
   const Moments& moments();
   const Triangular& triangular() { return rotated().triangular; }
+  const CentredMatrix& triangular_columns() { return rotated().columns; }
 
   Form first_form() const { return first_form_; }
   // The size of working set beyond which a form should give way.

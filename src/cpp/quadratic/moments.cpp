@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <cmath>
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/products.hpp"
@@ -37,25 +38,29 @@ Index count_runs(Index rows, Index cols) {
 
 }  // namespace
 
-Moments::Moments(const Sample& sample) : y(sample.y.summarise(sample.weights)) {
+Moments::Moments(const Sample& sample)
+    : y(sample.y.summarise(sample.weights)), rows(sample.count_rows()) {
   if (!sample.x.is_dense()) {
     gather_by_columns(sample);
     return;
   }
   const Index p = sample.x.cols();
-  const Indices rows = sample.rows();
-  x = {guess_origin(sample, rows), Vector(p), Vector(p)};
-  gather_by_panels(sample, rows);
+  const Indices chosen = sample.rows();
+  x = {guess_origin(sample, chosen), Vector(p), Vector(p)};
+  gather_by_panels(sample, chosen);
   if (!std::ranges::all_of(all_indices(p), [&](Index j) { return x.is_centred(j); })) {
     for (Index j = 0; j < p; ++j) x.recentre(j);
-    gather_by_panels(sample, rows);
+    gather_by_panels(sample, chosen);
   }
 }
 
 Moments::Moments(std::span<const Weighted> parts) {
   const Moments& heaviest = *std::ranges::max(parts, {}, &Weighted::weight).moments;
   double total = 0;
-  for (const Weighted& part : parts) total += part.weight;
+  for (const Weighted& part : parts) {
+    total += part.weight;
+    rows += part.moments->rows;
+  }
   // Each part's mean, measured from an origin that is near them all.
   const auto gap = [](const Summary& part, const Summary& whole, Index j) {
     return (part.origin[j] - whole.origin[j]) + (part.shift[j] - whole.shift[j]);
@@ -94,8 +99,8 @@ Moments::Moments(std::span<const Weighted> parts) {
   }
 }
 
-void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
-  const Index n = std::ssize(rows);
+void Moments::gather_by_panels(const Sample& sample, IndexSpan chosen) {
+  const Index n = std::ssize(chosen);
   const Index p = sample.x.cols();
   const Index targets = sample.y.cols();
   const Index runs = count_runs(n, p);
@@ -104,7 +109,7 @@ void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
   parallel_for(runs, sample.x.gram_cost() * real(n) / real(sample.x.rows()), [&](Index run) {
     partial[run] = Array(p + targets + 1, p, 0.0);
     const Index first = run * n / runs;
-    for_panels(sample, rows.subspan(first, (run + 1) * n / runs - first), x.origin.data(),
+    for_panels(sample, chosen.subspan(first, (run + 1) * n / runs - first), x.origin.data(),
                y.origin.data(), [&](Block panel, IndexSpan /*rows*/) {
                  add_products(panel, panel.columns(0, p), Part::lower, partial[run]);
                });
@@ -118,6 +123,7 @@ void Moments::gather_by_panels(const Sample& sample, IndexSpan rows) {
     x.variance[j] = products(j, j);
   }
   mirror_lower(xx());
+  products.rows = p + targets;  // The last row held the sums.
 }
 
 void Moments::gather_by_columns(const Sample& sample) {
@@ -136,6 +142,27 @@ void Moments::gather_by_columns(const Sample& sample) {
     a.dots(all, weighted.data(), y.shift[t], row.data());
     for (Index j = 0; j < p; ++j) yx()(t, j) = row[j];
   }
+}
+
+// The residual's variance plus its squared mean. The origins come first, so huge offsets cancel.
+Moments::Error Moments::error_of(Index target, IndexSpan support, const double* coefs,
+                                 double intercept) const {
+  const Vector zeros(products.cols, 0.0);
+  Vector fitted(products.cols, 0.0);
+  dense_matrix(xx())->add(support, zeros.data(), coefs, fitted.data());
+  CompensatedSum mean;
+  mean += y.origin[target] - intercept;
+  double shift = y.shift[target];
+  double variance = y.variance[target];
+  double terms = std::sqrt(std::max(variance, 0.0));
+  for (const Index j : support) {
+    const double b = *coefs++;
+    mean += -x.origin[j] * b;
+    shift -= x.shift[j] * b;
+    variance += b * (fitted[j] - 2 * yx()(target, j));
+    terms += std::abs(b) * std::sqrt(std::max(x.variance[j], 0.0));
+  }
+  return {std::max(variance, 0.0) + square(mean.value + shift), square(terms)};
 }
 
 void Moments::uncentre() {

@@ -5,10 +5,16 @@
 
 namespace regfast {
 
+// A squared error from moments has about five digits at this share of the terms that cancel in it.
+inline constexpr double kLeastResolvedError = 1e-11;
+
 struct Moments {
   Summary x;
   Summary y;
   Array products;  // holds xx() above yx()
+  Index rows = 0;  // of positive weight
+
+  Moments() = default;
 
   // One pass over dense data, whose weights sum to one.
   explicit Moments(const Sample& sample);
@@ -23,11 +29,18 @@ struct Moments {
   Block xx() const { return products.part(0, 0, products.cols, products.cols); }
   Block yx() const { return products.part(products.cols, 0, std::ssize(y.origin), products.cols); }
 
+  // The mean squared residual of a fit, and the size of the terms that cancel in it.
+  struct Error {
+    double value;
+    double terms;
+  };
+  Error error_of(Index target, IndexSpan support, const double* coefs, double intercept) const;
+
   // Turns the covariances into products about zero, for a model without an intercept.
   void uncentre();
 
  private:
-  void gather_by_panels(const Sample& sample, IndexSpan rows);
+  void gather_by_panels(const Sample& sample, IndexSpan chosen);
   void gather_by_columns(const Sample& sample);
 };
 

@@ -6,10 +6,12 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/products.hpp"
+#include "quadratic/moments.hpp"
 
 namespace regfast {
 
 Index Sample::count_rows() const {
+  if (!has_rows()) return known->rows;
   return weights.uniform ? x.rows() : x.rows() - std::ranges::count(weights.values, 0.0);
 }
 

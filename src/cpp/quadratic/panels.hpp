@@ -8,11 +8,16 @@
 
 namespace regfast {
 
-// Rows of data with their weights.
+struct Moments;
+
+// Rows of data with their weights. If only their moments are known, the matrices have no rows.
 struct Sample {
   const Matrix& x;
   const Matrix& y;  // a column for each target
   const Weights& weights;
+  const Moments* known = nullptr;
+
+  bool has_rows() const { return known == nullptr; }
 
   // The rows of positive weight.
   Indices rows() const { return weights.positive_rows(); }

@@ -7,8 +7,8 @@
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
-#include "quadratic/expansion.hpp"
 #include "quadratic/hessian_cache.hpp"
+#include "quadratic/row_expansion.hpp"
 
 namespace regfast {
 namespace {
@@ -16,10 +16,10 @@ namespace {
 // Whole passes that a solve makes before it prepares cheap estimates of the slopes.
 constexpr int kExactSurveys = 6;
 
-class ResidualExpansion final : public Expansion {
+class ResidualExpansion final : public RowExpansion {
  public:
   ResidualExpansion(const Glm& glm, Evaluation null, Vector intercepts)
-      : Expansion(glm, std::move(null), std::move(intercepts)),
+      : RowExpansion(glm, std::move(null), std::move(intercepts)),
         x_(glm.x),
         p_(x_.cols()),
         classes_(glm.predictors),
@@ -100,7 +100,7 @@ class ResidualExpansion final : public Expansion {
   }
 
   bool is_dense() const override { return x_.is_dense(); }
-  bool is_complete() const override { return false; }
+  RowExpansion* incomplete() override { return this; }
   bool may_saturate() const override { return 2 * size() > u_.rows; }
   double update_cost(Index j) const override { return real(1 + classes_) * column_cost(j); }
 
@@ -201,9 +201,13 @@ class ResidualExpansion final : public Expansion {
     return u_;
   }
 
-  void on_jump(bool /*is_new_centre*/) override { has_u_ = survey_is_exact_ = false; }
+  void on_jump(bool is_new_centre) override {
+    RowExpansion::on_jump(is_new_centre);
+    has_u_ = survey_is_exact_ = false;
+  }
 
   void on_focus(IndexSpan working, bool is_new) override {
+    RowExpansion::on_focus(working, is_new);
     if (is_new) {
       ++renewal_;
       cache_.clear();

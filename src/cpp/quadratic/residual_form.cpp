@@ -6,17 +6,6 @@
 #include "linalg/kernels.hpp"
 
 namespace regfast {
-namespace {
-
-double weighted_squares(const double* v, const Vector& weights) {
-  const Shifted<double> column{v, 0};
-  double sum = 0;
-  double squares = 0;
-  kernels().doubles.column_sums(&column, 1, weights.data(), std::ssize(weights), &sum, &squares);
-  return squares;
-}
-
-}  // namespace
 
 ResidualForm::ResidualForm(const CentredMatrix& matrix, Vector y, Vector curvatures,
                            int exact_surveys)

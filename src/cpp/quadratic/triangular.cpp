@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
+#include "linalg/products.hpp"
 
 namespace regfast {
 
@@ -27,6 +29,30 @@ Triangular::Triangular(const Sample& sample, const Summary* x, const Summary* y)
   for_panels(sample, sample.rows(), centred ? x->origin.data() : zeros.data(),
              centred ? y->origin.data() : zeros.data(), fold);
   for (Index t = 0; t < z.cols; ++t) z(p, t) = std::sqrt(z(p, t));
+}
+
+Triangular::Triangular(const Moments& moments, const Vector& target_norms)
+    : r(moments.xx().cols + 1, moments.xx().cols, 0.0), z(r.rows, moments.yx().rows, 0.0) {
+  const Index p = r.cols;
+  const Array factor = copy_of(moments.xx());
+  Vector norms(p);
+  for (Index j = 0; j < p; ++j) norms[j] = std::sqrt(std::max(factor(j, j), 0.0));
+  for (Index j = 0; j < p; ++j) {
+    for (Index i = 0; i <= j; ++i)
+      factor(i, j) = norms[i] > 0 && norms[j] > 0 ? factor(i, j) / norms[i] / norms[j] : 0;
+  }
+  const auto [order, rank] = lapack::pivoted_cholesky(factor, 16 * real(p) * kEpsilon);
+
+  const Array turned(z.cols, rank);
+  for (Index k = 0; k < p; ++k) {
+    const Index j = order[k];
+    for (Index i = 0; i < std::min(k + 1, rank); ++i) r(i, j) = factor(i, k) * norms[j];
+    for (Index t = 0; k < rank && t < z.cols; ++t) turned(t, k) = moments.yx()(t, j) / norms[j];
+  }
+  lapack::divide_right(turned, factor.part(0, 0, rank, rank));
+  transpose(turned, z.part(0, 0, rank, z.cols));
+  for (Index t = 0; t < z.cols; ++t)
+    z(p, t) = std::sqrt(std::max(square(target_norms[t]) - dot(z.column(t), z.column(t), p), 0.0));
 }
 
 }  // namespace regfast

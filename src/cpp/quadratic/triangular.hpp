@@ -4,7 +4,7 @@
 // does not square the condition number.
 #pragma once
 
-#include "quadratic/panels.hpp"
+#include "quadratic/moments.hpp"
 
 namespace regfast {
 
@@ -14,6 +14,9 @@ struct Triangular {
 
   // Centres on the two summaries, or not at all if they are null.
   Triangular(const Sample& sample, const Summary* x, const Summary* y);
+  // The nearest that moments come: columns that are dependent to the rounding of the Gram matrix
+  // become exactly so. R is then a triangle with its columns shuffled.
+  Triangular(const Moments& moments, const Vector& target_norms);
 };
 
 }  // namespace regfast

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
@@ -16,75 +17,113 @@ constexpr double kRankThreshold = 500 * kEpsilon;
 // To break ties, an unpenalised column counts as this much of the least penalty.
 constexpr double kTieBreak = 1e-24;
 
-// The pivoted columns are [B, B T], so the fit depends only on t = b_B + T b_N. Returns the matrix
-// E that takes t to the coefficients which minimise |roots * b| among those with that t.
-Array least_penalty_map(ConstBlock r, const Vector& roots) {
-  const Index rank = r.rows;
-  const Index extra = r.cols - rank;
-  Array map(r.cols, rank, 0.0);
-  for (Index j = 0; j < rank; ++j) map(j, j) = 1;
-  if (extra == 0 || rank == 0) return map;
-
-  const Array t = copy_of(r.columns(rank, extra));
-  lapack::divide_left(r.columns(0, rank), t);
-  for (Index c = 0; c < extra; ++c) {  // Mixed units could magnify a rounded zero without limit.
-    std::replace_if(
-        t.column(c), t.column(c) + rank, [](double x) { return std::abs(x) < kRankThreshold; },
-        0.0);
+// The pivoted, normalised columns are [B, B T], so the fit depends only on t = b_B + T b_N.
+struct Pivoted {
+  Pivoted(Array matrix, Array targets)
+      : a(std::move(matrix)),
+        y(std::move(targets)),
+        scales(normalise_columns(a)),
+        order(lapack::pivoted_qr(a, y)) {
+    checkpoint();
+    while (rank < std::min(a.rows, a.cols) && std::abs(a(rank, rank)) > kRankThreshold) ++rank;
+    t = copy_of(a.part(0, rank, rank, a.cols - rank));
+    lapack::divide_left(a.part(0, 0, rank, rank), t);
+    // Mixed units could magnify a rounded zero without limit.
+    for (Index c = 0; c < t.cols; ++c) {
+      std::replace_if(
+          t.column(c), t.column(c) + rank, [](double x) { return std::abs(x) < kRankThreshold; },
+          0.0);
+    }
   }
-  // b_N is the least-squares solution of [roots_N; roots_B T] b_N = [0; roots_B t].
-  const Block basic = map.part(0, 0, rank, rank);
-  const Block others = map.part(rank, 0, extra, rank);
-  const Array triangle(extra, extra, 0.0);
-  for (Index c = 0; c < extra; ++c) triangle(c, c) = roots[rank + c];
-  const Array rows = copy_of(t);
-  const Array bottom = copy_of(basic);
-  scale_rows(rows, roots.data());
-  scale_rows(bottom, roots.data());
-  lapack::fold_rows(triangle, others, rows, bottom);
-  lapack::divide_left(triangle, others);
-  lapack::multiply(lapack::plain(t), lapack::plain(others), basic, 1, -1);
-  return map;
-}
+
+  // The matrix E that takes t to the coefficients of least penalty among those with that t. Their
+  // b_N is the least-squares solution of [triangle; rows] b_N = [0; bottom] t.
+  Array least_penalty_map(Block triangle, Block rows, Block bottom) const {
+    Array map(a.cols, rank, 0.0);
+    for (Index j = 0; j < rank; ++j) map(j, j) = 1;
+    if (t.cols == 0 || rank == 0) return map;
+    const Block others = map.part(rank, 0, t.cols, rank);
+    lapack::fold_rows(triangle, others, rows, bottom);
+    lapack::divide_left(triangle, others);
+    lapack::multiply(lapack::plain(t), lapack::plain(others), map.part(0, 0, rank, rank), 1, -1);
+    return map;
+  }
+
+  // `rows` is the root of alpha D times E, or empty at alpha = 0.
+  Basis whiten(Block map, Block rows) const {
+    Basis basis{Array(a.cols, rank), copy_of(y.part(0, 0, rank, y.cols))};
+    const Block triangle = a.part(0, 0, rank, rank);
+    lapack::fold_rows(triangle, basis.targets, rows, Array(rows.rows, y.cols, 0.0));
+    checkpoint();
+    lapack::divide_right(map, triangle);
+    for (Index c = 0; c < rank; ++c) {
+      for (Index k = 0; k < a.cols; ++k) basis.vectors(order[k], c) = map(k, c) * scales[order[k]];
+    }
+    return basis;
+  }
+
+  Array a;
+  Array y;
+  Vector scales;
+  Indices order;
+  Index rank = 0;
+  Array t;
+};
 
 }  // namespace
 
-Basis orthogonal_basis(Array a, Array y, const Vector& penalties, double alpha) {
-  const Index p = a.cols;
-  Vector scales(p);
-  for (Index j = 0; j < p; ++j) {
+Vector normalise_columns(Block a) {
+  Vector scales(a.cols);
+  for (Index j = 0; j < a.cols; ++j) {
     const double norm = std::sqrt(dot(a.column(j), a.column(j), a.rows));
     scales[j] = norm > 0 ? 1 / norm : 1;
     for (Index i = 0; i < a.rows; ++i) a(i, j) *= scales[j];
   }
-  const Indices order = lapack::pivoted_qr(a, y);
-  checkpoint();
-  Index rank = 0;
-  while (rank < std::min(a.rows, p) && std::abs(a(rank, rank)) > kRankThreshold) ++rank;
+  return scales;
+}
 
+Basis orthogonal_basis(Array a, Array y, const Vector& penalties, double alpha) {
+  const Index p = a.cols;
+  const Pivoted qr(std::move(a), std::move(y));
   double least = kInfinity;
   for (const double penalty : penalties) least = penalty > 0 ? std::min(least, penalty) : least;
   const double tie_break = std::isinf(least) ? 1 : kTieBreak * least;
   Vector roots(p);
   for (Index k = 0; k < p; ++k)
-    roots[k] = std::sqrt(std::max(penalties[order[k]], tie_break)) * scales[order[k]];
-  const Array map = least_penalty_map(a.part(0, 0, rank, p), roots);
+    roots[k] = std::sqrt(std::max(penalties[qr.order[k]], tie_break)) * qr.scales[qr.order[k]];
 
-  Basis basis{Array(p, rank), copy_of(y.part(0, 0, rank, y.cols))};
-  const Block triangle = a.part(0, 0, rank, rank);
-  if (alpha > 0) {
-    for (Index k = 0; k < p; ++k)
-      roots[k] = std::sqrt(alpha) * std::sqrt(penalties[order[k]]) * scales[order[k]];
-    const Array rows = copy_of(map);
-    scale_rows(rows, roots.data());
-    lapack::fold_rows(triangle, basis.targets, rows, Array(p, y.cols, 0.0));
-    checkpoint();
-  }
-  lapack::divide_right(map, triangle);
-  for (Index c = 0; c < rank; ++c) {
-    for (Index k = 0; k < p; ++k) basis.vectors(order[k], c) = map(k, c) * scales[order[k]];
-  }
-  return basis;
+  const Index extra = p - qr.rank;
+  const Array triangle(extra, extra, 0.0);
+  for (Index c = 0; c < extra; ++c) triangle(c, c) = roots[qr.rank + c];
+  const Array coupling = copy_of(qr.t);
+  scale_rows(coupling, roots.data());
+  const Array bottom(qr.rank, extra > 0 ? qr.rank : 0, 0.0);
+  for (Index c = 0; c < bottom.cols; ++c) bottom(c, c) = roots[c];
+  const Array map = qr.least_penalty_map(triangle, coupling, bottom);
+
+  const Array rows = alpha > 0 ? copy_of(map) : Array();
+  for (Index k = 0; k < p; ++k)
+    roots[k] = std::sqrt(alpha) * std::sqrt(penalties[qr.order[k]]) * qr.scales[qr.order[k]];
+  scale_rows(rows, roots.data());
+  return qr.whiten(map, rows);
+}
+
+Basis orthogonal_basis(Array a, Array y, ConstBlock root, double alpha) {
+  const Index p = a.cols;
+  const Pivoted qr(std::move(a), std::move(y));
+  const Array shuffled(p, p, 0.0);
+  for (Index k = 0; k < p; ++k)
+    add_scaled(qr.scales[qr.order[k]], root.columns(qr.order[k], 1), shuffled.columns(k, 1));
+
+  const Index extra = p - qr.rank;
+  const Block basic = shuffled.columns(0, qr.rank);
+  const Array coupling = lapack::product(lapack::plain(basic), lapack::plain(qr.t));
+  add_scaled(-1, shuffled.columns(qr.rank, extra), coupling);
+  const Array map = qr.least_penalty_map(Array(extra, extra, 0.0), coupling, copy_of(basic));
+
+  const Array rows(alpha > 0 ? p : 0, qr.rank);
+  lapack::multiply(lapack::plain(shuffled), lapack::plain(map), rows, 0, std::sqrt(alpha));
+  return qr.whiten(map, rows);
 }
 
 }  // namespace regfast::ridge

@@ -14,5 +14,10 @@ struct Basis {
 // The basis by pivoted QR, whatever the condition and the units of a small matrix A. Columns that
 // are dependent to rounding count as exactly so, and J then spans the fits of least penalty.
 Basis orthogonal_basis(Array a, Array y, const Vector& penalties, double alpha);
+// The same for D = R'R, where the square `root` R shares no null direction with A.
+Basis orthogonal_basis(Array a, Array y, ConstBlock root, double alpha);
+
+// Scales each column that is not zero to unit length, and returns the factors.
+Vector normalise_columns(Block a);
 
 }  // namespace regfast::ridge

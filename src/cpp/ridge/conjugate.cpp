@@ -57,7 +57,7 @@ class Refinement {
   void measure() {
     const Array residuals = a_.predict(coefs_);
     const Vector y = problem_.data.centred_target(request_.target);
-    objective_ = request_.alpha * penalty_of(coefs_.data);
+    objective_ = request_.alpha * problem_.penalty_of(coefs_.data);
     for (Index i = 0; i < a_.rows(); ++i) {
       const double residual = y[i] - residuals(i, 0);
       residuals(i, 0) = a_.weights.values[i] * residual;
@@ -67,12 +67,6 @@ class Refinement {
     const Block slopes{slopes_.data(), size(), 1, size()};
     a_.correlate(residuals, slopes);
     problem_.subtract_penalty({&request_, 1}, coefs_, slopes);
-  }
-
-  double penalty_of(const double* b) const {
-    double sum = 0;
-    for (Index j = 0; j < size(); ++j) sum += problem_.penalties[j] * b[j] * b[j];
-    return sum;
   }
 
   void move(const Vector& step) {
@@ -120,7 +114,8 @@ class Refinement {
     a_.correlate(c, {pull.data(), size(), 1, size()});
     Vector step(size(), 0.0);
     for (const Index j : system_.feeble_ties()) step[j] = pull[j] / problem_.penalties[j];
-    if (penalty_of(step.data()) <= square(kSettled) * penalty_of(coefs_.data)) return false;
+    if (problem_.penalty_of(step.data()) <= square(kSettled) * problem_.penalty_of(coefs_.data))
+      return false;
     std::copy_n(coefs_.data, size(), shared_.data());
     move(step);
     return true;

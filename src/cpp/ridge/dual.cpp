@@ -11,6 +11,7 @@
 #include "linalg/products.hpp"
 #include "ridge/leave_one_out.hpp"
 #include "ridge/problem.hpp"
+#include "ridge/row_side.hpp"
 #include "ridge/spectrum.hpp"
 
 namespace regfast::ridge {
@@ -28,17 +29,9 @@ class Dual final : public Method {
  public:
   Dual(const Problem& problem, double least_alpha)
       : problem_(problem),
-        a_(problem.data.centred()),
+        side_(problem.data, false),
         least_alpha_(least_alpha),
-        rows_(problem.data.sample().rows()),
-        roots_(rows_.size()),
-        y_(size(), problem.targets()),
-        gram_(a_, rows_) {
-    for (Index i = 0; i < size(); ++i) roots_[i] = std::sqrt(a_.weights.values[rows_[i]]);
-    for (Index t = 0; t < y_.cols; ++t)
-      std::ranges::copy(problem.data.centred_target(t, rows_), y_.column(t));
-    scale_rows(y_, roots_.data());
-    centring_ = a_.is_centred ? roots_ : Vector(size(), 0.0);
+        gram_(side_.a, side_.rows) {
     set_heavy_aside();
     gram_.reweight(inverse_penalties_);
     if (!heavy_.empty()) spectrum();
@@ -57,21 +50,21 @@ class Dual final : public Method {
   }
 
   void leave_one_out(LeaveOneOut& tally) override {
-    const Array rotated = lapack::product(transposed(spectrum().vectors()), plain(y_));
-    const Index batch = ceil_div(kBatchValues, size() * y_.cols);
+    const Array rotated = lapack::product(transposed(spectrum().vectors()), plain(side_.y));
+    const Index batch = ceil_div(kBatchValues, size() * side_.y.cols);
     for (Index first = 0; first < std::ssize(alphas_); first += batch)
       tally_alphas(first, std::min(batch, std::ssize(alphas_) - first), rotated, tally);
   }
 
  private:
-  Index size() const { return std::ssize(rows_); }
+  Index size() const { return side_.size(); }
 
   // The residual is alpha c, and 1 - h is alpha times the diagonal of the map from y to c.
   void tally_alphas(Index first, Index m, ConstBlock rotated, LeaveOneOut& tally) {
     checkpoint();
     const ConstBlock u = spectrum().vectors();
     const Array complements(m, size());
-    const Array duals(u.cols, m * y_.cols, 0.0);
+    const Array duals(u.cols, m * side_.y.cols, 0.0);
     Vector units(m);
     const double work = real(m * size()) * real(size()) * real(1 + std::ssize(heavy_));
     parallel_for(m, work, [&](Index k) {
@@ -82,17 +75,17 @@ class Dual final : public Method {
       const double scale = largest > 0 ? 1 / largest : 1;
       units[k] = filter.alpha() / scale;
       for (Index i = 0; i < size(); ++i) {
-        const bool is_alone = 1 - square(centring_[i]) < kLeastComplement;
+        const bool is_alone = 1 - square(side_.centring[i]) < kLeastComplement;
         complements(k, i) = (is_alone ? -std::abs(diagonal[i]) : diagonal[i]) * scale;
       }
-      const Block mine{duals.column(k), u.cols, y_.cols, m * duals.stride};
+      const Block mine{duals.column(k), u.cols, side_.y.cols, m * duals.stride};
       add_scaled(scale, filter.duals_of(rotated), mine);
     });
-    const LeaveOneOut::Panel panel{0, rows_, first, complements, units.data()};
+    const LeaveOneOut::Panel panel{0, side_.rows, first, complements, units.data()};
     tally.record_leverages(panel);
     const Array residuals = lapack::product(transposed(duals), transposed(u));
     for (Index i = 0; i < size(); ++i) {
-      for (Index k = 0; k < residuals.rows; ++k) residuals(k, i) /= roots_[i];
+      for (Index k = 0; k < residuals.rows; ++k) residuals(k, i) /= side_.roots[i];
     }
     tally.record_residuals(panel, [&](Index t) { return residuals.part(t * m, 0, m, size()); });
   }
@@ -108,33 +101,24 @@ class Dual final : public Method {
   const Spectrum& spectrum() {
     if (spectrum_ == nullptr) {
       const Array columns(size(), std::ssize(heavy_));
-      a_.pack(rows_, heavy_, columns);
+      side_.a.pack(side_.rows, heavy_, columns);
       Vector penalties;
       for (const Index j : heavy_) penalties.push_back(problem_.penalties[j]);
-      spectrum_ =
-          std::make_unique<Spectrum>(gram_, centring_, columns, std::move(penalties), least_alpha_);
+      spectrum_ = std::make_unique<Spectrum>(gram_, side_.centring, columns, std::move(penalties),
+                                             least_alpha_);
     }
     return *spectrum_;
   }
 
   Array targets_of(Requests requests) const {
     Array y(size(), std::ssize(requests));
-    for (Index c = 0; c < y.cols; ++c) copy(y_.columns(requests[c].target, 1), y.columns(c, 1));
+    for (Index c = 0; c < y.cols; ++c)
+      copy(side_.y.columns(requests[c].target, 1), y.columns(c, 1));
     return y;
   }
 
-  // coefs = diag(scales) A'c
-  void spread(ConstBlock duals, const Vector& scales, Block coefs) const {
-    const Array weighted(a_.rows(), coefs.cols, 0.0);
-    for (Index c = 0; c < coefs.cols; ++c) {
-      for (Index i = 0; i < size(); ++i) weighted(rows_[i], c) = roots_[i] * duals(i, c);
-    }
-    a_.correlate(weighted, coefs);
-    scale_rows(coefs, scales.data());
-  }
-
   bool solve_by_factor(Requests requests, Block coefs) const {
-    const Array k = lifted(gram_.lower(), centring_, trace_of(gram_.lower()) / real(size()));
+    const Array k = lifted(gram_.lower(), side_.centring, trace_of(gram_.lower()) / real(size()));
     const Array duals = targets_of(requests);
     bool is_trusted = true;
     for_each_alpha(requests, [&](Index first, Index count) {
@@ -143,7 +127,7 @@ class Dual final : public Method {
       is_trusted = factor.error() <= kTrusted;
       if (is_trusted) factor.solve(duals.columns(first, count));
     });
-    if (is_trusted) spread(duals, inverse_penalties_, coefs);
+    if (is_trusted) side_.spread(duals, inverse_penalties_, coefs);
     return is_trusted;
   }
 
@@ -178,7 +162,7 @@ class Dual final : public Method {
                                           plain(rotated.part(top, 0, height, rotated.cols)));
       for (Index first = 0; first < coefs.cols; first += kBatch) {
         const Array change(coefs.rows, std::min(kBatch, coefs.cols - first));
-        spread(duals.columns(first, change.cols), scales, change);
+        side_.spread(duals.columns(first, change.cols), scales, change);
         add_scaled(1, change, coefs.columns(first, change.cols));
       }
     };
@@ -191,22 +175,20 @@ class Dual final : public Method {
   }
 
   void subtract_fit(ConstBlock coefs, Block y) const {
-    const Array fitted = a_.predict(coefs);
+    const Array fitted = side_.a.predict(coefs);
     for (Index c = 0; c < y.cols; ++c) {
-      for (Index i = 0; i < size(); ++i) y(i, c) -= roots_[i] * fitted(rows_[i], c);
+      for (Index i = 0; i < size(); ++i) y(i, c) -= side_.roots[i] * fitted(side_.rows[i], c);
     }
   }
 
   const Problem& problem_;
-  const CentredMatrix& a_;
+  RowSide side_;
   double least_alpha_;
   std::span<const double> alphas_;
-  Indices rows_;  // of positive weight
-  Vector roots_;  // of their weights
-  Array y_;
+
   Indices heavy_;
   Vector inverse_penalties_;  // zero for heavy and constant columns
-  Vector centring_;
+
   RowGram gram_;
   std::unique_ptr<Spectrum> spectrum_;
 };

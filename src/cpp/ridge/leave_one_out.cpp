@@ -8,8 +8,14 @@
 
 namespace regfast::ridge {
 
-LeaveOneOut::LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details)
-    : weights_(weights), alphas_(alphas), targets_(targets), details_(details) {
+LeaveOneOut::LeaveOneOut(const Sample& sample, Index alphas, Details details)
+    : weights_(sample.weights),
+      rows_(real(sample.count_rows())),
+      alphas_(alphas),
+      targets_(sample.y.cols()),
+      details_(details),
+      units_(alphas, 1.0) {
+  const Index targets = targets_;
   for (Index k = 0; k < kParts; ++k) {
     parts_.push_back({Vector(alphas, 0.0),
                       Vector(alphas, 0.0),
@@ -24,6 +30,7 @@ LeaveOneOut::LeaveOneOut(const Weights& weights, Index alphas, Index targets, De
 void LeaveOneOut::record_leverages(const Panel& panel) {
   Part& part = parts_[panel.part];
   const Index count = panel.complements.rows;
+  if (panel.part == 0) std::copy_n(panel.units, count, &units_[panel.first_alpha]);
   double* leverage = &part.leverage[panel.first_alpha];
   double* total = &part.complement[panel.first_alpha];
   for (Index r = 0; r < std::ssize(panel.rows); ++r) {
@@ -102,8 +109,14 @@ void LeaveOneOut::record_refit(Index row, Index alpha, const double* errors) {
   parts_[0].add_loss(alpha, targets_, weight, dot(errors, errors, targets_) / real(targets_));
 }
 
+void LeaveOneOut::record_totals(Index alpha, double dof, const Vector& squares) {
+  parts_[0].leverage[alpha] = dof;
+  parts_[0].complement[alpha] = rows_ - dof;
+  for (Index t = 0; t < targets_; ++t) parts_[0].squares(alpha, t) = std::max(squares[t], 0.0);
+}
+
 // The variance of a weighted mean m is sum_i w_i^2 (loss_i - m)^2 rows / (rows - 1).
-void LeaveOneOut::fill_spreads(ConstBlock loo, double rows) const {
+void LeaveOneOut::fill_spreads(ConstBlock loo) const {
   const Vector& w = weights_.values;
   const double squared_weights = dot(w.data(), w.data(), std::ssize(w));
   for (Index k = 0; k < details_.spreads.cols; ++k) {
@@ -113,29 +126,30 @@ void LeaveOneOut::fill_spreads(ConstBlock loo, double rows) const {
       double sum = squared_weights * mean * mean;
       for (const Part& part : parts_)
         sum += part.second_powers(k, t) - 2 * mean * part.first_powers(k, t);
-      details_.spreads(t, k) = std::sqrt(std::max(sum, 0.0) * rows / (rows - 1));
+      details_.spreads(t, k) = std::sqrt(std::max(sum, 0.0) * rows_ / (rows_ - 1));
     }
   }
 }
 
 LeaveOneOut::Totals LeaveOneOut::totals() const {
-  const auto rows = real(std::ranges::count_if(weights_.values, [](double w) { return w > 0; }));
-  Totals sums{Vector(alphas_, 0.0), Array(targets_, alphas_, 0.0), Array(targets_, alphas_, 0.0)};
+  Totals sums{Vector(alphas_, 0.0), Array(targets_, alphas_, 0.0), Array(targets_, alphas_, 0.0),
+              Array(targets_, alphas_)};
   for (Index k = 0; k < alphas_; ++k) {
     double complement = 0;
     for (const Part& part : parts_) {
       sums.dof[k] += part.leverage[k];
-      complement += part.complement[k] / rows;
+      complement += part.complement[k] / rows_;
       for (Index t = 0; t < targets_; ++t) {
         sums.loo(t, k) += part.errors(k, t);
         sums.gcv(t, k) += part.squares(k, t);
       }
     }
     for (Index t = 0; t < targets_; ++t) {
+      sums.squares(t, k) = sums.gcv(t, k) * units_[k] * units_[k];
       sums.gcv(t, k) = complement > 0 ? sums.gcv(t, k) / complement / complement : kInfinity;
     }
   }
-  fill_spreads(sums.loo, rows);
+  fill_spreads(sums.loo);
   return sums;
 }
 

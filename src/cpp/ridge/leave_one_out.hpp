@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "matrix/matrix.hpp"
+#include "quadratic/panels.hpp"
 
 namespace regfast::ridge {
 
@@ -29,7 +30,7 @@ class LeaveOneOut {
     Block spreads;
   };
 
-  LeaveOneOut(const Weights& weights, Index alphas, Index targets, Details details);
+  LeaveOneOut(const Sample& sample, Index alphas, Details details);
 
   // Some rows at a run of alphas, a row of `complements` each. It holds (1 - h) / unit,
   // negated where that is too inexact to divide by. The unit lets both 1 - h and r vanish with
@@ -49,10 +50,14 @@ class LeaveOneOut {
   std::vector<std::pair<Index, Index>> lost() const;
   void record_refit(Index row, Index alpha, const double* errors);  // one for each target
 
+  // In place of all the above, where there are no rows. It leaves `loo` at zero.
+  void record_totals(Index alpha, double dof, const Vector& squares);
+
   struct Totals {
     Vector dof;
-    Array loo;  // targets x alphas, as is gcv
+    Array loo;  // targets x alphas, as are the rest
     Array gcv;
+    Array squares;  // sum_i w_i r_i^2
   };
   // Also fills the spreads.
   Totals totals() const;
@@ -74,13 +79,15 @@ class LeaveOneOut {
   };
 
   void record_target(const Panel& panel, Index target, ConstBlock residuals, Block mean_losses);
-  void fill_spreads(ConstBlock loo, double rows) const;
+  void fill_spreads(ConstBlock loo) const;
 
   const Weights& weights_;
+  double rows_;  // of positive weight
   Index alphas_;
   Index targets_;
   Details details_;
   std::vector<Part> parts_;
+  Vector units_;
 };
 
 }  // namespace regfast::ridge

@@ -71,6 +71,10 @@ class Primal final : public Method {
   }
 
   void leave_one_out(LeaveOneOut& tally) override {
+    if (!data_.sample().has_rows()) {
+      for (const Band& band : bands_) tally_by_moments(band, tally);
+      return;
+    }
     const Indices rows = all_indices(data_.sample().x.rows());
     const Index panels = ceil_div(std::ssize(rows), kPanelRows);
     for (const Band& band : bands_) {
@@ -93,7 +97,7 @@ class Primal final : public Method {
 
   // With J'A'A J = I, the trace of J'D J is the sum of the eigenvalues' inverses.
   double least_eigenvalue() override {
-    NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(0));
+    NormalFactor factor = problem_.normal_factor(0);
     const Array basis =
         factor.error() <= kRefinable ? std::move(factor).whitening() : basis_by_qr(0).vectors;
     double trace = 0;
@@ -107,13 +111,15 @@ class Primal final : public Method {
  private:
   Basis basis_by_qr(double alpha) {
     const Triangular& rotated = data_.triangular();
+    if (const Roughness* roughness = problem_.roughness)
+      return orthogonal_basis(copy_of(rotated.r), copy_of(rotated.z), roughness->root(), alpha);
     return orthogonal_basis(copy_of(rotated.r), copy_of(rotated.z), problem_.penalties, alpha);
   }
 
   Band band_of(Index first, std::span<const double> alphas) {
     const double centre = std::sqrt(alphas.front()) * std::sqrt(alphas.back());
     Band band{first, alphas, centre, {}, {}};
-    NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(centre));
+    NormalFactor factor = problem_.normal_factor(centre);
     if (factor.error() <= kTrusted) {
       Array vectors = std::move(factor).whitening();
       Array targets = lapack::product(transposed(vectors), transposed(data_.moments().yx()));
@@ -125,14 +131,21 @@ class Primal final : public Method {
     return band;
   }
 
+  // J'D J
+  Array penalty_in(ConstBlock vectors) const {
+    if (problem_.roughness == nullptr)
+      return lapack::product(transposed(vectors), plain(problem_.penalised(vectors)));
+    const Array rough = lapack::product(plain(problem_.roughness->root()), plain(vectors));
+    return lapack::product(transposed(rough), plain(rough));
+  }
+
   void diagonalise(const Basis& basis, Band& band) const {
-    const Array penalised = copy_of(basis.vectors);
-    scale_rows(penalised, problem_.penalties.data());
-    const Array rotation = lapack::product(transposed(basis.vectors), plain(penalised));
+    const Array rotation = penalty_in(basis.vectors);
     band.values = lapack::eigendecompose(rotation);
     for (double& value : band.values) value = std::max(value, 0.0);
     band.basis = {lapack::product(plain(basis.vectors), plain(rotation)),
                   lapack::product(transposed(rotation), plain(basis.targets))};
+    if (problem_.roughness != nullptr) return;
     for (Index j = 0; j < problem_.cols(); ++j) {  // A constant column gets exactly nothing.
       for (Index k = 0; data_.curvature(j) == 0 && k < rotation.cols; ++k)
         band.basis.vectors(j, k) = 0;
@@ -183,7 +196,7 @@ class Primal final : public Method {
         }
         lapack::multiply(plain(v), plain(z), b, pass > 0 ? 1 : 0);
       }
-      settle_slight_columns(band, some, b);
+      if (problem_.roughness == nullptr) settle_slight_columns(band, some, b);
     });
   }
 
@@ -201,8 +214,9 @@ class Primal final : public Method {
 
   void solve_by_factor(Requests requests, Block coefs) {
     const double alpha = requests[0].alpha;
-    const NormalFactor factor(data_.moments().xx(), problem_.scaled_penalties(alpha));
-    if (factor.error() > kRefinable) {
+    const NormalFactor factor = problem_.normal_factor(alpha);
+    const bool has_rows = data_.sample().has_rows();
+    if (factor.error() > (has_rows ? kRefinable : kTrusted / 10)) {
       Basis basis = basis_by_qr(alpha);
       const Index rank = basis.vectors.cols;
       solve_in_band({0, {}, alpha, std::move(basis), Vector(rank, 0.0), true}, requests, coefs);
@@ -210,7 +224,7 @@ class Primal final : public Method {
     }
     // Refining costs two passes over X, so it is done for the last digits only where that is
     // little.
-    const bool is_cheap = data_.sample().x.pass_cost() < cost::kShared;
+    const bool is_cheap = has_rows && data_.sample().x.pass_cost() < cost::kShared;
     const double wanted = is_cheap ? 1e-14 : kTrusted / 10;
     const double work = real(coefs.cols) * square(real(coefs.rows)) * cost::kCached;
     parallel_ranges(coefs.cols, kBatch, work, [&](Index first, Index count) {
@@ -223,6 +237,23 @@ class Primal final : public Method {
         add_scaled(1, correction, batch);
       }
     });
+  }
+
+  // With g = 1 - alpha_0 d, the diagonal of V'A'A V, a direction's leverage is g f.
+  void tally_by_moments(const Band& band, LeaveOneOut& tally) const {
+    for (Index a = 0; a < std::ssize(band.alphas); ++a) {
+      double dof = data_.has_intercept() ? 1 : 0;
+      Vector squares(problem_.targets());
+      for (Index t = 0; t < problem_.targets(); ++t) squares[t] = square(data_.target_norm(t));
+      for (Index k = 0; k < std::ssize(band.values); ++k) {
+        const double filter = band.filter(k, band.alphas[a]);
+        const double leverage = (1 - band.centre * band.values[k]) * filter;
+        dof += leverage;
+        for (Index t = 0; t < problem_.targets(); ++t)
+          squares[t] -= square(band.basis.targets(k, t)) * filter * (2 - leverage);
+      }
+      tally.record_totals(band.first + a, dof, squares);
+    }
   }
 
   // With u = V'x for a row, its leverage is w sum_k u_k^2 f_k and its fit is sum_k u_k z_k f_k.

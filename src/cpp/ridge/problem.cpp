@@ -1,6 +1,7 @@
 #include "ridge/problem.hpp"
 
 #include "core/run.hpp"
+#include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
 #include "linalg/products.hpp"
 
@@ -10,6 +11,40 @@ Vector Problem::scaled_penalties(double alpha) const {
   Vector scaled = penalties;
   for (double& penalty : scaled) penalty *= alpha;
   return scaled;
+}
+
+Array Problem::penalised(ConstBlock coefs) const {
+  if (roughness != nullptr) {
+    const ConstBlock root = roughness->root();
+    const Array rough = lapack::product(lapack::plain(root), lapack::plain(coefs));
+    return lapack::product(lapack::transposed(root), lapack::plain(rough));
+  }
+  Array scaled = copy_of(coefs);
+  scale_rows(scaled, penalties.data());
+  return scaled;
+}
+
+double Problem::penalty_of(const double* b) const {
+  if (roughness != nullptr) {
+    const Array rough =
+        lapack::product(lapack::plain(roughness->root()), lapack::plain({b, cols(), 1, cols()}));
+    return dot(rough.data, rough.data, cols());
+  }
+  return weighted_squares(b, penalties);
+}
+
+NormalFactor Problem::normal_factor(double alpha) const {
+  if (roughness != nullptr) return {roughness->normal_matrix(data, alpha), Vector(cols(), 0.0)};
+  return {data.moments().xx(), scaled_penalties(alpha)};
+}
+
+bool Problem::is_resolved(double alpha) const {
+  if (roughness != nullptr) return normal_factor(alpha).error() <= kLargestGramError;
+  Vector diagonal = scaled_penalties(alpha);
+  for (Index j = 0; j < cols(); ++j) {
+    if (data.curvature(j) == 0) diagonal[j] = 1;  // A constant column leaves nothing in doubt.
+  }
+  return NormalFactor(data.moments().xx(), diagonal).error() <= kLargestGramError;
 }
 
 Array Problem::slopes(Requests requests, ConstBlock coefs) const {
@@ -42,10 +77,9 @@ Array Problem::slopes_by_moments(Requests requests, ConstBlock coefs) const {
 }
 
 void Problem::subtract_penalty(Requests requests, ConstBlock coefs, Block slopes) const {
-  for (Index k = 0; k < coefs.cols; ++k) {
-    for (Index j = 0; j < cols(); ++j)
-      slopes(j, k) -= requests[k].alpha * penalties[j] * coefs(j, k);
-  }
+  const Array pulls = penalised(coefs);
+  for (Index k = 0; k < coefs.cols; ++k)
+    add_scaled(-requests[k].alpha, pulls.columns(k, 1), slopes.columns(k, 1));
 }
 
 void for_each_alpha(Requests requests, const std::function<void(Index, Index)>& visit) {

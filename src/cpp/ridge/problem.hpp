@@ -1,4 +1,5 @@
-// Ridge regression: minimise |y - A b|^2 + alpha b'D b, for a diagonal D that may hold zeros.
+// Ridge regression: minimise |y - A b|^2 + alpha b'D b, for a diagonal D that may hold zeros, or
+// for D = L'L.
 //
 // Where that has many minimisers, as at alpha = 0 on dependent columns, the answer is their limit
 // as alpha falls: the one of least penalty.
@@ -6,7 +7,9 @@
 
 #include <span>
 
+#include "linalg/normal_factor.hpp"
 #include "quadratic/least_squares.hpp"
+#include "ridge/roughness.hpp"
 
 namespace regfast::ridge {
 
@@ -19,11 +22,20 @@ using Requests = std::span<const Request>;
 
 struct Problem {
   LeastSquares& data;
-  Vector penalties;  // the diagonal of D
+  Vector penalties;                      // the diagonal of D
+  const Roughness* roughness = nullptr;  // which replaces them
 
   Index cols() const { return std::ssize(penalties); }
   Index targets() const { return data.sample().y.cols(); }
   Vector scaled_penalties(double alpha) const;
+  // D coefs
+  Array penalised(ConstBlock coefs) const;
+  // b'D b
+  double penalty_of(const double* b) const;
+  // The factor of A'A + alpha D.
+  NormalFactor normal_factor(double alpha) const;
+  // Whether the moments alone determine the fit at this alpha.
+  bool is_resolved(double alpha) const;
 
   // A'(y - A b) - alpha D b for each request and its column of `coefs`, from the rows.
   Array slopes(Requests requests, ConstBlock coefs) const;

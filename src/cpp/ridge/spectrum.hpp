@@ -53,6 +53,7 @@ class Spectrum {
            double least_alpha);
 
   Index size() const { return std::ssize(values_); }
+  const Vector& values() const { return values_; }
   ConstBlock vectors() const { return vectors_.columns(0, size()); }
   // The vectors that come first and have eigenvalue zero. A column reaches into their span by more
   // than rounding only if its own weight in K, |a|^2 / d, is too slight to have shown.

@@ -28,7 +28,7 @@ double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_c
 Newton::Newton(Iterate& x, Expansion& model, const Penalty& penalty)
     : x_(x),
       model_(model),
-      is_smooth_(!model.is_complete() && std::ranges::all_of(penalty, &Term::is_smooth)),
+      is_smooth_(model.incomplete() != nullptr && std::ranges::all_of(penalty, &Term::is_smooth)),
       centre_(x.beta) {
   model_.try_step(1);
   accept();
@@ -89,9 +89,11 @@ double Newton::search(int most_halvings) {
 void Newton::settle_intercept(double tolerance) {
   const Glm& glm = model_.glm();
   const Index j = glm.first_intercept();
-  if (glm.x.is_dense() || glm.size() != j + 1 || x_.is_idle(j) || model_.is_complete()) return;
+  const RowExpansion* rows = model_.incomplete();
+  if (rows == nullptr || glm.x.is_dense() || glm.predictors > 1) return;
+  if (!glm.has_free_intercept() || x_.is_idle(j)) return;
   for (int trial = 0; trial < 3; ++trial) {
-    const auto [step, slope] = model_.intercept_step();
+    const auto [step, slope] = rows->intercept_step();
     if (std::abs(slope) <= tolerance / 2 * x_.yardstick(j) || !(std::abs(step) < kShortStep))
       return;
     x_.beta[j] += step;
@@ -135,6 +137,7 @@ bool Newton::is_unpenalised_move() const {
 void Newton::try_guess() { search(0); }
 
 Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
+  tolerance *= model_.aim();
   settle_intercept(tolerance);
   Violations before = measure();
   const double first = before.worst;
@@ -145,7 +148,7 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
     bool is_new = true;
     bool is_exact = false;
     if (is_smooth_) {
-      smooth_step_.minimise(x_, model_, std::min(0.3, 3 * forcing), tolerance / 2);
+      smooth_step_.minimise(x_, *model_.incomplete(), std::min(0.3, 3 * forcing), tolerance / 2);
     } else {
       is_new = model_.focus(x_.working);
       is_exact = minimise_model(std::max(tolerance / 2, forcing * before.worst / 4), is_new) !=

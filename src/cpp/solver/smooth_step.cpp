@@ -25,7 +25,7 @@ double block_cost(const Glm& glm) {
 
 }  // namespace
 
-void SmoothStep::prepare(const Iterate& x, const Expansion& model) {
+void SmoothStep::prepare(const Iterate& x, const RowExpansion& model) {
   const Glm& glm = model.glm();
   const ConstBlock diagonals = model.row_hessians().diagonals();
   if (block_cost(glm) > kDearestBlocks * iteration_cost(glm)) {
@@ -80,7 +80,7 @@ void SmoothStep::precondition(const Glm& glm, const Vector& slopes, Vector& out)
     glm.balance(c, out.data());
 }
 
-void SmoothStep::minimise(Iterate& x, Expansion& model, double forcing, double tolerance) {
+void SmoothStep::minimise(Iterate& x, RowExpansion& model, double forcing, double tolerance) {
   const Glm& glm = model.glm();
   const Index size = glm.size();
   penalties_.resize(size);

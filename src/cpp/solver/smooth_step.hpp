@@ -5,7 +5,7 @@
 #pragma once
 
 #include "linalg/normal_factor.hpp"
-#include "quadratic/expansion.hpp"
+#include "quadratic/row_expansion.hpp"
 #include "solver/iterate.hpp"
 
 namespace regfast {
@@ -14,10 +14,10 @@ class SmoothStep {
  public:
   // From the centre of the expansion, until the quadratic's slopes have shrunk by `forcing` or are
   // within `tolerance` of their yardsticks.
-  void minimise(Iterate& x, Expansion& model, double forcing, double tolerance);
+  void minimise(Iterate& x, RowExpansion& model, double forcing, double tolerance);
 
  private:
-  void prepare(const Iterate& x, const Expansion& model);
+  void prepare(const Iterate& x, const RowExpansion& model);
   void scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const;
   void precondition(const Glm& glm, const Vector& slopes, Vector& out) const;
 

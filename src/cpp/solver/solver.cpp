@@ -215,7 +215,7 @@ Price Solver::price(bool is_new_alpha) {
 
 Outcome Solver::improve(double tolerance, bool is_new_alpha, bool thorough) {
   if (!newton_) return minimise(tolerance, is_new_alpha, thorough);
-  return newton_->minimise(0.7 * tolerance, [&](double enough, bool is_new_hessian) {
+  return newton_->minimise(tolerance, [&](double enough, bool is_new_hessian) {
     if (is_new_hessian) support_step_.forget();
     return minimise(enough, std::exchange(is_new_alpha, false), false);
   });

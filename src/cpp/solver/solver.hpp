@@ -25,7 +25,8 @@ struct Stopping {
 struct Solution {
   Certificate certificate;
   Index iterations;
-  bool is_unbounded = false;  // the minimum is at infinity
+  bool is_unbounded = false;   // the minimum is at infinity
+  bool is_unresolved = false;  // moments without their rows cannot vouch for it
 };
 
 class Solver {

@@ -1,0 +1,93 @@
+// What workers compute on chunks of rows, and how their results combine.
+#include "linalg/products.hpp"
+#include "python/arrays.hpp"
+#include "quadratic/least_squares.hpp"
+
+namespace regfast::python {
+namespace {
+
+py::dict arrays_of(const Moments& moments, double weight) {
+  Doubles summary({Index{3}, moments.products.rows});
+  double* next = summary.mutable_data();
+  for (const auto field : {&Summary::origin, &Summary::shift, &Summary::variance}) {
+    next = std::ranges::copy(moments.x.*field, next).out;
+    next = std::ranges::copy(moments.y.*field, next).out;
+  }
+  py::dict arrays;
+  arrays["summary"] = summary;
+  arrays["products"] = as_rows(moments.products);
+  arrays["rows"] = moments.rows;
+  arrays["weight"] = weight;
+  return arrays;
+}
+
+py::dict gather(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
+                int threads) {
+  const Inputs inputs(x, y, weights);
+  const Moments moments = without_gil(threads, [&] {
+    Moments gathered(inputs.sample());
+    require_finite_unweighted_rows(inputs.sample());
+    inputs.x->require_in_range(gathered.x, "X");
+    inputs.y->require_in_range(gathered.y, "y");
+    return gathered;
+  });
+  CompensatedSum total;
+  if (weights) {
+    for (const double weight : span_of(*weights)) total += weight;
+  }
+  return arrays_of(moments, weights ? total.value : real(y.shape(0)));
+}
+
+py::dict merge(const py::list& arrays) {
+  std::vector<Moments> parts;
+  parts.reserve(arrays.size());
+  std::vector<Moments::Weighted> terms;
+  double total = 0;
+  for (const py::handle part : arrays) {
+    terms.push_back({&parts.emplace_back(moments_of(part)), part["weight"].cast<double>()});
+    total += terms.back().weight;
+  }
+  return arrays_of(without_gil(1, [&] { return Moments(terms); }), total);
+}
+
+Doubles errors(const py::dict& arrays, const Doubles& coefs, const Doubles& intercepts) {
+  const Moments moments = moments_of(arrays);
+  const Indices all = all_indices(moments.products.cols);
+  const Index targets = intercepts.shape(1);
+  const std::span levels = span_of(intercepts);
+  const double* first = coefs.data();
+  Doubles squares({intercepts.shape(0), targets});
+  double* out = squares.mutable_data();
+  without_gil(1, [&] {
+    for (Index k = 0; k < std::ssize(levels); ++k) {
+      checkpoint();
+      out[k] = moments.error_of(k % targets, all, first + k * std::ssize(all), levels[k]).value;
+    }
+  });
+  return squares;
+}
+
+py::tuple glm_sums(const py::object& x, const Columns& y, const std::optional<Doubles>& weights,
+                   const FamilySpec& family, bool fit_intercept, const Doubles& summary,
+                   const Doubles& coefs, const Doubles& move, int threads) {
+  const Inputs inputs(x, y, weights);
+  const GlmInputs glm(family, y);
+  const Chunks all{summary_of(summary, 0, summary.shape(1)), {}};
+  const Sums sums = without_gil(threads, [&] {
+    return Glm(*inputs.x, glm.response, inputs.weights, fit_intercept, &all)
+        .sums(coefs.data(), move.data());
+  });
+  return py::make_tuple(sums.loss, sums.curvature, collect<double>(sums.slopes, std::identity()),
+                        as_rows(sums.hessian), sums.step_size);
+}
+
+}  // namespace
+
+void bind_chunks(py::module_& module) {
+  module.def("gather_moments", gather);
+  module.def("merge_moments", merge);
+  module.def("moment_errors", errors);
+  module.def("glm_sums", glm_sums);
+}
+
+}  // namespace regfast::python

@@ -1,0 +1,70 @@
+#include "quadratic/row_expansion.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "linalg/kernels.hpp"
+
+namespace regfast {
+
+RowExpansion::RowExpansion(const Glm& glm, Evaluation null, Vector intercepts)
+    : Expansion(glm, level_of(null), std::move(intercepts)),
+      centre_(std::move(null)),
+      trial_eta_(glm.rows(), glm.predictors),
+      shift_(glm.rows(), glm.predictors) {}
+
+Expansion::Level RowExpansion::level_of(const Evaluation& at) {
+  double total = 0;
+  for (Index k = 0; k < at.eta.cols; ++k)
+    total += std::reduce(at.curvatures.column(k), at.curvatures.column(k) + at.eta.rows);
+  return {at.loss, total / real(at.eta.cols)};
+}
+
+ConstBlock RowExpansion::shift() {
+  if (std::exchange(has_shift_, true)) return shift_;
+  // Whole passes read X as it lies, where chosen columns might be copied.
+  const bool avoids_copies = incomplete() == nullptr && !glm().x.has_contiguous_columns();
+  if (2 * std::ssize(moved()) > size() || avoids_copies) {
+    shift_ = Array();
+    shift_ = glm().predict(whole_move().data());
+  } else {
+    glm().predict(moved(), moves().data(), shift_);
+  }
+  return shift_;
+}
+
+double RowExpansion::try_step(double fraction) {
+  return trial_loss_ = glm().evaluate(centre_.eta, fraction, shift(),
+                                      {trial_eta_, centre_.slopes, centre_.curvatures});
+}
+
+double RowExpansion::step_size() {
+  const ConstBlock change = shift();
+  const double* weights = glm().weights.values.data();
+  if (change.cols == 1) return kernels().largest_where(change.data, weights, change.rows);
+  double largest = 0;
+  Vector relative(change.rows);  // Only the differences between predictors count.
+  for (Index k = 1; k < change.cols; ++k) {
+    std::transform(change.column(k), change.column(k) + change.rows, change.data, relative.begin(),
+                   std::minus());
+    largest = std::max(largest, kernels().largest_where(relative.data(), weights, change.rows));
+  }
+  return largest;
+}
+
+Expansion::Level RowExpansion::keep_trial() {
+  std::swap(centre_.eta, trial_eta_);
+  centre_.loss = trial_loss_;
+  return level_of(centre_);
+}
+
+void RowExpansion::on_focus(IndexSpan /*working*/, bool is_new) {
+  if (is_new) hessians_ = RowHessians(centre_, glm().weights);
+}
+
+std::pair<double, double> RowExpansion::intercept_step() const {
+  const double slope = std::reduce(centre_.slopes.data, centre_.slopes.data + glm().rows());
+  return {slope / total_curvature(), slope};
+}
+
+}  // namespace regfast

@@ -1,0 +1,33 @@
+// The penalty |L b|^2 of general Tikhonov regularisation, where L may have a null space.
+#pragma once
+
+#include <utility>
+
+#include "quadratic/least_squares.hpp"
+
+namespace regfast::ridge {
+
+class Roughness {
+ public:
+  // L is `matrix` times the roots of the diagonal `penalties`. Throws std::invalid_argument if it
+  // shares a null direction with the data, for then no alpha has a unique fit.
+  Roughness(LeastSquares& data, const Matrix& matrix, const Vector& penalties);
+
+  // A p x p matrix R, and R'R = L'L.
+  ConstBlock root() const { return root_.part(0, 0, root_.cols, root_.cols); }
+  ConstBlock square() const { return square_; }
+
+  // A'A + alpha L'L
+  Array normal_matrix(LeastSquares& data, double alpha) const;
+  // About the largest and least eigenvalues of (A'A, L'L) that are neither infinite nor zero.
+  std::pair<double, double> eigenvalue_range(LeastSquares& data) const;
+
+ private:
+  void require_unique_fit(LeastSquares& data) const;
+
+  Array root_;
+  Array square_;
+  double balance_ = 1;  // the alpha at which a typical column weighs as much as its penalty
+};
+
+}  // namespace regfast::ridge
