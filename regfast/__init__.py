@@ -10,6 +10,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from regfast._config import show_config
 from regfast._cv_path import CVPath, cv_path
 from regfast._path import Path, fit_path
+from regfast._penalty_matrix import difference_matrix
 from regfast._ridge_path import RidgePath, ridge_path
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ __all__ = [
     "RidgeClassifierCV",
     "RidgePath",
     "cv_path",
+    "difference_matrix",
     "enet_path",
     "fit_path",
     "lasso_path",

@@ -135,7 +135,16 @@ RULES = {
 }
 
 # These hold data, which `_inputs` checks.
-_NOT_PARAMETERS = {"self", "X", "y", "sample_weight", "offset", "groups", "params"}
+_NOT_PARAMETERS = {
+    "self",
+    "X",
+    "y",
+    "sample_weight",
+    "offset",
+    "groups",
+    "params",
+    "penalty_matrix",
+}
 
 
 def rules_of(function: Callable[..., object], **special: Rule) -> dict[str, Rule]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.text import Annotation
 
     from regfast import CVPath, Path, RidgePath
+    from regfast._choice import LCurve
 
 MOST_NAMED = 10  # the length of matplotlib's cycle of colours
 LONGEST_NAME = 28  # in characters
@@ -72,6 +73,19 @@ def plot_cv_path(cv_path: "CVPath", ax: "Axes | None" = None) -> "Axes":
     ax.set_ylabel(f"cross-validated {error}", parse_math=False, usetex=False)
     _draw_alphas(ax, alphas, spare=0)
     _draw_sizes(ax, alphas, cv_path.path.n_nonzero, "d", "nonzero coefficients")
+    return ax
+
+
+def plot_lcurve(curve: "LCurve", ax: "Axes | None" = None) -> "Axes":
+    """Draw the two norms on log scales, which leave out any zeros, and mark the corner."""
+    ax, corner = _axes(ax), curve.corner()
+    points = np.sqrt([curve.mse, curve.penalties])
+    ax.loglog(*points[:, (points > 0).all(axis=0)], marker=".", markersize=4, linewidth=1)
+    if corner is not None:
+        label = f"corner: {curve.name} = {curve.values[corner]:.3g}"
+        ax.plot(*points[:, corner], "o", color="C3", fillstyle="none", markersize=10, label=label)
+        ax.legend(loc="upper right", fontsize="small", framealpha=1)
+    ax.set(xlabel="root mean square residual", ylabel="root of the penalty")
     return ax
 
 

@@ -6,23 +6,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._choice import LCurve
 from regfast._features import column_labels, feature_names, other_labels
+from regfast._filter_path import FilterPath
 from regfast._fingerprint import check_training_set, fingerprint
 from regfast._grid import describe, locate
 from regfast._inputs import check_matrix, check_targets, check_weights
 from regfast._outcome import Outcome
-from regfast._parameters import check_parameters, options, rules_of
+from regfast._parameters import check_parameters, rules_of
 from regfast._penalty import Penalty, check_alpha_values, check_alphas, check_penalty, falling_order
-from regfast._prediction import check_new_rows, linear_predictor
+from regfast._penalty_matrix import check_penalty_matrix
 from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
-from regfast._types import Data, Doubles, Floats, Names
+from regfast._types import Data, Doubles, Floats, Matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RidgePath:
+class RidgePath(FilterPath):
     """The ridge models at m falling alphas, as `ridge_path` returns them.
 
     Shapes are for a vector y. If y is a matrix, all but `alphas` and `dof` have the targets as
@@ -37,8 +39,12 @@ class RidgePath:
         The effective degrees of freedom: the sum of the leverages, so the intercept counts.
     loo : ndarray of shape (m,)
         The weighted mean of the squared leave-one-out residuals.
+    mse : ndarray of shape (m,)
+        The weighted mean of the squared residuals.
     gcv : ndarray of shape (m,)
-        The weighted mean of the squared residuals, over (1 - dof / n)^2.
+        `mse` over (1 - dof / n)^2.
+    penalties : ndarray of shape (m,)
+        The sum of squares that alpha multiplies.
     kkt : ndarray of shape (m,)
         The worst relative violation of a column's optimality condition.
     converged : ndarray of bool, of shape (m,)
@@ -49,47 +55,36 @@ class RidgePath:
     __module__ = "regfast"
 
     alphas: Doubles
-    coefs: Floats
-    intercepts: Floats
-    dof: Doubles
     loo: Doubles
-    gcv: Doubles
     kkt: Doubles
     converged: NDArray[np.bool_]
-    feature_names: Names | None
-    _other_labels: Names | None  # a frame's labels as text, if they were not strings
+    _total_weight: float
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
     _fingerprint: Doubles
     _fit_intercept: bool
     _standardize: bool
     _penalty_factor: Doubles | None
+    _penalty_matrix: "Matrix | None"
 
-    @property
-    def n_features(self) -> int:
-        """The number of columns of X."""
-        return int(self.coefs.shape[-1])
+    def select(self, rule: str = "loo", *, noise_std: float | None = None) -> float:
+        """Return the one of `alphas` that a rule picks. Ties go to the larger alpha.
 
-    def select(self, rule: str = "loo") -> float:
-        """Return the alpha with the least "loo" or "gcv", averaged over any several targets.
-
-        Ties go to the larger alpha.
+        Parameters
+        ----------
+        rule : {"loo", "gcv", "lcurve", "discrepancy"}
+            The least `loo` or `gcv`, the corner of the L-curve, or the root of `mse` that is
+            nearest to `noise_std`. Each takes the mean over any several targets.
+        noise_std : float, for "discrepancy" only
+            The standard deviation of the noise in y. If rows differ in it, the root of the
+            weighted mean of their variances.
         """
-        check_parameters("RidgePath.select", {"rule": options("loo", "gcv")}, {"rule": rule})
-        errors = self._mean(self.loo if rule == "loo" else self.gcv)
-        if not np.isfinite(errors).any():
-            raise ValueError(f"{rule} is finite at no alpha: the fits leave no degree of freedom.")
-        return float(self.alphas[np.nanargmin(errors)])
+        return float(self.alphas[self._choose(rule, noise_std, loo=self.loo, gcv=self.gcv)])
 
     def predict(self, X: Data, alpha: float | None = None) -> Floats:
         """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
         points = locate(self.alphas, alpha, "RidgePath.predict")
-        matrix = check_new_rows(
-            X, self.n_features, self.feature_names, "RidgePath", self._other_labels
-        )
-        coefs, intercepts = self.coefs[points].reshape(-1, self.n_features), self.intercepts[points]
-        eta = linear_predictor(matrix, coefs.T, intercepts.ravel()).reshape(-1, *intercepts.shape)
-        return np.moveaxis(eta, 1, -1) if alpha is None else eta[:, 0]
+        return self._predict(X, points, keep_axis=alpha is None)
 
     def leverage(self, X: Data, alpha: Data, sample_weight: Data = None) -> Doubles:
         """Return the diagonal of the hat matrix: (n,) at one alpha, or (n, k) at k of them.
@@ -98,9 +93,7 @@ class RidgePath:
         and repeats the decomposition. The alphas need not be on the path.
         """
         alphas = check_alpha_values(alpha, "alpha")
-        matrix = check_new_rows(
-            X, self.n_features, self.feature_names, "RidgePath", self._other_labels
-        )
+        matrix = self._check_rows(X)
         n = matrix.shape[0]
         if n != self._n_rows:
             raise ValueError(
@@ -111,8 +104,9 @@ class RidgePath:
         check_training_set(self._fingerprint, matrix, weights)
 
         penalty = Penalty(0.0, self._standardize, self._penalty_factor, None, None)
+        data = matrix, np.zeros((n, 1)), weights, self._fit_intercept
         problem = RidgeProblem(
-            matrix, np.zeros((n, 1)), weights, self._fit_intercept, penalty, Outcome(DEFAULT_TOL)
+            *data, penalty, Outcome(DEFAULT_TOL), penalty_matrix=self._penalty_matrix
         )
         order = falling_order(alphas)
         leverages = problem.path(alphas[order], leverages=True)["leverages"]
@@ -131,8 +125,9 @@ class RidgePath:
             self, dof=(self.dof, 10, "z.2f"), loo=(loo, 12, ".6g"), gcv=(gcv, 12, ".6g")
         )
 
-    def _mean(self, errors: Doubles) -> Doubles:
-        return np.asarray(errors.reshape(len(self.alphas), -1).mean(axis=1))
+    def _lcurve(self) -> LCurve:
+        terms = self._mean(self.mse), self._mean(self.penalties)
+        return LCurve("alpha", self.alphas, *terms, self.alphas / self._total_weight)
 
 
 def ridge_path(
@@ -144,12 +139,15 @@ def ridge_path(
     fit_intercept: bool = True,
     standardize: bool = False,
     penalty_factor: Data = None,
+    penalty_matrix: Data = None,
 ) -> RidgePath:
     """Fit ridge regression at many alphas, with exact leave-one-out errors, from one decomposition.
 
     For each target and alpha it minimises, over the intercept b and the coefficients B::
 
         sum_i w_i (y_i - b - x_i B)^2 + alpha * sum_j f_j * (s_j B_j)^2
+
+    With a `penalty_matrix` L, the penalty is alpha * |L C|^2, where C_j = sqrt(f_j) * s_j * B_j.
 
     Parameters
     ----------
@@ -165,6 +163,9 @@ def ridge_path(
         the units of X, and leaving a row out does not change s_j.
     penalty_factor : float, array of shape (p,) or Series, optional
         The factors f_j, used as given. A Series is matched to columns by label.
+    penalty_matrix : array, data frame or sparse matrix of shape (k, p), optional
+        L, such as a `difference_matrix`. It may have a null space, but none in common with X.
+        With it, p may be at most 10,000. A frame is matched to columns by label.
     """
     check_parameters("ridge_path", _RULES, locals())
     matrix, labels = check_matrix(X), column_labels(X)
@@ -174,9 +175,9 @@ def ridge_path(
     penalty = check_penalty(
         p, labels, l1_ratio=0.0, standardize=standardize, penalty_factor=penalty_factor
     )
-    problem = RidgeProblem(
-        matrix, y.reshape(n, -1), weights, bool(fit_intercept), penalty, Outcome(DEFAULT_TOL)
-    )
+    L = check_penalty_matrix(penalty_matrix, p, labels)
+    data = matrix, y.reshape(n, -1), weights, bool(fit_intercept)
+    problem = RidgeProblem(*data, penalty, Outcome(DEFAULT_TOL), penalty_matrix=L)
     path: Any = problem.path(check_alphas(alphas), fits=True)
     problem.outcome.report()
 
@@ -188,16 +189,20 @@ def ridge_path(
         intercepts=intercepts.reshape(shape),
         dof=path["dof"],
         loo=path["loo"].reshape(shape),
+        mse=path["squares"].reshape(shape),
         gcv=path["gcv"].reshape(shape),
+        penalties=path["fits"]["penalties"].reshape(shape),
         kkt=path["fits"]["kkt"].reshape(shape),
         converged=path["fits"]["converged"].reshape(shape),
         feature_names=names,
         _other_labels=other_labels(labels),
+        _total_weight=problem.total_weight,
         _n_rows=n,
         _fingerprint=fingerprint(matrix, weights),
         _fit_intercept=problem.fit_intercept,
         _standardize=penalty.standardize,
         _penalty_factor=None if penalty.factor is None else penalty.factor.copy(),
+        _penalty_matrix=L,
     )
 
 

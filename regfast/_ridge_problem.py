@@ -21,7 +21,7 @@ from regfast._threads import run_on_threads
 if TYPE_CHECKING:
     from regfast._outcome import Outcome
     from regfast._penalty import Penalty
-    from regfast._regfast_core import PathArrays, RidgeArrays, RidgePathArrays
+    from regfast._regfast_core import LandweberArrays, PathArrays, RidgeArrays, RidgePathArrays
     from regfast._types import Doubles, Matrix
 
 # The tolerance of the calls that have no `tol`. Only iterative methods come near it.
@@ -40,6 +40,7 @@ class RidgeProblem(NamedTuple):
     penalty: Penalty
     outcome: Outcome
     max_iter: int | None = None
+    penalty_matrix: Matrix | None = None  # for `path` only
 
     @property
     def is_bounded(self) -> bool:
@@ -58,8 +59,11 @@ class RidgeProblem(NamedTuple):
         """Return the problem with sparse X in the core's format, to save each call converting."""
         return self if isinstance(self.X, np.ndarray) else self._replace(X=self.X.tocsc())
 
-    def fit(self, alphas: Doubles) -> RidgeArrays:
-        """Fit each target at its own alpha."""
+    def fit(self, alphas: Doubles, *, about_zero: bool = False) -> RidgeArrays:
+        """Fit each target at its own alpha.
+
+        `about_zero` standardises an unbounded problem by root mean squares, as dropout does.
+        """
         if self.is_bounded:
             paths: dict[int, PathArrays] = {}
             for alpha in np.unique(alphas):
@@ -71,7 +75,7 @@ class RidgeProblem(NamedTuple):
             return _interleave([paths[target] for target in sorted(paths)], self.X.shape[1])
         arguments = (
             *self._data(),
-            False,
+            about_zero,
             self._for_core(alphas),
             self.outcome.tol,
             self._step_limit(),
@@ -104,7 +108,8 @@ class RidgeProblem(NamedTuple):
         """Return the chosen parts of an unbounded path, at falling alphas or an automatic grid."""
         grid = alphas if isinstance(alphas, int) else self._for_core(alphas)
         parts = fits, errors, residuals, leverages, spreads
-        arguments = *self._data(), None, grid, *parts, self.outcome.tol, self._step_limit()
+        L = None if self.penalty_matrix is None else _for_reading(self.penalty_matrix)
+        arguments = *self._data(), L, grid, *parts, self.outcome.tol, self._step_limit()
         path = run_on_threads(
             lambda n_threads: _regfast_core.ridge_path(*arguments, n_threads), self._size(), None
         )
@@ -113,7 +118,24 @@ class RidgeProblem(NamedTuple):
             self.outcome.record(path["fits"], "Ridge regression")
         return path
 
-    def rounded(self, fits: RidgeArrays) -> tuple[Any, Any]:
+    def descend(self, iterations: Doubles, step: float | None) -> LandweberArrays:
+        """Return iterates of gradient descent on half the weighted sum of squared residuals."""
+        total = self.total_weight
+        core_step = 0.0 if step is None else step * total
+        if math.isinf(total) or (step is not None and not 0 < core_step < math.inf):
+            raise ValueError(
+                f"The step times the total weight of the rows, {total:g}, is beyond double "
+                "precision. Rescale step or sample_weight."
+            )
+        data = _for_reading(self.X), self.Y, self.weights, self.fit_intercept
+        arguments = *data, self.penalty.standardize, iterations, core_step
+        path = run_on_threads(
+            lambda threads: _regfast_core.landweber_path(*arguments, threads), self._size(), None
+        )
+        path["step"] = path["step"] / total if step is None else step
+        return path
+
+    def rounded(self, fits: RidgeArrays | LandweberArrays) -> tuple[Any, Any]:
         """Return the coefficients and the intercepts, in the type of X if accuracy allows."""
         coefs, intercepts, scales = fits["coefs"], fits["intercepts"], fits["target_scales"]
         shape = -1, len(scales)
@@ -124,8 +146,7 @@ class RidgeProblem(NamedTuple):
         return coefs.astype(coef_type, copy=False), intercepts.astype(intercept_type, copy=False)
 
     def _data(self) -> tuple[Any, Doubles, Doubles | None, bool, bool, Doubles | None]:
-        X, penalty = self.X, self.penalty
-        matrix = X if isinstance(X, np.ndarray) else core_columns(X)
+        matrix, penalty = _for_reading(self.X), self.penalty
         return matrix, self.Y, self.weights, self.fit_intercept, penalty.standardize, penalty.factor
 
     def _size(self) -> int:
@@ -148,6 +169,10 @@ class RidgeProblem(NamedTuple):
         data = self.X, self.Y, self.weights
         problem = Problem(*data, self.penalty, self.fit_intercept, self._step_limit(), self.outcome)
         return solve_paths(problem, self._for_core(alphas))
+
+
+def _for_reading(matrix: Matrix) -> Any:
+    return matrix if isinstance(matrix, np.ndarray) else core_columns(matrix)
 
 
 def _interleave(paths: list[PathArrays], n_columns: int) -> RidgeArrays:
