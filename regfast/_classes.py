@@ -3,6 +3,8 @@
 Scores have the classes along their last axis. A single score is the log odds of the second of two.
 """
 
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,7 +34,7 @@ def as_labels(y: Data) -> NDArray[Any]:
     return labels
 
 
-def number_classes(y: Data, n_rows: int, weights: Doubles | None) -> tuple[Doubles, Classes]:
+def number_labels(y: Data, n_rows: int) -> tuple[Doubles, Classes]:
     """Return the number of each row's class, from 0, and the sorted classes."""
     labels = as_labels(y)
     if labels.ndim == 0 or labels.shape[1:] not in ((), (1,)):
@@ -48,7 +50,12 @@ def number_classes(y: Data, n_rows: int, weights: Doubles | None) -> tuple[Doubl
     except TypeError:
         raise ValueError("The labels in y are of mixed types, or some are missing.") from None
     _check_discrete(classes)
+    return numbers, classes
 
+
+def number_classes(y: Data, n_rows: int, weights: Doubles | None) -> tuple[Doubles, Classes]:
+    """Do as `number_labels` for a model that needs two classes with weight."""
+    numbers, classes = number_labels(y, n_rows)
     weighted = numbers if weights is None else numbers[weights > 0]
     if weighted.min() == weighted.max():
         rows = "y holds" if len(classes) == 1 else "the rows with positive weight hold"
@@ -57,6 +64,29 @@ def number_classes(y: Data, n_rows: int, weights: Doubles | None) -> tuple[Doubl
             f"{classes.tolist()[int(weighted[0])]!r}."
         )
     return numbers, classes
+
+
+def number_among(y: Data, n_rows: int, classes: Classes) -> Integers:
+    """Return the place of each row's label in `classes`. Any others are numbered after those."""
+    numbers, labels = number_labels(y, n_rows)
+    places = find_classes(labels, classes)
+    unseen = places < 0
+    try:
+        sorted(map(_comparable, [classes[0], *labels[unseen]]))
+    except TypeError:
+        raise ValueError(
+            f"y holds labels such as {labels[unseen][0]!r}, but the model's classes are of another "
+            f"type, such as {classes[0]!r}."
+        ) from None
+    places[unseen] = len(classes) + np.arange(unseen.sum())
+    return places[numbers.astype(np.intp)]
+
+
+def find_classes(labels: Iterable[Any], classes: Classes) -> Integers:
+    """Return the place in `classes` of each of a few labels, or -1."""
+    known = list(map(_comparable, classes))  # not a dict: equal dates can differ in their hashes
+    places = [known.index(label) if label in known else -1 for label in map(_comparable, labels)]
+    return np.array(places, np.intp)
 
 
 def best_classes(scores: Floats) -> Integers:
@@ -85,6 +115,15 @@ def _against_best(scores: Floats) -> Floats:
     return np.asarray(scores - scores.max(axis=-1, keepdims=True))
 
 
+def _comparable(label: Any) -> Any:
+    """Return a label in the form that equals its other spellings: NumPy's for a time."""
+    if type(label) is date or (type(label) is datetime and label.tzinfo is None):
+        return np.datetime64(label)
+    if type(label) is timedelta:
+        return np.timedelta64(label)
+    return label.item() if isinstance(label, np.generic) and label.dtype.kind not in "mM" else label
+
+
 def _number_two(labels: NDArray[Any]) -> tuple[Doubles, Classes] | None:
     """Number exactly two classes by comparing, which is several times faster than sorting."""
     is_first = labels == labels[:1]
@@ -102,12 +141,12 @@ def _number_many(labels: NDArray[Any]) -> tuple[Doubles, Classes]:
         small = labels.astype(np.intp, copy=False)  # which a table numbers without a search
         is_class = np.bincount(small) > 0
         return (is_class.cumsum() - 1.0)[small], np.flatnonzero(is_class).astype(labels.dtype)
-    if labels.dtype != object:
+    if labels.dtype.kind not in "OT":  # NumPy cannot search among long variable-width strings
         classes = np.unique(labels)
         return classes.searchsorted(labels).astype(np.float64), classes
     places = {label: place for place, label in enumerate(sorted(set(labels)))}
     numbers = np.fromiter(map(places.__getitem__, labels), np.float64, len(labels))
-    return numbers, np.fromiter(places, object, len(places))
+    return numbers, np.fromiter(places, object, len(places)).astype(labels.dtype)
 
 
 def _check_discrete(classes: Classes) -> None:

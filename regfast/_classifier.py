@@ -6,13 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.utils import check_array, column_or_1d
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.multiclass import is_multilabel
 
-from regfast._classes import best_classes
+from regfast._arrays import as_doubles
+from regfast._classes import (
+    Classes,
+    as_labels,
+    best_classes,
+    find_classes,
+    number_among,
+    number_labels,
+)
 from regfast._estimator import LinearModel
-from regfast._inputs import check_given, check_length, check_weights
+from regfast._glm import as_vector
+from regfast._inputs import check_length, check_weights
 from regfast._types import Data, Doubles, Floats
 
 
@@ -32,21 +42,52 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         # Clipping serves a fit that saw a single class.
         return self.classes_.take(best_classes(scores.reshape(len(scores), -1)), mode="clip")
 
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return the weighted share of rows that `predict` gets right."""
+        predicted = self.predict(X)
+        if predicted.ndim == 1:  # scikit-learn's metrics refuse most types of label
+            y, predicted = (number_among(v, len(predicted), self.classes_) for v in (y, predicted))
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
 
 def check_labels(y: Data, n_rows: int, *, multilabel: bool) -> NDArray[Any]:
     """Return one label a row or, if `multilabel` allows it, a matrix with 1 where a label holds."""
-    check_given(y)
     is_sparse = sparse.issparse(y)
-    y = check_array(y, accept_sparse="csr", dtype=None, ensure_2d=False, input_name="y")
-    labels: NDArray[Any] = y.toarray() if is_sparse else y
-    check_length(labels, n_rows)
-    if multilabel and is_multilabel(labels):
-        if not (np.isin(labels, (0, 1)).all() or np.isin(labels, (-1, 1)).all()):
-            raise ValueError("A y with one column a label must hold only 0 and 1, or -1 and 1.")
-        return labels
-    labels = column_or_1d(labels, warn=True)
-    check_classification_targets(labels)
-    return labels
+    labels = as_labels(y.toarray() if is_sparse else y)
+    if multilabel and labels.ndim == 2 and labels.shape[1] > 1:
+        labels = np.asarray(check_array(labels, input_name="y"))
+        if is_multilabel(labels):
+            check_length(labels, n_rows)
+            if not (np.isin(labels, (0, 1)).all() or np.isin(labels, (-1, 1)).all()):
+                raise ValueError("A y with one column a label must hold only 0 and 1, or -1 and 1.")
+            return labels
+    numbers, classes = number_labels(as_vector(labels), n_rows)
+    return classes[numbers.astype(np.intp)]
+
+
+def class_factors(
+    class_weight: Data, numbers: Doubles, classes: Classes, weights: Doubles | None
+) -> Doubles:
+    """Return the weight of each class. "balanced" gives those that have weight equal totals."""
+    if class_weight == "balanced":
+        totals = np.bincount(numbers.astype(np.intp), weights)
+        return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
+    if not isinstance(class_weight, dict):
+        raise ValueError("With one label a row, class_weight must be a dict or 'balanced'.")
+    places = find_classes(class_weight, classes)
+    is_class = places >= 0
+    unweighted = np.delete(classes, places[is_class])
+    # A spare key may be a class that these rows lack. Beside a class with no key, it is a slip.
+    if len(unweighted) and not is_class.all():
+        raise ValueError(
+            f"The classes, {unweighted.tolist()}, are not in class_weight, whose key "
+            f"{list(class_weight)[is_class.argmin()]!r} is not a class."
+        )
+    factors = np.ones(len(classes))
+    factors[places[is_class]] = as_doubles(list(class_weight.values()), "class_weight")[is_class]
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError("class_weight must be finite and non-negative.")
+    return factors
 
 
 def weigh_classes(
@@ -55,7 +96,11 @@ def weigh_classes(
     """Return the weight of each row, times that of its class."""
     if not class_weight:
         return weights
-    factors = compute_sample_weight(class_weight, labels)
+    if labels.ndim == 2:
+        factors = compute_sample_weight(class_weight, labels)
+    else:
+        numbers, classes = number_labels(labels, len(labels))
+        factors = class_factors(class_weight, numbers, classes, None)[numbers.astype(np.intp)]
     if not (np.isfinite(factors) & (factors >= 0)).all() or not factors.any():
         raise ValueError("class_weight must be finite, non-negative and not all zero.")
     return check_weights(factors if weights is None else factors * weights, len(labels))

@@ -165,6 +165,11 @@ class LogisticRegression(WithCallbacks, LogisticModel):
             return NAMED_L1_RATIOS[self.penalty]
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
+        if self.penalty == "elasticnet" and self.l1_ratio == 0:
+            warn(
+                "penalty='elasticnet' with l1_ratio=0, the default, is a pure L2 penalty. Set "
+                "l1_ratio above 0 for a mixture, or leave penalty unset."
+            )
         return self.l1_ratio or 0.0
 
     def _start(self, problem: Problem) -> Doubles | None:

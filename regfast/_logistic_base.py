@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from regfast._classes import Classes, log_probabilities, number_classes, probabilities
-from regfast._classifier import LinearClassifier
+from regfast._classifier import LinearClassifier, class_factors
 from regfast._glm import as_vector
 from regfast._outcome import Outcome
 from regfast._parameters import integer, options
@@ -121,16 +120,11 @@ def alphas_for(Cs: list[float], problem: Problem) -> Doubles:
 def _weigh_classes(
     class_weight: Data, numbers: Doubles, classes: Classes, weights: Doubles | None
 ) -> Doubles:
-    """Return each row's weight times its class's. "balanced" gives the classes equal totals."""
-    rows = numbers.astype(np.intp)
-    if class_weight == "balanced":
-        totals = np.bincount(rows, weights)
-        factors = np.divide(totals.mean(), totals, out=np.zeros(len(totals)), where=totals > 0)
-    else:
-        factors = compute_class_weight(class_weight, classes=classes, y=classes)
+    """Return each row's weight times its class's."""
+    rows, factors = numbers.astype(np.intp), class_factors(class_weight, numbers, classes, weights)
     weighted: Doubles = factors[rows] if weights is None else factors[rows] * weights
-    if not (np.isfinite(weighted).all() and factors.min() >= 0):
-        raise ValueError("class_weight must be finite and non-negative.")
+    if not np.isfinite(weighted).all():
+        raise ValueError("class_weight times sample_weight must be finite.")
     if np.count_nonzero(np.bincount(rows, weighted)) < 2:
         raise ValueError("class_weight must leave at least 2 classes with positive weight.")
     return weighted

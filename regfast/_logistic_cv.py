@@ -14,6 +14,7 @@ from regfast._drop_in import check_l1_ratios, progress_mode
 from regfast._features import Labels
 from regfast._folds import Fold
 from regfast._glm import unpack
+from regfast._inputs import check_weights
 from regfast._logistic_base import (
     LOGISTIC_RULES,
     NAMED_L1_RATIOS,
@@ -21,6 +22,7 @@ from regfast._logistic_base import (
     LogisticModel,
     alphas_for,
 )
+from regfast._logistic_scores import named_score
 from regfast._logistic_search import HeldOut, Search
 from regfast._parameters import ARRAY, BOOLEAN, NONE, RULES, either, options, rules_of
 from regfast._problem import Problem
@@ -135,7 +137,13 @@ class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
         keywords = self._check_keywords("score", sample_weight, params)
         if get_config()["enable_metadata_routing"]:
             keywords = process_routing(self, "score", **keywords).scorer.score
-        return float(self._scorer()(self, X, y, **keywords))
+        metric, scorer = self._metric(), self._scorer()
+        if not isinstance(metric, str):
+            return float(scorer(self, X, y, **keywords))
+        eta = self._linear_predictor(X)
+        if "sample_weight" in keywords:
+            keywords = {**keywords, "sample_weight": check_weights(sample_weight, len(eta))}
+        return named_score(metric, scorer, eta, y, self.classes_, keywords)
 
     def get_metadata_routing(self) -> Any:
         """Return the routes from `fit` to the splitter, and from it and `score` to the scorer."""
@@ -158,8 +166,8 @@ class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
             problem = problem._replace(X=problem.X.tocsc())  # once, for all folds
         assert problem.classes is not None
         numbers = problem.y.astype(np.intp)
-        # scikit-learn's splitters refuse objects other than strings.
-        truth = numbers if problem.classes.dtype == object else problem.classes[numbers]
+        # scikit-learn's splitters refuse most other types of label.
+        truth = problem.classes[numbers] if problem.classes.dtype.kind in "biufU" else numbers
         folds = list(self._folds(X, truth, problem.weights, metadata))
 
         with Progress(progress_mode(self.verbose), type(self).__name__) as bar:

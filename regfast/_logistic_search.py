@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from regfast._classes import log_probabilities, probabilities
 from regfast._curve import choose, summarise
 from regfast._logistic import LogisticRegression
-from regfast._losses import error_rate, weighted_mean
+from regfast._logistic_scores import OWN_SCORES, named_score, own_score
 from regfast._prediction import linear_predictor
 from regfast._routing import call_scorer
 
 if TYPE_CHECKING:
     from regfast._classes import Classes
     from regfast._types import Doubles, Integers, Matrix
-
-# scikit-learn's log loss counts no probability as less than this.
-_LOG_FLOOR = np.log(np.finfo(np.float64).eps)
 
 
 class Search(NamedTuple):
@@ -76,35 +71,18 @@ class HeldOut(NamedTuple):
     def score(
         self, metric: Any, scorer: Any, C: float, coefs: Doubles, intercepts: Doubles
     ) -> float:
-        """Score one model. The commonest metrics skip `scorer`, and allow for absent classes."""
-        if isinstance(metric, str) and metric in _METRICS:
-            eta = np.asarray(linear_predictor(self.X, coefs.T, intercepts), np.float64)
-            return _METRICS[metric](self.numbers, eta, self.keywords.get("sample_weight"))
-        # A named metric takes 1 for the positive class, which the second of any two labels is.
-        classes = np.arange(len(self.classes)) if isinstance(metric, str) else self.classes
+        """Score one model. A scorer of the user's own gets the labels as they were given."""
+        y = self.classes[self.numbers]
+        if isinstance(metric, str):
+            eta = linear_predictor(self.X, coefs.T, intercepts)
+            if metric in OWN_SCORES:
+                return own_score(metric, eta, self.numbers, self.keywords)
+            return named_score(metric, scorer, eta, y, self.classes, self.keywords)
         model = LogisticRegression(C=C)
-        model.coef_, model.intercept_, model.classes_ = coefs, intercepts, classes
-        return call_scorer(scorer, model, self.X, classes[self.numbers], self.keywords)
+        model.coef_, model.intercept_, model.classes_ = coefs, intercepts, self.classes
+        return call_scorer(scorer, model, self.X, y, self.keywords)
 
 
 def _first_best(scores: Doubles) -> tuple[int, int]:
     C, ratio = divmod(int(scores.T.argmax()), len(scores))
     return ratio, C
-
-
-def _log_likelihood(y: Integers, eta: Doubles, weights: Doubles | None) -> float:
-    return weighted_mean(log_probabilities(eta)[np.arange(len(y)), y].clip(_LOG_FLOOR), weights)
-
-
-def _negative_brier_score(y: Integers, eta: Doubles, weights: Doubles | None) -> float:
-    misses = probabilities(eta)
-    misses[np.arange(len(y)), y] -= 1
-    # Of two classes, only the second counts.
-    return -weighted_mean(np.square(misses[:, -eta.shape[1] :]).sum(axis=1), weights)
-
-
-_METRICS: dict[str, Callable[[Any, Doubles, Doubles | None], float]] = {
-    "accuracy": lambda y, eta, weights: 1 - error_rate(y, eta, weights),
-    "neg_log_loss": _log_likelihood,
-    "neg_brier_score": _negative_brier_score,
-}
