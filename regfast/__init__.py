@@ -9,6 +9,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 from regfast._config import show_config
 from regfast._cv_path import CVPath, cv_path
+from regfast._landweber import LandweberPath, landweber_path
 from regfast._path import Path, fit_path
 from regfast._penalty_matrix import difference_matrix
 from regfast._ridge_path import RidgePath, ridge_path
@@ -16,8 +17,10 @@ from regfast._ridge_path import RidgePath, ridge_path
 __version__ = "0.1.0"
 __all__ = [
     "CVPath",
+    "DropoutRegressor",
     "ElasticNet",
     "ElasticNetCV",
+    "LandweberPath",
     "Lasso",
     "LassoCV",
     "LogisticRegression",
@@ -33,6 +36,7 @@ __all__ = [
     "difference_matrix",
     "enet_path",
     "fit_path",
+    "landweber_path",
     "lasso_path",
     "ridge_path",
     "ridge_regression",
@@ -41,6 +45,7 @@ __all__ = [
 
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {
+    "DropoutRegressor": "regfast._dropout",
     "ElasticNet": "regfast._elastic_net",
     "ElasticNetCV": "regfast._elastic_net_cv",
     "Lasso": "regfast._elastic_net",
@@ -58,6 +63,7 @@ _DROP_INS = {
 }
 
 if TYPE_CHECKING:
+    from regfast._dropout import DropoutRegressor
     from regfast._elastic_net import ElasticNet, Lasso
     from regfast._elastic_net_cv import ElasticNetCV, LassoCV
     from regfast._logistic import LogisticRegression

@@ -4,37 +4,57 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regfast._types import Doubles
+from regfast._types import Doubles, Integers
 
-# A relative change in a sum of squares that is below this may be rounding.
+# Points of an L-curve closer than this, in the log of either norm, may differ by rounding alone.
 _RESOLVED = 1e-11
+# The curve turns over a factor of about e in the parameter, so closer points than this ratio add
+# more rounding to its curvature than detail.
+_LEAST_RATIO = 1.01
+# A corner has legs at least this long, in the logs of the norms. Other bends are ripples of noise.
+_LEAST_LEG = 0.1
 
 
 class LCurve(NamedTuple):
     """The two terms that regularisation trades against each other, at each point of a path."""
 
     name: str  # of the parameter
-    values: Doubles  # of the parameter
+    values: Doubles | Integers  # of the parameter
     mse: Doubles
     penalties: Doubles
-    # Where each point minimises mse + multiplier * penalty, as in ridge.
-    multipliers: Doubles | None = None
+
+    def distinct(self) -> Integers:
+        """Return the places that trace the curve on log scales, less the clusters at its ends."""
+        places = np.flatnonzero((self.mse > 0) & (self.penalties > 0))
+        x, y = self._logs(places)
+        values = self.values[places]
+        kept = [0] if len(places) else []
+        for k in range(1, len(places)):
+            last = kept[-1]
+            low, high = sorted([values[last], values[k]])
+            if high >= _LEAST_RATIO * low and min(x[last] - x[k], y[k] - y[last]) > _RESOLVED:
+                kept.append(k)
+        return places[kept]
 
     def corner(self) -> int | None:
-        """Return the place of the greatest curvature, or None if the curve has no corner."""
-        with np.errstate(all="ignore"):
-            x, y = np.log(self.mse) / 2, np.log(self.penalties) / 2
-        kept: list[int] = []
-        for k in np.flatnonzero(np.isfinite(x + y)).tolist():
-            if not kept or min(x[kept[-1]] - x[k], y[k] - y[kept[-1]]) > _RESOLVED:
-                kept.append(k)
-        if len(kept) < 5:
+        """Return the place of the greatest curvature, or None if the curve has no corner.
+
+        The curve runs left and then up. A bend is a corner only if the rise after it exceeds its
+        radius: a curve that merely ends at least squares also turns, in a tiny last hook.
+        """
+        places = self.distinct()
+        if len(places) < 3:
             return None
-        dx, dy = -np.diff(x[kept]), np.diff(y[kept])
-        lengths = np.hypot(dx, dy)
-        curvatures = 2 * np.diff(np.arctan2(dy, dx)) / (lengths[:-1] + lengths[1:])
-        best = int(curvatures.argmax())
-        return kept[best + 1] if curvatures[best] > 0 and 0 < best < len(curvatures) - 1 else None
+        x, y = self._logs(places)
+        left, up = -np.diff(x), np.diff(y)
+        lengths = np.hypot(left, up)
+        curvatures = 2 * np.diff(np.arctan2(up, left)) / (lengths[:-1] + lengths[1:])
+        fall, rise = x[0] - x[1:-1], y[-1] - y[1:-1]
+        curvatures[(np.minimum(fall, rise) < _LEAST_LEG) | (curvatures * rise <= 1)] = 0
+        return int(places[1 + curvatures.argmax()]) if curvatures.any() else None
+
+    def _logs(self, places: Integers) -> tuple[Doubles, Doubles]:
+        return np.log(self.mse[places]) / 2, np.log(self.penalties[places]) / 2
 
 
 def least_error(errors: Doubles, rule: str) -> int:

@@ -58,9 +58,9 @@ class FilterPath:
         corner = self._lcurve().corner()
         if corner is None:
             raise ValueError(
-                "The L-curve has no corner on this path. Either the path is too short or too "
-                "coarse to show one, or X is too well conditioned to have one. Look at "
-                "plot_lcurve(), or use the rule 'gcv'."
+                "The L-curve has no corner on this path. Either the path is too short to show one, "
+                "or noise never swamps the coefficients, as on well-conditioned X, or it always "
+                "does. Look at plot_lcurve(), or use another rule."
             )
         return corner
 

@@ -1,5 +1,6 @@
-"""Pictures of paths. Alpha falls from left to right, so that a model grows as it is read.
+"""Pictures of paths. A model grows as it is read, so alpha falls from left to right.
 
+The functions that take alphas also take the rising counts of early stopping.
 matplotlib is optional, and is imported only when something is drawn.
 """
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from regfast import CVPath, Path, RidgePath
     from regfast._choice import LCurve
+    from regfast._filter_path import FilterPath
 
 MOST_NAMED = 10  # the length of matplotlib's cycle of colours
 LONGEST_NAME = 28  # in characters
@@ -46,16 +48,22 @@ def plot_path(path: "Path", ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_ridge_path(path: "RidgePath", ax: "Axes | None" = None) -> "Axes":
+    """Draw the coefficients against alpha."""
+    return plot_filter_path(path, path.alphas, "alpha", ax)
+
+
+def plot_filter_path(path: "FilterPath", grid: Doubles, title: str, ax: "Axes | None") -> "Axes":
     """Draw the coefficients of every target, under the degrees of freedom."""
-    ax, curves = _axes(ax), path.coefs.reshape(len(path.alphas), -1)
+    ax, curves = _axes(ax), path.coefs.reshape(len(grid), -1)
 
     def name(curve: int) -> str:
         target, column = divmod(curve, path.n_features)
         feature = _name(path.feature_names, column)
         return feature if curves.shape[1] == path.n_features else f"y{target}: {feature}"
 
-    _draw_curves(ax, path.alphas, curves, name)
-    _draw_sizes(ax, path.alphas, path.dof, ".1f", "degrees of freedom")
+    _draw_curves(ax, grid, curves, name)
+    _draw_sizes(ax, grid, path.dof, ".1f", "degrees of freedom")
+    ax.set_xlabel(title)
     return ax
 
 
@@ -77,14 +85,22 @@ def plot_cv_path(cv_path: "CVPath", ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_lcurve(curve: "LCurve", ax: "Axes | None" = None) -> "Axes":
-    """Draw the two norms on log scales, which leave out any zeros, and mark the corner."""
+    """Draw the two norms on log scales, and mark the corner."""
     ax, corner = _axes(ax), curve.corner()
     points = np.sqrt([curve.mse, curve.penalties])
-    ax.loglog(*points[:, (points > 0).all(axis=0)], marker=".", markersize=4, linewidth=1)
+    ax.loglog(*points[:, curve.distinct()], marker=".", markersize=4, linewidth=1)
     if corner is not None:
-        label = f"corner: {curve.name} = {curve.values[corner]:.3g}"
+        value = curve.values[corner].item()
+        label = f"corner: {curve.name} = {value:{',' if isinstance(value, int) else '.3g'}}"
         ax.plot(*points[:, corner], "o", color="C3", fillstyle="none", markersize=10, label=label)
-        ax.legend(loc="upper right", fontsize="small", framealpha=1)
+        ax.legend(loc="best", fontsize="small", framealpha=1)
+    low, high = ax.get_xlim()
+    if high < 30 * low:  # where matplotlib's own labels would run into each other
+        ticks = np.geomspace(low, high, 9)[1::2]
+        digits = 2 + max(0, int(-np.log10(ticks[1] / ticks[0] - 1) + 0.5))
+        labels = [f"{tick:.{digits}g}" for tick in ticks]
+        ax.set_xticks(list(map(float, labels)), labels=labels)
+        ax.set_xticks([], minor=True)
     ax.set(xlabel="root mean square residual", ylabel="root of the penalty")
     return ax
 
@@ -186,12 +202,12 @@ def _spread(ax: "Axes", labels: list["Annotation"]) -> None:
 
 
 def _set_scale(ax: "Axes", alphas: Doubles) -> None:
-    """Use a log scale. If the path goes down to zero, that last step is linear."""
-    if alphas[-1] > 0:
+    """Use a log scale. If the path reaches zero, that step is linear."""
+    if alphas.min() > 0:
         ax.set_xscale("log")
     else:
         positive = alphas[alphas > 0]
-        decade = 10 ** np.floor(np.log10(positive[-1])) if len(positive) else 1.0
+        decade = 10 ** np.floor(np.log10(positive.min())) if len(positive) else 1.0
         ax.set_xscale("symlog", linthresh=decade)
 
 
@@ -202,12 +218,12 @@ def _draw_alphas(ax: "Axes", alphas: Doubles, spare: float) -> None:
     first, last = scale.transform(ends)
     margin = 0.03
     width = (first - last or 1) / (1 - 2 * margin - min(spare, 0.8))
-    left = (first + margin * width) if first > last else (first + 0.5 + margin * width)
+    left = (first + margin * width) if first != last else (first + 0.5 + margin * width)
     ax.set_xlim(*scale.inverted().transform(np.array([left, left - width])))
     ax.set_xlabel("alpha")
 
     major, minor = (
-        [tick for tick in ax.get_xticks(minor=minor) if ends[1] <= tick <= ends[0]]
+        [tick for tick in ax.get_xticks(minor=minor) if ends.min() <= tick <= ends.max()]
         for minor in (False, True)
     )
     if len(major) > 1:

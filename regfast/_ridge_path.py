@@ -58,7 +58,6 @@ class RidgePath(FilterPath):
     loo: Doubles
     kkt: Doubles
     converged: NDArray[np.bool_]
-    _total_weight: float
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
     _fingerprint: Doubles
@@ -126,8 +125,7 @@ class RidgePath(FilterPath):
         )
 
     def _lcurve(self) -> LCurve:
-        terms = self._mean(self.mse), self._mean(self.penalties)
-        return LCurve("alpha", self.alphas, *terms, self.alphas / self._total_weight)
+        return LCurve("alpha", self.alphas, self._mean(self.mse), self._mean(self.penalties))
 
 
 def ridge_path(
@@ -196,7 +194,6 @@ def ridge_path(
         converged=path["fits"]["converged"].reshape(shape),
         feature_names=names,
         _other_labels=other_labels(labels),
-        _total_weight=problem.total_weight,
         _n_rows=n,
         _fingerprint=fingerprint(matrix, weights),
         _fit_intercept=problem.fit_intercept,

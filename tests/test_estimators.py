@@ -25,6 +25,7 @@ from versions import IS_OLD, new_oracle
 
 import regfast
 from regfast import (
+    DropoutRegressor,
     ElasticNet,
     ElasticNetCV,
     Lasso,
@@ -56,6 +57,7 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         RidgeCV(cv=2, rule="1se"),
         RidgeClassifier(),
         RidgeClassifierCV(),
+        DropoutRegressor(),
         LogisticRegression(),
         LogisticRegression(l1_ratio=0.5, standardize=True, lower=-50.0),
         LogisticRegression(solver="liblinear"),
@@ -139,6 +141,7 @@ def test_works_in_a_searched_pipeline():
         LassoCV(),
         Ridge(),
         RidgeCV(cv=3),
+        DropoutRegressor(),
         RidgeClassifier(),
         LogisticRegression(),
         LogisticRegressionCV(Cs=2),
