@@ -18,6 +18,8 @@ from regfast._types import Compressed, Data, Matrix
 MAX_COLUMNS = 10_000
 # Beyond this, the binomial coefficients are not exact in double precision.
 MAX_ORDER = 56
+# As for X. Much below this, L'L underflows and would penalise nothing.
+_LEAST_SIZE = 1e-140
 
 
 def difference_matrix(p: int, order: int = 1) -> sparse.csr_array:
@@ -45,11 +47,16 @@ def check_penalty_matrix(values: Data, n_columns: int, labels: Labels) -> Matrix
             f"With a penalty_matrix, X may have at most {MAX_COLUMNS} columns, because the work is "
             f"on p x p matrices. It has {n_columns}."
         )
+    matrix: Matrix
     if sparse.issparse(values):
-        return _check_sparse(values, n_columns)
-    matrix = as_finite_doubles(values, "penalty_matrix")
-    _check_shape(matrix.shape, n_columns)
-    return matrix[:, _places(column_labels(values), labels, n_columns)]
+        matrix = _check_sparse(values, n_columns)
+    else:
+        dense = as_finite_doubles(values, "penalty_matrix")
+        _check_shape(dense.shape, n_columns)
+        matrix = dense[:, _places(column_labels(values), labels, n_columns)]
+    if 0 < max(matrix.max(), -matrix.min()) < _LEAST_SIZE:
+        raise ValueError(f"penalty_matrix is too small: the limit is {_LEAST_SIZE}. Rescale it.")
+    return matrix
 
 
 def _check_shape(shape: tuple[int, ...], n_columns: int) -> None:
