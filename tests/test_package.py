@@ -57,7 +57,17 @@ def test_example_prints_a_converged_path(capsys):
     assert "Order of entry: bmi, s5, bp, s3" in printed
 
 
-@pytest.mark.parametrize("page", ["cross-validation.md", "glm.md", "reference.md", "ridge.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "choosing.md",
+        "cross-validation.md",
+        "glm.md",
+        "inverse-problems.md",
+        "reference.md",
+        "ridge.md",
+    ],
+)
 def test_reference_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     assert examples
