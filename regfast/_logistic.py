@@ -6,16 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from regfast._callbacks import WithCallbacks
+from regfast._cost import alphas_for
 from regfast._drop_in import progress_mode
 from regfast._features import Labels
 from regfast._glm import unpack, warm_start
-from regfast._logistic_base import (
-    LOGISTIC_RULES,
-    NAMED_L1_RATIOS,
-    PENALTY_NAMES,
-    LogisticModel,
-    alphas_for,
-)
+from regfast._logistic_base import LOGISTIC_RULES, NAMED_L1_RATIOS, PENALTY_NAMES, LogisticModel
 from regfast._parameters import NONE, RULES, either, real, rules_of
 from regfast._problem import Problem
 from regfast._progress import Progress

@@ -1,20 +1,12 @@
-"""What the logistic estimators share: scikit-learn's objective as a `Problem`, and probabilities.
-
-scikit-learn minimises `C * sum_i w_i loss_i + penalty`, so alpha is `1 / (C * sum_i w_i)`.
-"""
+"""What the logistic estimators share: their objective as a `Problem`, and probabilities."""
 
 from __future__ import annotations
 
-import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from scipy import sparse
-from sklearn import get_config
-from sklearn.utils.validation import check_is_fitted
-
-from regfast._classes import Classes, log_probabilities, number_classes, probabilities
-from regfast._classifier import LinearClassifier, class_factors
+from regfast._classes import log_probabilities, number_classes, probabilities
+from regfast._classifier import class_factors
+from regfast._cost import CostClassifier, weigh_rows
 from regfast._glm import as_vector
 from regfast._outcome import Outcome
 from regfast._parameters import integer, options
@@ -34,7 +26,7 @@ PENALTY_NAMES = options("l1", "l2", "elasticnet", "deprecated")
 NAMED_L1_RATIOS: dict[str | None, float] = {"l1": 1.0, "l2": 0.0, None: 0.0}
 
 
-class LogisticModel(LinearClassifier):
+class LogisticModel(CostClassifier):
     """A binomial model of two classes, or a multinomial one of more."""
 
     penalty: str | None
@@ -54,19 +46,6 @@ class LogisticModel(LinearClassifier):
         """Return their logarithms, which stay finite where a probability underflows."""
         return log_probabilities(self._linear_predictor(X))
 
-    def sparsify(self) -> Self:
-        """Store `coef_` in CSR form, of the kind that scikit-learn is set to give."""
-        check_is_fitted(self)
-        as_array = get_config().get("sparse_interface") == "sparray"
-        self.coef_ = (sparse.csr_array if as_array else sparse.csr_matrix)(self.coef_)
-        return self
-
-    def densify(self) -> Self:
-        """Store `coef_` as an array."""
-        check_is_fitted(self)
-        self.coef_ = self._dense_coefs()
-        return self
-
     def _pose(
         self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, l1_ratio: float
     ) -> Problem:
@@ -79,7 +58,8 @@ class LogisticModel(LinearClassifier):
                 "model, under any penalty. For one model a class, use OneVsRestClassifier."
             )
         if self.class_weight is not None:
-            weights = _weigh_classes(self.class_weight, numbers, classes, weights)
+            factors = class_factors(self.class_weight, numbers, classes, weights)
+            weights = weigh_rows(factors, numbers, weights)
         return Problem(
             X,
             numbers,
@@ -104,27 +84,3 @@ class LogisticModel(LinearClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.solver != "liblinear"
         return tags
-
-
-def alphas_for(Cs: list[float], problem: Problem) -> Doubles:
-    """Return the alphas that the values of C stand for, on the rows and weights of a problem."""
-    weights = problem.weights
-    heaviest = 1.0 if weights is None else float(weights.max())
-    count = len(problem.y) if weights is None else float((weights / heaviest).sum())
-    alphas = [1 / count / C / heaviest for C in Cs]
-    if max(alphas) == math.inf:
-        raise ValueError(f"C={min(Cs):g} times the total weight is too small for double precision.")
-    return np.array(alphas)
-
-
-def _weigh_classes(
-    class_weight: Data, numbers: Doubles, classes: Classes, weights: Doubles | None
-) -> Doubles:
-    """Return each row's weight times its class's."""
-    rows, factors = numbers.astype(np.intp), class_factors(class_weight, numbers, classes, weights)
-    weighted: Doubles = factors[rows] if weights is None else factors[rows] * weights
-    if not np.isfinite(weighted).all():
-        raise ValueError("class_weight times sample_weight must be finite.")
-    if np.count_nonzero(np.bincount(rows, weighted)) < 2:
-        raise ValueError("class_weight must leave at least 2 classes with positive weight.")
-    return weighted

@@ -10,18 +10,13 @@ from sklearn.utils.metadata_routing import UNUSED, MethodMapping, process_routin
 from regfast._arrays import as_doubles
 from regfast._callbacks import WithCallbacks
 from regfast._classes import Classes
+from regfast._cost import alphas_for
 from regfast._drop_in import check_l1_ratios, progress_mode
 from regfast._features import Labels
 from regfast._folds import Fold
 from regfast._glm import unpack
 from regfast._inputs import check_weights
-from regfast._logistic_base import (
-    LOGISTIC_RULES,
-    NAMED_L1_RATIOS,
-    PENALTY_NAMES,
-    LogisticModel,
-    alphas_for,
-)
+from regfast._logistic_base import LOGISTIC_RULES, NAMED_L1_RATIOS, PENALTY_NAMES, LogisticModel
 from regfast._logistic_scores import named_score
 from regfast._logistic_search import HeldOut, Search
 from regfast._parameters import ARRAY, BOOLEAN, NONE, RULES, either, options, rules_of
