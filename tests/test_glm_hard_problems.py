@@ -11,6 +11,7 @@ from certified_glm import (
     assert_objective_of_oracle,
     certified_glm_path,
 )
+from oracle_glm import newton_fit
 from problems import FAMILIES, STORAGES, correlated, duplicated, one_hot, outcomes, posed_glm
 from sklearn.exceptions import ConvergenceWarning
 
@@ -179,3 +180,45 @@ def test_classes_that_barely_overlap_do_not_warn():
     x = np.append(np.linspace(-1, 1, 100), [-1e-3, 1e-3])
     y = np.append(x[:100] > 0, [True, False]).astype(int)
     assert_newtons_fit(posed_glm(x[:, None], "binomial", y, l1_ratio=0.0), 0.0)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("alpha", [0.0, 2e-3])
+@pytest.mark.parametrize("storage", ["C", "sparse"])
+@pytest.mark.parametrize("code", [1e5, 99999999.0])
+def test_a_missing_value_code_that_is_predicted_right_changes_nothing(code, storage, alpha, family):
+    X, _ = correlated(500, 3)
+    y = outcomes(X, family)
+    row = np.flatnonzero(y == 0)[0]
+    settings = {"family": family, "l1_ratio": 0.0, "alphas": [alpha]}
+    want = regfast.fit_path(
+        X,
+        y,
+        **settings | {"alphas": [alpha * 500 / 499]},
+        tol=TIGHT_TOL,
+        sample_weight=np.arange(500) != row,
+    )
+    column = np.abs(want.coefs[0]).argmax()
+    X[row, column] = -code * np.sign(want.coefs[0, column])
+    assert_close(regfast.fit_path(STORAGES[storage](X), y, **settings).coefs, want.coefs, 1e-4)
+
+
+@every_classifier
+@pytest.mark.parametrize("storage", ["C", "sparse"])
+def test_ridge_on_wide_columns_in_mixed_units_has_the_right_coefficients(storage, family):
+    rng = np.random.default_rng(2)
+    X = rng.lognormal(size=(60, 150)) * 10.0 ** rng.integers(-2, 5, 150)
+    X *= rng.random(X.shape) < 0.2
+    y, alpha = rng.integers(CLASSIFIERS[family], size=60), 1 / 60
+    path = regfast.fit_path(STORAGES[storage](X), y, family=family, l1_ratio=0.0, alphas=[alpha])
+    # An L2 penalty is blind to rotations, so the oracle can work in the span of the rows.
+    left, sizes, right = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    rotated, _ = newton_fit(posed_glm(left * sizes, family, y, l1_ratio=0.0), alpha)
+    assert_close(path.coefs[0], rotated @ right, 1e-4)
+
+
+def test_a_warm_start_in_other_units_is_dropped():
+    X, _ = correlated(120, 5)
+    y = outcomes(X, "binomial")
+    warm = regfast.LogisticRegression(warm_start=True).fit(X, y).fit(X * 1e6, y)
+    assert_close(warm.coef_, regfast.LogisticRegression().fit(X * 1e6, y).coef_, 1e-5)

@@ -57,16 +57,17 @@ class GlmTracker final : public Tracker {
   GlmTracker(const Glm& glm, const Penalty& penalty, Vector start, double null_loss)
       : glm_(glm), penalty_(penalty), null_loss_(null_loss) {
     const bool is_smooth = std::ranges::all_of(penalty, &Term::is_smooth);
-    if (std::ranges::count(start, 0.0) == std::ssize(start)) {
-      std::ranges::copy(null_intercepts(glm), start.begin() + glm.first_intercept());
-    }
-    balance(start, 1);
-    solver_ = std::make_unique<Solver>(expansion_of(glm, is_smooth), penalty, std::move(start),
+    Vector null(glm.size(), 0.0);
+    std::ranges::copy(null_intercepts(glm), null.begin() + glm.first_intercept());
+    balance(null, 1);
+    if (std::ranges::count(start, 0.0) < std::ssize(start)) balance(start_ = std::move(start), 1);
+    solver_ = std::make_unique<Solver>(expansion_of(glm, is_smooth), penalty, std::move(null),
                                        glm.size());
     if (is_smooth && RowSpace::repays(glm)) row_space_ = std::make_unique<RowSpace>(glm, penalty);
   }
 
   PathPoint solve(double alpha, Stopping stopping) override {
+    solver_->suggest(std::exchange(start_, {}), alpha);
     if (row_space_ && alpha > 0) solver_->suggest(row_space_->solve(alpha, stopping), alpha);
     set_yardsticks(alpha);
     return record(solver_->solve(alpha, stopping).value_or(Solution{}));
@@ -140,6 +141,7 @@ class GlmTracker final : public Tracker {
   const Glm& glm_;
   const Penalty& penalty_;
   double null_loss_;
+  Vector start_;  // only a suggestion, for it may be worse than no coefficients
   std::unique_ptr<Solver> solver_;
   std::unique_ptr<RowSpace> row_space_;
   double least_l1_ = kInfinity;

@@ -40,6 +40,12 @@ double Expansion::residual_terms(double coefficient_terms) const {
              (coefficient_terms + std::sqrt(null_curvature_));
 }
 
+// A far-out row dominates a column's norm, but leaves no rounding once it is confidently right.
+void Expansion::renew_curvature(Index j, double curvature) {
+  constexpr double kMargin = 100;
+  set_curvature(j, curvature, kMargin * std::sqrt(curvature * null_curvature_ / level_.curvature));
+}
+
 double Expansion::loss_rounding(double noise) const {
   return noise * (std::sqrt(2 * std::abs(level_.loss)) + std::sqrt(null_curvature_));
 }

@@ -53,6 +53,7 @@ class Expansion : public Quadratic {
   // Starts from the model without coefficients, whose curvature sets the scale of the slopes.
   Expansion(const Glm& glm, Level null, Vector intercepts);
 
+  void renew_curvature(Index j, double curvature);
   double total_curvature() const { return level_.curvature; }
   // The point last `set` less the centre: where it differs, and by how much.
   const Indices& moved() const { return moved_; }

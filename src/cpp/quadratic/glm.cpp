@@ -17,12 +17,27 @@ namespace {
 // slope keeps Newton's step finite.
 constexpr double kLeastCurvature = 1e-6;
 
+// One far-out value drags a mean away from the rest of its column, which would then be nearly
+// constant. Three rows are enough to notice that, and to find a better origin.
+void shun_outliers(const Matrix& x, Summary& summary) {
+  constexpr double kFar = 100;
+  for (Index j = 0; j < x.cols(); ++j) {
+    const double middle = x.at(x.rows() / 2, j);
+    const double range = std::abs(x.at(0, j) - middle) + std::abs(x.at(x.rows() - 1, j) - middle);
+    const double shift = (summary.origin[j] - middle) + summary.shift[j];
+    if (std::abs(shift) <= kFar * range || square(shift) > summary.variance[j] / 4) continue;
+    summary.origin[j] = middle;
+    summary.shift[j] = shift;
+  }
+}
+
 // A penalised intercept pins every origin at zero. Chunks may be sparse, so they keep it there
 // wherever that costs no digits.
 Summary summary_of(const Matrix& x, const Response& response, const Weights& weights,
                    const Chunks* chunks) {
   Summary summary = chunks != nullptr ? chunks->columns : x.summarise(weights);
   x.require_in_range(summary, "X");
+  if (chunks == nullptr && x.is_dense()) shun_outliers(x, summary);
   const bool is_pinned = response.intercept_scaling != 0;
   for (Index j = 0; (is_pinned || chunks != nullptr) && j < x.cols(); ++j) {
     if (is_pinned || square(summary.mean(j)) <= summary.variance[j])

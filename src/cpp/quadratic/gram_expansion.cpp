@@ -43,7 +43,7 @@ class WholeHessian : public Base {
   template <class Fill>
   void renew(Fill fill) {
     fill(hessian_);
-    for (Index j = 0; j < this->size(); ++j) this->set_curvature(j, hessian_(j, j));
+    for (Index j = 0; j < this->size(); ++j) this->renew_curvature(j, hessian_(j, j));
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <span>
 
+#include <algorithm>
 #include "quadratic/centred.hpp"
 
 namespace regfast {
@@ -37,7 +38,9 @@ class Quadratic {
   Index size() const { return std::ssize(curvatures_); }
   double curvature(Index j) const { return curvatures_[j]; }  // H_jj
   double norm(Index j) const { return norms_[j]; }            // |a_j|
-  double target_norm() const { return target_norm_; }         // |y|
+  // The norm that rounding errors scale with: less than that, if rows of a GLM have dropped out.
+  double live_norm(Index j) const { return live_norms_.empty() ? norms_[j] : live_norms_[j]; }
+  double target_norm() const { return target_norm_; }  // |y|
 
   // Jumps to the point that is `coefs` on `support` and zero elsewhere, free of any earlier drift.
   virtual void set(IndexSpan support, const double* coefs) = 0;
@@ -86,11 +89,16 @@ class Quadratic {
   }
 
   // The norms, which set the scales of the tests, stay as they were.
-  void set_curvature(Index j, double curvature) { curvatures_[j] = curvature; }
+  void set_curvature(Index j, double curvature, double live_norm) {
+    if (live_norms_.empty()) live_norms_ = norms_;
+    curvatures_[j] = curvature;
+    live_norms_[j] = std::min(norms_[j], live_norm);
+  }
 
  private:
   Vector curvatures_;
   Vector norms_;
+  Vector live_norms_;
   double target_norm_;
 };
 

@@ -225,7 +225,7 @@ class ResidualExpansion final : public RowExpansion {
     });
     Vector curvatures(stale.size());
     glm().correlate_squares(stale, row_hessians().diagonals(), curvatures.data());
-    for (Index k = 0; k < std::ssize(stale); ++k) set_curvature(stale[k], curvatures[k]);
+    for (Index k = 0; k < std::ssize(stale); ++k) renew_curvature(stale[k], curvatures[k]);
   }
 
   const Matrix& x_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/run.hpp"
+#include "quadratic/expansion.hpp"
 
 namespace regfast {
 namespace {
@@ -35,15 +36,30 @@ void Iterate::commit() {
   support_.clear();
   coefs_.clear();
   double terms = 0;
+  double squares = 0;
   for (const Index j : working) {
     if (beta[j] == 0) continue;
     support_.push_back(j);
     coefs_.push_back(beta[j]);
-    terms += std::abs(beta[j]) * quadratic.norm(j);
+    terms += std::abs(beta[j]) * quadratic.live_norm(j);
+    squares += penalty_[j].l2 * square(beta[j]);
   }
+  typical_pull_ = squares > 0 ? std::sqrt(squares / real(std::ssize(support_))) : 0;
+  if (const Expansion* model = quadratic.expansion())
+    loss_share_ = 2 * model->centre_loss() / square(quadratic.target_norm());
   quadratic.set(support_, coefs_.data());
   noise_ = kRounding * quadratic.residual_terms(terms);
   ++version_;
+}
+
+// As classes separate, slopes and curvature vanish with the loss, and along some directions only
+// the L2 penalty curves at all. An error in a slope must then be small beside that penalty's pull.
+double Iterate::local_yardstick(Index j, double natural) const {
+  constexpr double kLeeway = 10;
+  if (alpha == 0) return natural;
+  natural *= std::clamp(kLeeway * loss_share_, 1e-10, 1.0);
+  const double pull = alpha * std::sqrt(penalty_[j].l2) * typical_pull_;
+  return pull > 0 ? std::min(natural, kLeeway * pull) : natural;
 }
 
 void Iterate::refresh(IndexSpan columns) {

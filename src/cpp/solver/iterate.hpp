@@ -43,14 +43,15 @@ class Iterate {
 
   // The rounding error of the residual y - A b, in norm, and the error that it gives a slope.
   double noise() const { return noise_; }
-  double floor(Index j) const { return noise_ * quadratic.norm(j); }
+  double floor(Index j) const { return noise_ * quadratic.live_norm(j); }
   // What a violation is measured against: the L1 penalty or, without one, a slope that is small
   // for a column and a target of this size.
   double yardstick(Index j) const {
     const double l1 = term(j).l1;
     const double natural =
         l1 > 0 ? l1 : kUnpenalisedScale * quadratic.norm(j) * quadratic.target_norm();
-    return ceilings.empty() ? natural : std::min(natural, ceilings[j]);
+    if (ceilings.empty()) return natural;
+    return std::min(l1 > 0 ? l1 : local_yardstick(j, natural), ceilings[j]);
   }
   // Whether an error of this size in a slope can hide a gain that matters. Slopes within a small
   // fraction of their L1 penalties bound the duality gap by that fraction of the penalty.
@@ -65,13 +66,17 @@ class Iterate {
   Vector beta;
   Vector slope;
   Indices working;
-  Vector ceilings;  // on the yardsticks, if any
+  Vector ceilings;  // on the yardsticks of a GLM
 
  private:
+  double local_yardstick(Index j, double natural) const;
+
   const Penalty& penalty_;
   Indices support_;
   Vector coefs_;
   double noise_ = 0;
+  double loss_share_ = 1;    // a GLM's loss at its centre, over that without coefficients
+  double typical_pull_ = 0;  // the root mean square of sqrt(l2_j) b_j on the support, at alpha = 1
   Index version_ = 0;
   Indices slope_versions_;
   Buffer<Index> stale_;

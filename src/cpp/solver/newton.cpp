@@ -8,17 +8,19 @@
 namespace regfast {
 namespace {
 
-// Steps between two checks of all columns.
-constexpr int kMostSteps = 50;
 constexpr int kMostHalvings = 60;
-// No first trial moves a linear predictor further than this: the quadratic says little out there.
-constexpr double kLongestStep = 30;
+// At first no trial moves a linear predictor further than this: the quadratic says little out
+// there. A far-out row can move further without harm, so the reach grows while it is all that holds
+// back.
+constexpr double kFirstReach = 30;
+constexpr double kReachGrowth = 8;
 // Small slopes prove nothing while steps are this long, for the loss may be flattening out for
 // ever.
 constexpr double kShortStep = 0.5;
 
-// Each such step divides the slopes by e. After this many in a row there is no minimum to reach.
-constexpr int kLongDrift = 30;
+// Each such step divides the slopes by e. After this many in a row, from slopes that were already
+// within the tolerance, there is no minimum to reach.
+constexpr int kLongDrift = 12;
 
 // An older Hessian is kept while each step shrinks the violation by this factor.
 double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_cost, 0.02, 0.5); }
@@ -29,7 +31,8 @@ Newton::Newton(Iterate& x, Expansion& model, const Penalty& penalty)
     : x_(x),
       model_(model),
       is_smooth_(model.incomplete() != nullptr && std::ranges::all_of(penalty, &Term::is_smooth)),
-      centre_(x.beta) {
+      centre_(x.beta),
+      reach_(kFirstReach) {
   model_.try_step(1);
   accept();
 }
@@ -54,7 +57,7 @@ Newton::Violations Newton::measure() {
 
 // Backtracks from the iterate towards the centre until the objective is lower, to within rounding.
 // Returns the fraction of the way that is left, which is zero if it never was.
-double Newton::search(int most_halvings) {
+double Newton::search(double fraction, int most_halvings) {
   target_.clear();
   double penalty = 0;
   for (const Index j : x_.working) {
@@ -63,7 +66,7 @@ double Newton::search(int most_halvings) {
   }
   const double loss = model_.centre_loss();
   const double ceiling = (loss + penalty) * (1 + 16 * kEpsilon) + model_.loss_rounding(x_.noise());
-  double fraction = std::min(1.0, kLongestStep / model_.step_size());
+
   for (int halvings = 0; halvings <= most_halvings; ++halvings, fraction /= 2) {
     double objective = model_.try_step(fraction);
     for (Index k = 0; k < std::ssize(target_); ++k) {
@@ -134,14 +137,28 @@ bool Newton::is_unpenalised_move() const {
   return penalised < 0.1 * free;
 }
 
-void Newton::try_guess() { search(0); }
+void Newton::try_guess() { search(1, 0); }
 
-Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
+// Searches along a step of this size, and returns the fraction that it took.
+double Newton::advance(double size) {
+  const double first = std::min(1.0, reach_ / size);
+  const double fraction = search(first, kMostHalvings);
+  if (fraction < first) reach_ = std::max(kFirstReach, fraction * size);
+  if (fraction == first && first < 1) reach_ *= kReachGrowth;
+  return fraction;
+}
+
+void Newton::watch_drift(bool is_drifting, bool is_rounding) {
+  drift_ = is_drifting ? drift_ + 1 : 0;
+  is_unbounded_ = is_unbounded_ || drift_ >= (is_rounding ? kLongDrift / 4 : kLongDrift);
+}
+
+Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& minimise_model) {
   tolerance *= model_.aim();
   settle_intercept(tolerance);
   Violations before = measure();
   const double first = before.worst;
-  for (int step = 0; step < kMostSteps; ++step) {
+  for (Index step = 0; step < most_steps; ++step) {
     checkpoint();
     // The quadratic is solved ever more closely as it becomes a better guide.
     const double forcing = std::min(0.1, std::sqrt(before.worst / std::max(first, 1.0)));
@@ -156,8 +173,9 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
     }
     if (!is_smooth_) balance();
     const double size = model_.step_size();
-    const bool is_drifting = size >= kShortStep && is_unpenalised_move();
-    const double fraction = search(kMostHalvings);
+    const bool is_long = size >= std::max(kShortStep, std::exchange(last_size_, size) / 100) &&
+                         is_unpenalised_move();
+    const double fraction = advance(size);
     settle_intercept(tolerance);
     const Violations after = measure();
 
@@ -167,9 +185,7 @@ Outcome Newton::minimise(double tolerance, const Minimiser& minimise_model) {
     const bool is_within = after.worst <= tolerance;
     if (!is_exact || fraction < 1 || size >= kShortStep || (is_slow && !is_within))
       model_.outdate();
-    drift_ = is_drifting && fraction > 0 ? drift_ + 1 : 0;
-    is_unbounded_ = is_unbounded_ || (drift_ >= kLongDrift && is_within) ||
-                    (drift_ >= kLongDrift / 4 && after.is_rounding);
+    watch_drift(is_long && is_within && fraction > 0, after.is_rounding);
     if (is_new && (fraction == 0 || size == 0)) return Outcome::settled;
     if (after.is_rounding || (is_within && (size < kShortStep || is_unbounded_)))
       return Outcome::approximate;

@@ -21,7 +21,7 @@ class Newton {
 
   // minimise_model(tolerance, whether the Hessian is new) solves the quadratic problem.
   using Minimiser = std::function<Outcome(double, bool)>;
-  Outcome minimise(double tolerance, const Minimiser& minimise_model);
+  Outcome minimise(double tolerance, Index most_steps, const Minimiser& minimise_model);
 
   // Takes the iterate, which was just moved from the centre by a guess, if it is an improvement.
   void try_guess();
@@ -37,7 +37,9 @@ class Newton {
     bool is_rounding;
   };
   Violations measure();
-  double search(int most_halvings);
+  double search(double fraction, int most_halvings);
+  double advance(double size);
+  void watch_drift(bool is_drifting, bool is_rounding);
   void accept();
   void balance();
   bool is_unpenalised_move() const;
@@ -49,6 +51,8 @@ class Newton {
   SmoothStep smooth_step_;
   Vector centre_;
   Vector target_;
+  double reach_;  // the most that a step may change a linear predictor
+  double last_size_ = 0;
   int drift_ = 0;
   bool is_unbounded_ = false;
 };

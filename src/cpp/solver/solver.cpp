@@ -11,6 +11,10 @@ namespace {
 
 // Sweeps between two checks of all columns.
 constexpr double kMostSweeps = 200;
+// Newton steps between two checks. The limit on iterations sets them, so a small one limits the
+// work.
+constexpr Index kIterationsAStep = 5;
+constexpr Index kMostNewtonSteps = 50;
 // Fewer sweeps than this are unlikely to find the support.
 constexpr double kLeastSweeps = 6;
 // Sweeps that an easy problem needs from a good start: to the default tolerance, and to rounding.
@@ -85,16 +89,24 @@ Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vec
 void Solver::suggest(const Vector& beta, double alpha) {
   if (beta.empty()) return;
   const double current = std::exchange(x_.alpha, alpha);
-  x_.working = all_indices(quadratic_->size());
-  x_.beta = beta;
+  x_.working.clear();
+  for (Index j = 0; j < quadratic_->size(); ++j) {
+    const Term term = x_.term(j);
+    const double b =
+        quadratic_->norm(j) > 0 ? std::clamp(beta[j], term.lower, term.upper) : term.rest();
+    if (std::exchange(x_.beta[j], b) != 0 || b != 0) x_.working.push_back(j);
+  }
   x_.commit();
   newton_->try_guess();
+  working_set_.survey(x_);
   x_.alpha = current;
 }
 
 // Far below the alpha of its start, a wide problem overshoots to a support of n columns and then
 // swaps them one by one. It is quicker to come down by stages.
 std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
+  newton_steps_ =
+      std::clamp<Index>(stopping.most_iterations / kIterationsAStep, 1, kMostNewtonSteps);
   const bool may_saturate = quadratic_->may_saturate() && alpha > 0;
   const bool is_leap = may_saturate && (x_.alpha == 0 || x_.alpha > kLongestLeap * alpha);
   const double entry = is_leap ? working_set_.entry_alpha(x_) : 0;
@@ -215,7 +227,7 @@ Price Solver::price(bool is_new_alpha) {
 
 Outcome Solver::improve(double tolerance, bool is_new_alpha, bool thorough) {
   if (!newton_) return minimise(tolerance, is_new_alpha, thorough);
-  return newton_->minimise(tolerance, [&](double enough, bool is_new_hessian) {
+  return newton_->minimise(tolerance, newton_steps_, [&](double enough, bool is_new_hessian) {
     if (is_new_hessian) support_step_.forget();
     return minimise(enough, std::exchange(is_new_alpha, false), false);
   });

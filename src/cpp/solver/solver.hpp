@@ -64,6 +64,7 @@ class Solver {
   RowStep row_step_;
   std::unique_ptr<Newton> newton_;  // for a GLM
   bool is_exact_;                   // whether it solves to rounding
+  Index newton_steps_ = 0;          // between two checks of all columns
   Indices moving_;
 
   // What an exact step may cost in any case, how many sweeps a solve seems to need, and what they
