@@ -213,8 +213,8 @@ def test_ridge_on_wide_columns_in_mixed_units_has_the_right_coefficients(storage
     path = regfast.fit_path(STORAGES[storage](X), y, family=family, l1_ratio=0.0, alphas=[alpha])
     # An L2 penalty is blind to rotations, so the oracle can work in the span of the rows.
     left, sizes, right = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-    rotated, _ = newton_fit(posed_glm(left * sizes, family, y, l1_ratio=0.0), alpha)
-    assert_close(path.coefs[0], rotated @ right, 1e-4)
+    rotated, _ = newton_fit(posed_glm((left * sizes)[:, :-1], family, y, l1_ratio=0.0), alpha)
+    assert_close(path.coefs[0], rotated @ right[:-1], 1e-4)
 
 
 def test_a_warm_start_in_other_units_is_dropped():

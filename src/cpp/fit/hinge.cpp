@@ -13,12 +13,16 @@
 namespace regfast {
 namespace {
 
-// A margin's error costs the objective in first order, so `tol` is tightened by this much.
-constexpr double kTightening = 0.01;
+// A margin's error costs the objective in first order, so `tol` is tightened by this much: a
+// little for sweeps, and more for Newton's method, where that costs a round or two.
+constexpr double kSweepTightening = 0.02;
+constexpr double kNewtonTightening = 1e-3;
+// Rows are positively correlated as a rule, and overshooting each one's minimum halves the passes.
+constexpr double kRelaxation = 1.5;
 // Coordinate descent gives way after the cost of this many passes over the rows, or of as many
 // Hessians if that is less.
-constexpr double kMostPasses = 150;
-constexpr double kMostHessians = 8;
+constexpr double kMostPasses = 3000;
+constexpr double kMostHessians = 4;
 // The rounded part of the hinge starts this wide, and narrows by this factor a round. A narrow one
 // needs fewer rounds, but more Newton steps in each.
 constexpr double kFirstWidth = 1;
@@ -46,10 +50,10 @@ class Machine {
   }
 
   HingeFit solve(Stopping stopping) {
-    const double goal = kTightening * stopping.tolerance;
+    const double goal = kSweepTightening * stopping.tolerance;
     HingeFit fit;
     descend(goal, stopping.most_iterations / 2, fit);
-    if (!(fit.kkt <= goal)) multiply(goal, stopping, fit);
+    if (!(fit.kkt <= goal)) multiply(kNewtonTightening * stopping.tolerance, stopping, fit);
     fit.intercept = intercept_;
     fit.converged = fit.kkt <= std::max(stopping.tolerance, rounding());
     fit.term_size = terms();
@@ -88,7 +92,7 @@ class Machine {
       worst = std::max(worst, amount);
       const double curvature =
           std::abs(bounds_[i]) * (data_.squared_norms[i] + square(data_.intercept_scaling));
-      const double share = std::clamp(shares_[i] + gap / curvature, 0.0, 1.0);
+      const double share = std::clamp(shares_[i] + kRelaxation * gap / curvature, 0.0, 1.0);
       const double step = (share - std::exchange(shares_[i], share)) * bounds_[i];
       data_.rows.add_weighted(i, 0, step, data_.ones, coefs_);
       intercept_ += step * square(data_.intercept_scaling);
@@ -154,7 +158,7 @@ class Machine {
         shares_[i] = std::clamp(shares_[i] + gap / width, 0.0, 1.0);
         fit.kkt = std::max(fit.kkt, violation(i, gap));
       }
-      if (fit.kkt <= std::max(goal, rounding())) return;
+ if (fit.kkt <= std::max(goal, rounding())) return;
     }
   }
 
@@ -176,7 +180,7 @@ std::vector<HingeFit> fit_hinge(const Matrix& rows, ConstBlock bounds, double in
   rows.square_dots(all_indices(rows.cols()), Vector(rows.cols(), 0.0).data(),
                    data.ones.values.data(), data.squared_norms.data());
   std::vector<HingeFit> fits(bounds.cols);
-  parallel_for(bounds.cols, kMostPasses * rows.pass_cost(), [&](Index k) {
+  parallel_for(bounds.cols, 10 * real(bounds.cols) * rows.pass_cost(), [&](Index k) {
     fits[k] = Machine(data, bounds.column(k), coefs.column(k)).solve(stopping);
   });
   return fits;

@@ -4,11 +4,12 @@
 #include <numeric>
 
 #include "linalg/kernels.hpp"
+#include <cmath>
 
 namespace regfast {
 
 RowExpansion::RowExpansion(const Glm& glm, Evaluation null, Vector intercepts)
-    : Expansion(glm, level_of(null), std::move(intercepts)),
+    : Expansion(glm, null_level_of(null), std::move(intercepts)),
       centre_(std::move(null)),
       trial_eta_(glm.rows(), glm.predictors),
       shift_(glm.rows(), glm.predictors) {}
@@ -18,6 +19,13 @@ Expansion::Level RowExpansion::level_of(const Evaluation& at) {
   for (Index k = 0; k < at.eta.cols; ++k)
     total += std::reduce(at.curvatures.column(k), at.curvatures.column(k) + at.eta.rows);
   return {at.loss, total / real(at.eta.cols)};
+}
+
+// Its curvature sets scales, so where the loss is straight, as a hinge may be, the slopes stand in.
+Expansion::Level RowExpansion::null_level_of(const Evaluation& at) {
+  const double steepness = std::transform_reduce(at.slopes.data, at.slopes.data + at.slopes.rows, 0.0,
+                                                 std::plus(), [](double s) { return std::abs(s); });
+  return {at.loss, std::max(level_of(at).curvature, steepness / 8)};
 }
 
 ConstBlock RowExpansion::shift() {
