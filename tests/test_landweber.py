@@ -83,7 +83,6 @@ def test_descent_ends_at_the_least_squares_fit_of_least_norm(data):
     assert_allclose(landweber_path(data, target).coefs[-1], want, atol=1e-9)
 
 
-@pytest.mark.xfail(reason="the core's squared residual underflows before its dof do", strict=True)
 def test_gcv_stays_positive_as_the_fit_comes_to_interpolate():
     data, signal, *_ = observed(phillips, 64, 64, 0.01)
     assert landweber_path(data, signal, fit_intercept=False).gcv.min() > 0

@@ -152,13 +152,13 @@ class Machine {
       intercept_ = start[p] = point.intercepts[0];
       std::copy_n(start.begin(), p, coefs_);
 
-      fit.kkt = point.solution.certificate.converged ? 0 : goal * point.solution.certificate.kkt;
+      fit.kkt = point.solution.certificate.converged ? 0 : point.solution.certificate.kkt;
       for (const Index i : weighted_) {
         const double gap = shortfall(i);
         shares_[i] = std::clamp(shares_[i] + gap / width, 0.0, 1.0);
         fit.kkt = std::max(fit.kkt, violation(i, gap));
       }
- if (fit.kkt <= std::max(goal, rounding())) return;
+      if (fit.kkt <= std::max(goal, rounding())) return;
     }
   }
 

@@ -64,23 +64,26 @@ class Descent {
   // Fills in point `place` of the errors, and returns its diag(f / v) U'y.
   Array filter(double iterations, Index place, ridge::LeaveOneOut::Totals& errors) const {
     Array duals = copy_of(rotated_);
-    const double rows = real(problem_.data.sample().count_rows());
     double dof = problem_.data.has_intercept() ? 1 : 0;
-    double complement = rows - dof - real(duals.rows);
+    const double rows = real(problem_.data.sample().count_rows());
+    const double spare = rows - dof - real(duals.rows);  // dimensions that no iterate fits
+    Vector left(duals.rows);
+    double unit = spare > 0 ? 1 : 0;  // Both parts of GCV may vanish, and must not underflow.
     for (Index k = 0; k < duals.rows; ++k) {
       const double value = std::max(spectrum_->values()[k], 0.0);
       const Filter f(step_ * value, iterations);
       dof += f.taken;
-      complement += f.left;
-      for (Index t = 0; t < duals.cols; ++t) {
-        errors.squares(t, place) += square(f.left * rotated_(k, t));
-        duals(k, t) *= value > 0 ? f.taken / value : 0;
-      }
+      unit = std::max(unit, std::abs(left[k] = f.left));
+      for (Index t = 0; t < duals.cols; ++t) duals(k, t) *= value > 0 ? f.taken / value : 0;
     }
+    for (double& share : left) share = std::isnormal(unit) ? share / unit : 0;
+    const double complement = (spare + std::reduce(left.begin(), left.end())) / rows;
     errors.dof[place] = dof;
     for (Index t = 0; t < duals.cols; ++t) {
-      const double share = complement / rows;
-      errors.gcv(t, place) = share > 0 ? errors.squares(t, place) / share / share : kInfinity;
+      double squares = 0;
+      for (Index k = 0; k < duals.rows; ++k) squares += square(left[k] * rotated_(k, t));
+      errors.squares(t, place) = squares * unit * unit;
+      errors.gcv(t, place) = complement > 0 ? squares / square(complement) : kInfinity;
     }
     return duals;
   }

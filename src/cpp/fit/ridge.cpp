@@ -198,7 +198,7 @@ RidgeFits fit_iteratively(const Problem& problem, Requests requests, Costs costs
 }
 
 // From ten times the trace of A'A D^-1 to far below both its least eigenvalue and the least column
-// that can count towards its rank.
+// that can count towards its rank, but not so far that this column loses the penalty in rounding.
 Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index count) {
   if (problem.roughness != nullptr) {
     const auto [largest, least] = problem.roughness->eigenvalue_range(problem.data);
@@ -214,8 +214,8 @@ Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index cou
   const auto least =
       weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
   std::ranges::nth_element(weights, least, std::greater());
-  return geometric_grid(top, std::min(1e-7 * *least, 1e-3 * method.least_eigenvalue()) / top,
-                        count);
+  const double bottom = std::clamp(1e-3 * method.least_eigenvalue(), 1e-15 * *least, 1e-7 * *least);
+  return geometric_grid(top, bottom / top, count);
 }
 
 // Each target less its fit at one row, for these alphas: targets x alphas.

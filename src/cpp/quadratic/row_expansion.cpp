@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "linalg/kernels.hpp"
 #include <cmath>
+#include "linalg/kernels.hpp"
 
 namespace regfast {
 
@@ -23,8 +23,9 @@ Expansion::Level RowExpansion::level_of(const Evaluation& at) {
 
 // Its curvature sets scales, so where the loss is straight, as a hinge may be, the slopes stand in.
 Expansion::Level RowExpansion::null_level_of(const Evaluation& at) {
-  const double steepness = std::transform_reduce(at.slopes.data, at.slopes.data + at.slopes.rows, 0.0,
-                                                 std::plus(), [](double s) { return std::abs(s); });
+  const double steepness =
+      std::transform_reduce(at.slopes.data, at.slopes.data + at.slopes.rows, 0.0, std::plus(),
+                            [](double s) { return std::abs(s); });
   return {at.loss, std::max(level_of(at).curvature, steepness / 8)};
 }
 

@@ -29,7 +29,7 @@ class RowExpansion : public Expansion {
 
  private:
   static Level level_of(const Evaluation& at);
- static Level null_level_of(const Evaluation& at);
+  static Level null_level_of(const Evaluation& at);
   Level keep_trial() override;
 
   Evaluation centre_;
