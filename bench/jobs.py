@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,7 @@ from .optimality import (
 )
 from .problem import Answer, Problem
 from .responses import Family, Response, held, held_or_drawn
+from .svm import excess_objective, rounding_limit
 
 
 def whole_path(problem: Problem) -> np.ndarray:
@@ -61,6 +63,20 @@ class Job:
         X = X if sparse.issparse(X) else np.asarray(X, order=self.order)
         problem = Problem(X, response.y, np.empty(0), self.l1_ratio, self.family, response.offset)
         return replace(problem, alphas=self.grid(problem))
+
+
+def svm_job(loss: str, l1_ratio: float) -> Job:
+    return Job(
+        solver=loss,
+        grid=l2_default,
+        order="C",
+        targets={"car_insurance": 1, "imdb": 1},
+        built_in=("medium", "text"),
+        family="binomial",
+        l1_ratio=l1_ratio,
+        violation=partial(excess_objective, loss=loss),
+        limit=rounding_limit,
+    )
 
 
 JOBS = {
@@ -171,6 +187,9 @@ JOBS = {
         violation=l2_violation,
         limit=scikit_learn_limit,
     ),
+    "LinearSVC": svm_job("squared_hinge", l1_ratio=0.0),
+    "LinearSVC_L1": svm_job("squared_hinge", l1_ratio=1.0),
+    "LinearSVC_hinge": svm_job("hinge", l1_ratio=0.0),
 }
 
 

@@ -23,6 +23,7 @@ __all__ = [
     "LandweberPath",
     "Lasso",
     "LassoCV",
+    "LinearSVC",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Path",
@@ -50,6 +51,7 @@ _DROP_INS = {
     "ElasticNetCV": "regfast._elastic_net_cv",
     "Lasso": "regfast._elastic_net",
     "LassoCV": "regfast._elastic_net_cv",
+    "LinearSVC": "regfast._svm",
     "LogisticRegression": "regfast._logistic",
     "LogisticRegressionCV": "regfast._logistic_cv",
     "PoissonRegressor": "regfast._poisson",
@@ -72,6 +74,7 @@ if TYPE_CHECKING:
     from regfast._poisson import PoissonRegressor
     from regfast._ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._ridge_cv import RidgeClassifierCV, RidgeCV
+    from regfast._svm import LinearSVC
 else:
 
     def __getattr__(name: str) -> object:

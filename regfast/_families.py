@@ -107,3 +107,5 @@ FAMILIES = {
         why_unbounded="an unpenalised column, or a mix of them, picks out only zero counts",
     ),
 }
+# Only `LinearSVC` poses this one: the rule for the parameter `family` does not admit it.
+FAMILIES["squared_hinge"] = FAMILIES["binomial"]._replace(mean_response=lambda eta: eta)

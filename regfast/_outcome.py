@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from regfast._warnings import warn
 
 if TYPE_CHECKING:
-    from regfast._regfast_core import PathArrays, RidgeArrays
+    from regfast._regfast_core import HingeArrays, PathArrays, RidgeArrays
 
 
 class Outcome:
@@ -19,7 +19,7 @@ class Outcome:
         self._fits = self._failures = self._unbounded = 0
         self._worst, self._why_unbounded = 0.0, ""
 
-    def record(self, fits: PathArrays | RidgeArrays, method: str) -> None:
+    def record(self, fits: HingeArrays | PathArrays | RidgeArrays, method: str) -> None:
         """Count the fits that `method` gave, and refuse any that are not finite."""
         # Most calls have one fit, which lists handle several times faster than NumPy does.
         sizes = fits["term_sizes"].tolist() + fits["intercepts"].ravel().tolist()

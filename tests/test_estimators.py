@@ -30,6 +30,7 @@ from regfast import (
     ElasticNetCV,
     Lasso,
     LassoCV,
+    LinearSVC,
     LogisticRegression,
     LogisticRegressionCV,
     PoissonRegressor,
@@ -63,6 +64,9 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         LogisticRegression(solver="liblinear"),
         LogisticRegressionCV(Cs=3, cv=3, use_legacy_attributes=False),
         PoissonRegressor(),
+        LinearSVC(),
+        LinearSVC(penalty="l1"),
+        LinearSVC(loss="hinge", tol=1e-10),  # the checks of weights compare to 1e-7
     ]
 )
 def test_scikit_learn_checks(estimator, check):

@@ -11,7 +11,13 @@ from sklearn import metrics
 from sklearn.base import clone
 from versions import new_oracle
 
-from regfast import LogisticRegression, LogisticRegressionCV, RidgeClassifier, RidgeClassifierCV
+from regfast import (
+    LinearSVC,
+    LogisticRegression,
+    LogisticRegressionCV,
+    RidgeClassifier,
+    RidgeClassifierCV,
+)
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(90, 4))
@@ -33,6 +39,7 @@ MODELS = [
     LogisticRegression(),
     LogisticRegressionCV(Cs=2, cv=2),
     LogisticRegressionCV(Cs=2, cv=2, scoring="f1_macro"),
+    LinearSVC(),
     RidgeClassifier(),
     RidgeClassifierCV(),
 ]

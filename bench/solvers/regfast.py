@@ -4,7 +4,7 @@ import regfast
 
 from ..folds import FOLDS
 from ..problem import Answer, Call, Problem
-from .conventions import estimator_call
+from .conventions import estimator_call, svm_call
 
 
 def path(problem: Problem) -> Call:
@@ -37,3 +37,11 @@ def ridge_cv(problem: Problem) -> Call:
 
 def logistic(problem: Problem) -> Call:
     return estimator_call(problem, lambda: regfast.LogisticRegression(C=1 / problem.alphas[0]))
+
+
+def squared_hinge(problem: Problem) -> Call:
+    return svm_call(problem, regfast.LinearSVC, "squared_hinge")
+
+
+def hinge(problem: Problem) -> Call:
+    return svm_call(problem, regfast.LinearSVC, "hinge")
