@@ -10,6 +10,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from regfast._config import show_config
 from regfast._cv_path import CVPath, cv_path
 from regfast._landweber import LandweberPath, landweber_path
+from regfast._moments import Moments
 from regfast._path import Path, fit_path
 from regfast._penalty_matrix import difference_matrix
 from regfast._ridge_path import RidgePath, ridge_path
@@ -26,6 +27,7 @@ __all__ = [
     "LinearSVC",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "Moments",
     "Path",
     "PoissonRegressor",
     "Ridge",

@@ -1,6 +1,7 @@
 """Arrays, lists and data frames as NumPy floats, with no copy where they already are."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,26 @@ def non_finite_error(name: str, value: float, position: tuple[int, ...]) -> Valu
 
 
 def is_frame(values: Data) -> bool:
-    """Recognise a pandas or polars data frame without importing either."""
-    return hasattr(type(values), "dtypes") and hasattr(type(values), "columns")
+    """Recognise a pandas, polars or Dask data frame without importing any of them."""
+    has_columns = hasattr(type(values), "dtypes") and hasattr(type(values), "columns")
+    return has_columns and getattr(values, "ndim", 2) == 2  # a Dask series has both
+
+
+def is_dask(values: Data) -> bool:
+    """Recognise a Dask collection, or a wrapper round one, without importing Dask."""
+    is_wrapper = hasattr(type(values), "__dask_graph__") and "dask" in sys.modules
+    return is_wrapper and bool(sys.modules["dask"].is_dask_collection(values))
+
+
+def refuse_dask(values: Data, name: str, owner: str = "This call") -> None:
+    """Refuse a Dask collection, which converting to an array would pull into memory."""
+    if is_dask(values):
+        raise TypeError(
+            f"{owner} does not take a Dask collection for {name}, and will not pull it into memory "
+            "unasked. If it fits there, call .compute() on it. Given a Dask X, these fit out of "
+            "memory: fit_path, cv_path, ridge_path, Lasso, ElasticNet, Ridge, their CV classes, "
+            "LogisticRegression and PoissonRegressor."
+        )
 
 
 def _first(mask: NDArray[np.bool_]) -> tuple[int, ...]:
@@ -69,6 +88,7 @@ def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _as_numbers(values: Data, name: str) -> NDArray[Any]:
     """Return an array of booleans, integers or floats."""
+    refuse_dask(values, name)
     if sparse.issparse(values):
         raise TypeError(f"Sparse data was passed for {name}, but dense data is required.")
     if is_frame(values):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from regfast._arrays import check_finite
+from regfast._arrays import check_finite, refuse_dask
 from regfast._inputs import check_given, check_length
 from regfast._types import Data, Doubles, Floats, Integers
 
@@ -21,6 +21,7 @@ Classes: TypeAlias = NDArray[Any]
 def as_labels(y: Data) -> NDArray[Any]:
     """Return y as an array of any type."""
     check_given(y)
+    refuse_dask(y, "y")
     if sparse.issparse(y):
         raise TypeError("Sparse data was passed for y, but dense data is required.")
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):

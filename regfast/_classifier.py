@@ -11,7 +11,8 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import is_multilabel
 
-from regfast._arrays import as_doubles
+from regfast._arrays import as_doubles, is_dask, refuse_dask
+from regfast._chunks import Chunk
 from regfast._classes import (
     Classes,
     as_labels,
@@ -23,6 +24,7 @@ from regfast._classes import (
 from regfast._estimator import LinearModel
 from regfast._glm import as_vector
 from regfast._inputs import check_length, check_weights
+from regfast._lazy import row_wise, score_terms
 from regfast._types import Data, Doubles, Floats
 
 
@@ -31,11 +33,13 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     classes_: NDArray[Any]
 
+    @row_wise
     def decision_function(self, X: Data) -> Floats:
         """Return `X @ coef_.T + intercept_`: (n,) for two classes, else (n, classes)."""
         scores = self._linear_predictor(X)
         return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
+    @row_wise
     def predict(self, X: Data) -> NDArray[Any]:
         """Return the class with the highest score."""
         scores = self.decision_function(X)
@@ -44,10 +48,19 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Return the weighted share of rows that `predict` gets right."""
+        if is_dask(X):
+            shares, scores = score_terms(self, _accuracy, X, y, sample_weight)
+            return float(shares @ scores)
+        refuse_dask(y, "y")
+        refuse_dask(sample_weight, "sample_weight")
         predicted = self.predict(X)
         if predicted.ndim == 1:  # scikit-learn's metrics refuse most types of label
             y, predicted = (number_among(v, len(predicted), self.classes_) for v in (y, predicted))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+
+def _accuracy(model: LinearClassifier, chunk: Chunk) -> float:
+    return model.score(chunk.X, chunk.y, chunk.weights)
 
 
 def check_labels(y: Data, n_rows: int, *, multilabel: bool) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from regfast._sparse import core_columns
 
 if TYPE_CHECKING:
     from regfast._penalty import Penalty
-    from regfast._regfast_core import PathArrays, _Matrix
+    from regfast._regfast_core import PathArrays
     from regfast._types import Doubles, Integers, Matrix
 
 _Result = TypeVar("_Result")
@@ -25,7 +25,7 @@ _Result = TypeVar("_Result")
 class Columns(NamedTuple):
     """X and the penalty as the core reads them, and their places in the user's X if some left."""
 
-    matrix: _Matrix
+    matrix: Any  # a matrix, moments or chunks
     penalty: Penalty
     kept: Integers | None = None
 

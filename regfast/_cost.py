@@ -35,7 +35,7 @@ class CostClassifier(LinearClassifier):
 
 def alphas_for(Cs: list[float], problem: Problem) -> Doubles:
     """Return the alphas that the values of C stand for, on the rows and weights of a problem."""
-    weights = problem.weights
+    weights = problem.weights if problem.source is None else np.array([problem.source.weight])
     heaviest = 1.0 if weights is None else float(weights.max())
     count = len(problem.y) if weights is None else float((weights / heaviest).sum())
     alphas = [1 / count / C / heaviest for C in Cs]

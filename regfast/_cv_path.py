@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from regfast._curve import choose, ends_level, gain_beyond, summarise
 from regfast._families import FAMILIES
-from regfast._folds import Splits, check_cv
+from regfast._folds import Splits
 from regfast._grid import tabulate
 from regfast._parameters import (
     CALLABLE,
@@ -24,12 +24,14 @@ from regfast._parameters import (
     options,
     rules_of,
 )
+from regfast._passes import Passes
 from regfast._path import Path, make_path
 from regfast._penalty import check_alphas
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
-from regfast._scoring import SCORES, Loss, check_loss, score_folds
+from regfast._scoring import SCORES, Loss, check_loss, check_without_rows, score_folds
 from regfast._solve import check_not_empty, join_paths, validate_paths
+from regfast._sources import find_source, read_folds
 from regfast._types import Data, Doubles, Floats
 from regfast._waiting import waiting_columns
 
@@ -119,7 +121,7 @@ class CVPath:
 
 def cv_path(
     X: Data,
-    y: Data,
+    y: Data = None,
     *,
     cv: Any = 5,
     groups: Data = None,
@@ -148,6 +150,8 @@ def cv_path(
 
     Parameters
     ----------
+    X : as for `fit_path`, or a list of `Moments` in place of X and y
+        Each is one fold, unless `cv` splits the list in another way than by a count.
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
         A count of consecutive, unshuffled folds, a scikit-learn splitter, its splits, or one fold
         label a row. A count stratifies classes.
@@ -169,12 +173,14 @@ def cv_path(
     """
     given = locals().copy()
     check_parameters("cv_path", _RULES, given)
-    problem, grid = pose("cv_path", given), check_alphas(alphas)
-    family_rules = FAMILIES[family]
-    scoring = family_rules.deviance_names[0] if scoring is None else scoring
+    source = find_source("cv_path", given)
+    problem, grid = pose("cv_path", given, source), check_alphas(alphas)
+    scoring = FAMILIES[family].deviance_names[0] if scoring is None else scoring
+    if source is not None:
+        check_without_rows(scoring, family)
     loss = check_loss(scoring, problem)
     keywords = {} if groups is None else {"groups": groups}
-    splits = check_cv(cv, X, problem.y, family_rules.deal_folds, keywords)
+    problem, splits = read_folds(problem, source, cv, X, keywords)
 
     with Progress(progress, "cv_path") as bar:
         result = _validate(problem, splits, loss, grid, eps or problem.default_eps, bar)
@@ -212,6 +218,8 @@ def _validate(
     eps: float,
     bar: Progress,
 ) -> Validation:
+    if isinstance(problem.source, Passes):
+        return problem.source.validate(problem, splits, loss, alphas, eps, bar)
     l1_ratios = np.array([problem.penalty.l1_ratio])
     [result] = validate_paths(
         problem, splits, l1_ratios, alphas, eps, bar, with_fold_coefs=loss is not None

@@ -44,6 +44,8 @@ def check_precompute(
     """
     if isinstance(precompute, (bool, np.bool_, str)):
         return
+    if not X.shape[0]:
+        raise ValueError("precompute cannot be a Gram matrix in partial_fit or with Dask input.")
     gram, p = as_floats(precompute, "precompute"), X.shape[1]
     fault = "Gram matrix passed in via 'precompute' parameter did not pass validation"
     if gram.shape != (p, p):

@@ -10,16 +10,18 @@ from sklearn.utils.metadata_routing import UNUSED
 from regfast._drop_in import check_precompute, check_start
 from regfast._estimator import LinearRegressor
 from regfast._features import Labels
-from regfast._inputs import check_targets
+from regfast._incremental import Incremental
+from regfast._inputs import as_columns, check_targets
 from regfast._outcome import Outcome
 from regfast._parameters import ARRAY, BOOLEAN, either, rules_of
 from regfast._path_functions import enet_path
 from regfast._problem import Problem, penalty_from
 from regfast._solve import result_types, solve_paths
+from regfast._sources import Source, read
 from regfast._types import Data, Doubles, Matrix
 
 
-class ElasticNet(LinearRegressor):
+class ElasticNet(LinearRegressor, Incremental):
     """Least squares with L1 and L2 penalties, in place of scikit-learn's `ElasticNet`.
 
     For each target it minimises, over b and B with `lower <= B <= upper`::
@@ -114,21 +116,32 @@ class ElasticNet(LinearRegressor):
         as_array = get_config().get("sparse_interface") == "sparray"
         return (sparse.csr_array if as_array else sparse.csr_matrix)(np.atleast_2d(self.coef_))
 
-    def _solve(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> dict[str, Any]:
+    def _resuming(self, is_resumed: bool) -> dict[str, Any]:
+        return {"warm": is_resumed}
+
+    def _solve(
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Source | None = None,
+        /,
+        warm: bool | None = None,
+    ) -> dict[str, Any]:
         n, p = X.shape
         y = check_targets(y, n)
-        n_targets = y.size // n
+        n_targets = as_columns(y).shape[1]
         check_precompute(self.precompute, X, weights, fit_intercept=self.fit_intercept)
         penalty, outcome = penalty_from(vars(self), p, labels), Outcome(self.tol)
-        warm = self.warm_start and hasattr(self, "coef_")
-        paths = solve_paths(
-            Problem(X, y, weights, penalty, self.fit_intercept, self.max_iter, outcome),
-            np.array([self.alpha], np.float64),
-            start=check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None,
-        )
+        warm = (self.warm_start if warm is None else warm) and hasattr(self, "coef_")
+        start = check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None
+        problem = Problem(X, y, weights, penalty, self.fit_intercept, self.max_iter, outcome)
+        problem = read(problem, source)
+        paths = solve_paths(problem, np.array([self.alpha], np.float64), start=start)
         outcome.report()
 
-        coef_type, intercept_type = result_types(X, paths)
+        coef_type, intercept_type = result_types(problem.X, paths)
         coefs = np.zeros((n_targets, p), coef_type)
         for target, path in enumerate(paths):
             coefs[target][path["indices"]] = path["data"]

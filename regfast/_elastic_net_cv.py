@@ -9,9 +9,7 @@ from regfast._curve import choose
 from regfast._cv_path import make_cv_path
 from regfast._drop_in import check_l1_ratios, check_precompute, progress_mode
 from regfast._estimator import LinearRegressor
-from regfast._families import FAMILIES
 from regfast._features import Labels, feature_names, other_labels
-from regfast._folds import check_cv
 from regfast._grid_end import check_grid_end
 from regfast._inputs import check_targets
 from regfast._outcome import Outcome
@@ -23,6 +21,7 @@ from regfast._problem import Problem, penalty_from
 from regfast._progress import Progress
 from regfast._routing import Splitting
 from regfast._solve import validate_paths
+from regfast._sources import Source, read_folds
 from regfast._types import Data, Doubles, Matrix
 from regfast._warnings import warn
 
@@ -30,6 +29,7 @@ from regfast._warnings import warn
 class _ChosenPenalty(Splitting, LinearRegressor):
     """Cross-validates a path for each l1_ratio, and keeps the best point of the best path."""
 
+    _takes_dask = True
     eps: float
     alphas: Data
     precompute: Data
@@ -44,12 +44,19 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         return self._fit(X, y, sample_weight, **params)
 
     def _solve(
-        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, **params: Any
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Source | None = None,
+        /,
+        **params: Any,
     ) -> dict[str, Any]:
         problem, grid = self._pose(X, y, weights, labels), check_alphas(self.alphas)
         l1_ratios = check_l1_ratios(getattr(self, "l1_ratio", 1.0), "l1_ratio")
         keywords = self._route(weights, params).split
-        splits = check_cv(self.cv, X, problem.y, FAMILIES["gaussian"].deal_folds, keywords)
+        problem, splits = read_folds(problem, source, self.cv, X, keywords)
         with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
             results = validate_paths(problem, splits, l1_ratios, grid, self.eps, bar)
 
@@ -87,7 +94,7 @@ class _ChosenPenalty(Splitting, LinearRegressor):
     def _pose(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> Problem:
         n, p = X.shape
         y = check_targets(y, n)
-        if y.size > n:
+        if y.shape[1:] > (1,):
             raise ValueError(
                 f"For multi-task outputs, use MultiTask{type(self).__name__} from scikit-learn, or "
                 f"fit one model a column: y has {y.shape[1]} columns."

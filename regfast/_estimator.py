@@ -1,15 +1,21 @@
 """What the estimators share: checking parameters, storing a fit whole, and predicting."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from regfast._arrays import is_dask, refuse_dask
+from regfast._chunks import Chunk, Chunks
 from regfast._features import Labels, column_labels, feature_names
-from regfast._inputs import check_matrix, check_weights
+from regfast._inputs import as_columns, check_matrix, check_targets, check_weights
+from regfast._lazy import row_wise, score_terms
+from regfast._metrics import explained_share
 from regfast._parameters import Rule, check_parameters
 from regfast._prediction import check_new_rows, linear_predictor
+from regfast._sources import Source
 from regfast._types import Data, Doubles, Floats, Matrix
 from regfast._warnings import warn
 
@@ -18,6 +24,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     """The base of every estimator. A subclass gives `_rules` and `_solve`."""
 
     _rules: ClassVar[dict[str, Rule]]
+    # Whether `_solve` takes, after the labels, a source of which its X and y are the stand-ins.
+    _takes_dask: ClassVar[bool] = False
     fit_intercept: bool
     coef_: Any
     intercept_: Any
@@ -30,12 +38,27 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Data, y: Data, sample_weight: Data, /, **params: Any) -> Self:
         check_parameters(type(self).__name__, self._rules, vars(self))
+        if self._takes_dask and is_dask(X):
+            return self._store(self._solve_source(Chunks(X, y, sample_weight), **params))
+        refuse_dask(X, "X", type(self).__name__)
         matrix, labels = check_matrix(X), column_labels(X)
         names = feature_names(labels)
         weights = check_weights(sample_weight, matrix.shape[0])
         fitted = self._solve(matrix, y, weights, labels, **params)
-        fitted |= {"n_features_in_": matrix.shape[1], "feature_names_in_": names}
+        return self._store(fitted | {"n_features_in_": matrix.shape[1], "feature_names_in_": names})
 
+    def _solve_source(self, source: Source, /, **params: Any) -> dict[str, Any]:
+        """Return the fitted attributes for rows that are not in memory."""
+        inputs = {
+            "n_features_in_": source.n_columns,
+            "feature_names_in_": feature_names(source.labels),
+        }
+        solve: Callable[..., dict[str, Any]] = self._solve
+        return solve(*source.stand_ins(), None, source.labels, source, **params) | inputs
+
+    def _store(self, fitted: dict[str, Any]) -> Self:
+        """Set the attributes of a fit. Only `partial_fit` includes moments, so others drop them."""
+        fitted = {"_moments": None} | fitted
         state = vars(self) | fitted
         for name, value in fitted.items():
             if value is None:
@@ -78,6 +101,33 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 class LinearRegressor(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]
     """A model of one or several targets whose prediction is the linear predictor."""
 
+    @row_wise
     def predict(self, X: Data) -> Floats:
         """Return `X @ coef_.T + intercept_`, of shape (n,) or (n, targets)."""
         return self._linear_predictor(X)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """Return R squared, or its plain mean over several targets."""
+        if not is_dask(X):
+            refuse_dask(y, "y")
+            refuse_dask(sample_weight, "sample_weight")
+            return float(super().score(X, y, sample_weight))
+        shares, terms = score_terms(self, _squared_terms, X, y, sample_weight)
+        errors, means, variances, rows = terms.swapaxes(0, 1)
+        gaps = means - means[0]  # so that a constant has a variance of exactly zero
+        total = shares @ (variances + np.square(gaps - shares @ gaps))
+        return float(explained_share(shares @ errors, total, rows[:, 0].sum()).mean())
+
+
+def _squared_terms(model: LinearRegressor, chunk: Chunk) -> Doubles:
+    """Return the mean squared residual, mean, variance and row count of each target."""
+    predictions = model.predict(chunk.X).reshape(chunk.X.shape[0], -1)
+    Y = as_columns(check_targets(chunk.y, len(predictions)))
+    if Y.shape != predictions.shape:
+        raise ValueError(f"y has {Y.shape[1]} target(s), but the model has {predictions.shape[1]}.")
+    origin = Y[0 if chunk.weights is None else chunk.weights.argmax()]
+    shift = np.average(Y - origin, 0, chunk.weights)
+    error, variance = (
+        np.average(v**2, 0, chunk.weights) for v in (Y - predictions, Y - origin - shift)
+    )
+    return np.array([error, origin + shift, variance, np.full(len(origin), len(Y))])

@@ -36,8 +36,7 @@ def _numbers(y: Data, n_rows: int, weights: Doubles | None, owner: str) -> Targe
 def check_counts(y: Data, n_rows: int, owner: str) -> Doubles:
     """Return a vector of counts or rates, and refuse a negative one."""
     counts = check_single_target(y, n_rows, owner).ravel()
-    least = counts.argmin()
-    if counts[least] < 0:
+    if n_rows and counts[least := counts.argmin()] < 0:
         raise ValueError(
             "Some value(s) of y are out of the valid range of the Poisson loss: a count cannot be "
             f"negative, but y is {counts[least]:g} at index {least}."

@@ -55,6 +55,20 @@ def check_same_names(fitted: Names | None, given: Names | None) -> None:
     )
 
 
+def check_same_labels(earlier: Labels, later: Labels) -> None:
+    """Do as `check_same_names` for labels of any type."""
+    if earlier is not None and later is not None:
+        check_same_names(*(np.array(list(map(str, each)), object) for each in (earlier, later)))
+
+
+def check_width(n_columns: int, expected: int, owner: str) -> None:
+    """Refuse another number of columns than in the fit."""
+    if n_columns != expected:
+        raise ValueError(
+            f"X has {n_columns} features, but {owner} is expecting {expected} features as input."
+        )
+
+
 def check_per_column(values: Data, name: str, n_columns: int, labels: Labels) -> Doubles:
     """Return one number a column. A scalar stands for all, and a pandas Series goes by label."""
     vector = as_doubles(values, name)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regfast._choice import LCurve, least_error, match_noise
+from regfast._lazy import row_wise
 from regfast._parameters import NONE, check_parameters, either, options, real
 from regfast._prediction import check_new_rows, linear_predictor
 from regfast._types import Data, Doubles, Floats, Matrix, Names
@@ -64,6 +65,7 @@ class FilterPath:
             )
         return corner
 
+    @row_wise
     def _predict(self, X: Data, points: slice, *, keep_axis: bool) -> Floats:
         coefs, intercepts = self.coefs[points].reshape(-1, self.n_features), self.intercepts[points]
         eta = linear_predictor(self._check_rows(X), coefs.T, intercepts.ravel())

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._arrays import is_frame
+from regfast._arrays import is_dask, is_frame, refuse_dask
 from regfast._types import Data, Doubles, Integers
 
 RowLabels: TypeAlias = NDArray[np.int32]
-_Pair: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
+Pair: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 # The fold that holds out each row, or the (train, test) rows of splits that are no partition.
-Splits: TypeAlias = RowLabels | list[_Pair]
+Splits: TypeAlias = RowLabels | list[Pair]
 
-_DEFAULT_FOLDS = 5
+DEFAULT_FOLDS = 5
 _USED_UP = "If it is a generator, an earlier fit may have used it up: pass a list."
 
 
@@ -35,22 +35,37 @@ def check_cv(
     keywords: dict[str, Any],
 ) -> Splits:
     """Read a count for `deal`, a splitter that takes the `keywords`, splits, or fold labels."""
+    kind, cv = read_cv(cv, keywords)
+    if kind == "count":
+        check_count(cv, len(y))
+        return deal(y, cv)
+    if kind == "labels":
+        return _check_labels(cv, len(y))
+    pairs = cv.split(X, y, **keywords) if kind == "splitter" else cv
+    return _compact(check_pairs(pairs, len(y)), len(y))
+
+
+def read_cv(cv: Any, keywords: dict[str, Any]) -> tuple[str, Any]:
+    """Return "splitter", "count", "labels" or "pairs", and `cv` with its default filled in."""
     _check_kind(cv)
-    if hasattr(cv, "split"):
-        return _compact(_check_pairs(cv.split(X, y, **keywords), len(y)), len(y))
+    for name, value in keywords.items():
+        refuse_dask(value, name, "A splitter")
+    if hasattr(cv, "split") and not is_dask(cv):
+        return "splitter", cv
     if keywords:
         raise ValueError(
             f"{' and '.join(keywords)} would be ignored, since cv is not a splitter. Pass one such "
             "as sklearn.model_selection.GroupKFold(5), or pass fold labels as cv."
         )
     if cv is None or isinstance(cv, Integral):
-        count = _DEFAULT_FOLDS if cv is None else int(cv)
-        if count > len(y):
-            raise ValueError(f"cv asks for {count} folds, but there are only n_samples={len(y)}.")
-        return deal(y, count)
-    if _holds_labels(cv):
-        return _check_labels(cv, len(y))
-    return _compact(_check_pairs(cv, len(y)), len(y))
+        return "count", DEFAULT_FOLDS if cv is None else int(cv)
+    return "labels" if _holds_labels(cv) else "pairs", cv
+
+
+def check_count(count: int, n_rows: int) -> None:
+    """Refuse more folds than rows."""
+    if count > n_rows:
+        raise ValueError(f"cv asks for {count} folds, but there are only n_samples={n_rows}.")
 
 
 def labels_to_pairs(cv: Any, n_rows: int) -> Any:
@@ -92,6 +107,13 @@ def held_out_rows(splits: Splits, fold: int) -> Integers:
     return splits[fold][1] if isinstance(splits, list) else np.flatnonzero(splits == fold)
 
 
+def sides_of(splits: Splits, fold: int) -> Pair:
+    """Return the training rows and the test rows of one split."""
+    if isinstance(splits, list):
+        return splits[fold]
+    return np.flatnonzero(splits != fold), np.flatnonzero(splits == fold)
+
+
 def check_folds(
     splits: Iterable[tuple[Data, Data]], n_rows: int, weights: Doubles | None
 ) -> Iterator[Fold]:
@@ -100,7 +122,7 @@ def check_folds(
     A split whose test rows have no weight says nothing, and is left out.
     """
     any_fold = False
-    for number, (listed, test) in enumerate(_check_pairs(splits, n_rows)):
+    for number, (listed, test) in enumerate(check_pairs(splits, n_rows)):
         if weights is not None and not weights[test].any():
             continue
         counts = np.bincount(listed, minlength=n_rows).astype(np.float64)
@@ -123,15 +145,22 @@ def _check_kind(cv: Any) -> None:
 
 
 def _holds_labels(cv: Any) -> bool:
+    if is_dask(cv):
+        return True
     first = next(iter(cv), ()) if isinstance(cv, Sized) else ()  # type: ignore[call-overload]
     return isinstance(first, (str, bytes)) or not isinstance(first, Iterable)
 
 
 def _check_labels(cv: Data, n_rows: int) -> RowLabels:
-    """Number the folds in the sorted order of their labels."""
+    refuse_dask(cv, "cv")
     labels = np.asarray(cv)
     if labels.shape != (n_rows,):
         raise ValueError(f"cv has {len(labels)} fold labels, but X has {n_rows} rows.")
+    return number_folds(labels)[1]
+
+
+def number_folds(labels: NDArray[Any]) -> tuple[NDArray[Any], RowLabels]:
+    """Return the distinct fold labels in sorted order, and the place of each row's among them."""
     try:
         names, folds = np.unique(labels, return_inverse=True)
     except TypeError:
@@ -140,10 +169,10 @@ def _check_labels(cv: Data, n_rows: int) -> RowLabels:
         raise ValueError("Some fold labels in cv are missing.")
     if len(names) < 2:
         raise ValueError("The fold labels in cv are all the same, which leaves no training rows.")
-    return folds.astype(np.int32)
+    return names, folds.astype(np.int32)
 
 
-def _compact(pairs: Iterator[_Pair], n_rows: int) -> Splits:
+def _compact(pairs: Iterator[Pair], n_rows: int) -> Splits:
     """Return labels if the splits are a partition. Until one breaks it, none is kept."""
     labels, count = np.full(n_rows, -1, np.int32), 0
     for train, test in pairs:
@@ -162,11 +191,12 @@ def _are_complements(train: Integers, test: Integers, n_rows: int) -> bool:
     return len(train) + len(test) == n_rows and bool(listed.all())
 
 
-def _as_pairs(labels: RowLabels, count: int) -> Iterator[_Pair]:
-    return ((np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count))
+def _as_pairs(labels: RowLabels, count: int) -> Iterator[Pair]:
+    return (sides_of(labels, k) for k in range(count))
 
 
-def _check_pairs(splits: Iterable[tuple[Data, Data]], n_rows: int) -> Iterator[_Pair]:
+def check_pairs(splits: Iterable[tuple[Data, Data]], n_rows: int) -> Iterator[Pair]:
+    """Yield the (train, test) rows of each split as indices that are in range."""
     for number, split in enumerate(splits):
         try:
             train, test = split
@@ -180,6 +210,7 @@ def _check_pairs(splits: Iterable[tuple[Data, Data]], n_rows: int) -> Iterator[_
 
 def _check_rows(rows: Data, name: str, n_rows: int) -> NDArray[np.int64]:
     """Return non-negative indices, from indices or a mask as NumPy reads them."""
+    refuse_dask(rows, f"the {name} of cv")
     indices = np.asarray(rows)
     if indices.dtype == np.bool_ and indices.shape == (n_rows,):
         indices = np.flatnonzero(indices)

@@ -1,5 +1,6 @@
 """The checks on X and on what comes with its rows: targets, weights and offsets."""
 
+import math
 from collections.abc import Sized
 
 import numpy as np
@@ -13,15 +14,15 @@ from regfast._types import Data, Doubles, Matrix
 MAX_DIMENSION = 2**31 - 1
 
 
-def check_matrix(X: Data) -> Matrix:
+def check_matrix(X: Data, *, allow_empty: bool = False) -> Matrix:
     """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
     if not isinstance(X, np.ndarray):
         if is_sparse_frame(X):
             X = from_sparse_frame(X)
         if sparse.issparse(X):
-            return _check_sparse(X)
+            return _check_sparse(X, allow_empty)
         X = as_floats(X, "X")
-    _check_shape(X.shape)  # before an array is converted, which may copy it
+    _check_shape(X.shape, allow_empty)  # before an array is converted, which may copy it
     return as_floats(X, "X")
 
 
@@ -33,6 +34,11 @@ def check_targets(y: Data, n_rows: int) -> Doubles:
         raise ValueError(f"y must be a vector or have one column a target, not {targets.shape}.")
     check_length(targets, n_rows)
     return targets
+
+
+def as_columns(y: Doubles) -> Doubles:
+    """Return a vector as one column, and a matrix as it is. It may have no rows."""
+    return y.reshape(len(y), math.prod(y.shape[1:]))
 
 
 def check_given(y: Data) -> None:
@@ -53,7 +59,7 @@ def check_length(y: Sized, n_rows: int) -> None:
 def check_single_target(y: Data, n_rows: int, owner: str) -> Doubles:
     """Return what `check_targets` does, and refuse several targets."""
     targets = check_targets(y, n_rows)
-    if targets.size > n_rows:
+    if targets.shape[1:] > (1,):
         raise ValueError(
             f"{owner} takes one target, but y has {targets.shape[1]} columns. In scikit-learn a "
             "multi-output path means the multi-task penalty, which regfast does not have. Fit one "
@@ -84,8 +90,8 @@ def check_offset(offset: Data, n_rows: int, per_row: tuple[int, ...]) -> Doubles
     return matrix
 
 
-def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
-    """Return non-negative weights that are not all zero, or None for none."""
+def check_weights(sample_weight: Data, n_rows: int, *, allow_zero: bool = False) -> Doubles | None:
+    """Return non-negative weights, or None for none. Only a chunk may have them all zero."""
     if sample_weight is None:
         return None
     if len(shape := getattr(sample_weight, "shape", ())) > 1:
@@ -93,32 +99,31 @@ def check_weights(sample_weight: Data, n_rows: int) -> Doubles | None:
             f"Sample weights must be 1D array or scalar, but sample_weight.shape == {shape}."
         )
     weights = check_per_row(sample_weight, "sample_weight", n_rows)
-    lightest = weights.argmin()
-    if weights[lightest] < 0:
+    if n_rows and weights[lightest := weights.argmin()] < 0:
         raise ValueError(
             "Negative values in data passed to sample_weight: "
             f"{weights[lightest]:g} at index {lightest}."
         )
-    if not weights.any():
+    if not (allow_zero or weights.any()):
         raise ValueError("sample_weight is all zero: at least one weight must be positive.")
     return weights
 
 
-def _check_sparse(X: Data) -> Matrix:
-    _check_shape(X.shape)
+def _check_sparse(X: Data, allow_empty: bool) -> Matrix:
+    _check_shape(X.shape, allow_empty)
     return as_compressed(X)
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def _check_shape(shape: tuple[int, ...], allow_empty: bool) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"Expected 2D array, got {len(shape)}D array instead: X has shape {shape}. Reshape "
             "your data to one row a sample and one column a feature."
         )
-    if 0 in shape:
+    if 0 in shape[allow_empty:]:
         raise ValueError(
-            f"Found array with 0 {'feature' if shape[0] else 'sample'}(s) (shape={shape}) while a "
-            "minimum of 1 is required in X."
+            f"Found array with 0 {'feature' if shape[0] or allow_empty else 'sample'}(s) "
+            f"(shape={shape}) while a minimum of 1 is required in X."
         )
     if max(shape) > MAX_DIMENSION:
         raise ValueError(f"X has shape {shape}, but the limit is {MAX_DIMENSION} rows or columns.")

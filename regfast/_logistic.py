@@ -1,18 +1,21 @@
 """A drop-in for scikit-learn's `LogisticRegression`."""
 
+import functools
 import math
 from typing import Any, Self
 
 import numpy as np
 
 from regfast._callbacks import WithCallbacks
+from regfast._chunks import Chunks
 from regfast._cost import alphas_for
 from regfast._drop_in import progress_mode
 from regfast._features import Labels
-from regfast._glm import unpack, warm_start
+from regfast._glm import as_vector, unpack, warm_start
 from regfast._logistic_base import LOGISTIC_RULES, NAMED_L1_RATIOS, PENALTY_NAMES, LogisticModel
 from regfast._parameters import NONE, RULES, either, real, rules_of
-from regfast._problem import Problem
+from regfast._passes import pose_passes, take_census, weigh_chunk
+from regfast._problem import Problem, penalty_from
 from regfast._progress import Progress
 from regfast._solve import result_types, solve_paths
 from regfast._types import Data, Doubles, Matrix
@@ -77,6 +80,7 @@ class LogisticRegression(WithCallbacks, LogisticModel):
     """
 
     __module__ = "regfast"
+    _takes_dask = True
 
     def __init__(
         self,
@@ -131,8 +135,19 @@ class LogisticRegression(WithCallbacks, LogisticModel):
         """Fit labels of any one type."""
         return self._fit(X, y, sample_weight)
 
-    def _solve(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> dict[str, Any]:
-        problem = self._pose(X, y, weights, labels, self._l1_ratio())
+    def _solve(
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Chunks | None = None,
+        /,
+    ) -> dict[str, Any]:
+        if source is None:
+            problem = self._pose(X, y, weights, labels, self._l1_ratio())
+        else:
+            problem = self._pose_chunks(source, self._l1_ratio())
         if self.penalty is None and self.C not in (1, math.inf):
             warn("Setting penalty=None will ignore the C and l1_ratio parameters")
         alphas = alphas_for([math.inf if self.penalty is None else float(self.C)], problem)
@@ -142,7 +157,7 @@ class LogisticRegression(WithCallbacks, LogisticModel):
 
         coefs, intercepts = unpack(path, problem)
         is_double = self.solver == "liblinear"  # as in scikit-learn, whatever X is
-        coef_type, intercept_type = (float, float) if is_double else result_types(X, [path])
+        coef_type, intercept_type = (float, float) if is_double else result_types(problem.X, [path])
         return {
             "classes_": problem.classes,
             "coef_": coefs[0].astype(coef_type),
@@ -150,6 +165,17 @@ class LogisticRegression(WithCallbacks, LogisticModel):
             "kkt_": path["kkt"][0],
             "n_iter_": path["n_iter"].astype(np.int32),
         }
+
+    def _pose_chunks(self, chunks: Chunks, l1_ratio: float) -> Problem:
+        """Pose the model on one row a class, with that class's weight, and then on the chunks."""
+        p, labels = chunks.n_columns, chunks.labels
+        as_vector(chunks.stand_ins()[1])  # these two raise before any pass what `_pose` would
+        penalty_from(vars(self) | {"l1_ratio": l1_ratio}, p, labels)
+        chunks, classes, totals, _ = take_census(chunks)
+        problem = self._pose(np.empty((2, p)), classes, totals, labels, l1_ratio)
+        if self.class_weight is not None and problem.weights is not None:
+            chunks = chunks.then(functools.partial(weigh_chunk, problem.weights / totals))
+        return pose_passes(problem._replace(weights=None), chunks)
 
     def _l1_ratio(self) -> float:
         if self.penalty in NAMED_L1_RATIOS:

@@ -8,6 +8,7 @@ from regfast._classes import log_probabilities, number_classes, probabilities
 from regfast._classifier import class_factors
 from regfast._cost import CostClassifier, weigh_rows
 from regfast._glm import as_vector
+from regfast._lazy import row_wise
 from regfast._outcome import Outcome
 from regfast._parameters import integer, options
 from regfast._problem import Problem, penalty_from
@@ -38,10 +39,12 @@ class LogisticModel(CostClassifier):
     verbose: bool | int
     n_jobs: int | None
 
+    @row_wise
     def predict_proba(self, X: Data) -> Floats:
         """Return the (n, classes) probabilities, in the order of `classes_`."""
         return probabilities(self._linear_predictor(X))
 
+    @row_wise
     def predict_log_proba(self, X: Data) -> Floats:
         """Return their logarithms, which stay finite where a probability underflows."""
         return log_probabilities(self._linear_predictor(X))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED, MethodMapping, process_routing
 
-from regfast._arrays import as_doubles
+from regfast._arrays import as_doubles, is_dask, refuse_dask
 from regfast._callbacks import WithCallbacks
 from regfast._classes import Classes
 from regfast._cost import alphas_for
@@ -133,6 +133,10 @@ class LogisticRegressionCV(WithCallbacks, CrossValidated, LogisticModel):
         if get_config()["enable_metadata_routing"]:
             keywords = process_routing(self, "score", **keywords).scorer.score
         metric, scorer = self._metric(), self._scorer()
+        if is_dask(X) and metric == "accuracy":
+            return super().score(X, y, keywords.get("sample_weight"))
+        for name, values in {"X": X, "y": y, **keywords}.items():
+            refuse_dask(values, name, f"The scoring {metric!r}")
         if not isinstance(metric, str):
             return float(scorer(self, X, y, **keywords))
         eta = self._linear_predictor(X)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from regfast._classes import best_classes, log_probabilities
 from regfast._types import Doubles, Floats
@@ -13,6 +14,17 @@ def weighted_mean(values: Floats | NDArray[np.bool_], weights: Doubles | None) -
         return float(values.mean())
     counted = weights > 0
     return float(np.average(values[counted], weights=weights[counted] / weights.max()))
+
+
+def binomial_deviance(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
+    """Return the mean of twice the negative log-likelihood."""
+    return 2 * weighted_mean(np.logaddexp(0, (1 - 2 * y) * eta), weights)
+
+
+def poisson_deviance(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
+    """Return the mean of twice the log-likelihood that a perfect fit would gain."""
+    with np.errstate(over="ignore"):
+        return 2 * weighted_mean(special.xlogy(y, y) - y * eta + (np.exp(eta) - y), weights)
 
 
 def error_rate(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:

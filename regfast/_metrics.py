@@ -43,11 +43,14 @@ def score_models(
 
 
 def _explained_share(errors: Doubles, truth: Doubles, shares: Doubles) -> Doubles:
-    """Return R squared: undefined on one row, and 1 or 0 for a constant target."""
-    if len(truth) < 2:
-        return np.full_like(errors, np.nan)
     shifted = truth - truth[shares.argmax()]  # so that a constant has a variance of exactly zero
-    variances = shares @ np.square(shifted - shares @ shifted)
+    return explained_share(errors, shares @ np.square(shifted - shares @ shifted), len(truth))
+
+
+def explained_share(errors: Doubles, variances: Doubles, n_rows: int) -> Doubles:
+    """Return R squared: undefined on one row, and 1 or 0 for a constant target."""
+    if n_rows < 2:
+        return np.full_like(errors, np.nan)
     unexplained = (errors > 0).astype(np.float64)
     np.divide(errors, variances, out=unexplained, where=variances > 0)
     return 1 - unexplained

@@ -16,7 +16,7 @@ class Outcome:
 
     def __init__(self, tol: float) -> None:
         self.tol = float(tol)
-        self._fits = self._failures = self._unbounded = 0
+        self._fits = self._failures = self._unbounded = self._unresolved = 0
         self._worst, self._why_unbounded = 0.0, ""
 
     def record(self, fits: HingeArrays | PathArrays | RidgeArrays, method: str) -> None:
@@ -41,6 +41,17 @@ class Outcome:
             self._failures -= int((path["unbounded"] & ~path["converged"]).sum())
             self._why_unbounded = cause
 
+    def record_unresolved(self, fits: PathArrays | RidgeArrays) -> None:
+        """Count the recorded fits that moments cannot vouch for, and unmark them as converged."""
+        unresolved = fits["unresolved"]
+        self._unresolved += int(unresolved.sum())
+        self._failures -= int((unresolved & ~fits["converged"]).sum())
+        fits["converged"] = fits["converged"] & ~unresolved
+
+    def record_lost_errors(self, count: int) -> None:
+        """Count recorded fits whose held-out errors are lost in the rounding of moments."""
+        self._unresolved = min(self._unresolved + count, self._fits)
+
     def report(self) -> None:
         """Warn once if any fit has no optimum or fell short of it."""
         faults = []
@@ -50,6 +61,14 @@ class Outcome:
                 f"{self._why_unbounded}. Their coefficients are finite only because the solver "
                 "stopped. Penalise those columns (a finite C or a positive alpha, with a positive "
                 "penalty_factor), bound them with lower and upper, or drop them."
+            )
+        if self._unresolved:
+            faults.append(
+                f"{self._unresolved} of {self._fits} fits cannot be certified, because their "
+                "columns are nearly collinear or they fit y almost perfectly, beyond what moments "
+                "resolve: Moments, partial_fit and Dask input square the condition number, and "
+                "keep no rows to refine against. Raise alpha, drop or combine the nearly collinear "
+                "columns, or fit the rows in memory."
             )
         if self._failures:
             faults.append(

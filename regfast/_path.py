@@ -14,12 +14,14 @@ from regfast._classes import Classes, best_classes, probabilities
 from regfast._families import FAMILIES
 from regfast._grid import describe, locate
 from regfast._inputs import check_offset
+from regfast._lazy import row_wise
 from regfast._parameters import FRACTION, NONE, check_parameters, either, rules_of
 from regfast._penalty import check_alphas
 from regfast._prediction import check_new_rows, linear_predictor
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
 from regfast._solve import result_types, solve_paths
+from regfast._sources import find_source, read
 from regfast._types import Data, Doubles, Floats, Integers, Names
 
 if TYPE_CHECKING:
@@ -39,7 +41,8 @@ class Path:
     kkt : ndarray of shape (m,)
         The worst violation of a column's optimality condition, relative to its L1 penalty.
     converged : ndarray of bool, of shape (m,)
-        False where the fit fell short of `tol`, or has no finite optimum.
+        False where the fit fell short of `tol`, has no finite optimum, or is beyond what
+        moments resolve.
     deviance_ratio : ndarray of shape (m,)
         The share of the null model's deviance that is explained on the training rows: for squared
         loss, R squared.
@@ -87,6 +90,7 @@ class Path:
         """The number of nonzero coefficients at each alpha, over all classes."""
         return np.diff(self._indptr)
 
+    @row_wise
     def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> NDArray[Any]:
         """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all."""
         eta = self.decision_function(X, alpha, offset=offset)
@@ -94,12 +98,14 @@ class Path:
             return FAMILIES[self.family].mean_response(eta)
         return self.classes[best_classes(self._by_class(eta))]
 
+    @row_wise
     def predict_proba(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
         """Return the probabilities of `classes`: (n, K) at one of `alphas`, or (n, m, K) at all."""
         if self.classes is None:
             raise ValueError(f"predict_proba needs classes, but the family is {self.family!r}.")
         return probabilities(self._by_class(self.decision_function(X, alpha, offset=offset)))
 
+    @row_wise
     def decision_function(
         self, X: Data, alpha: float | None = None, *, offset: Data = None
     ) -> Floats:
@@ -144,7 +150,7 @@ class Path:
 
 def fit_path(
     X: Data,
-    y: Data,
+    y: Data = None,
     *,
     family: str = "gaussian",
     l1_ratio: float = 1.0,
@@ -173,6 +179,7 @@ def fit_path(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
+        Or a Dask array or frame, which stays out of memory; or `Moments`, in place of X and y.
     y : array of shape (n,)
         Numbers, labels of any one type, or counts and rates that are not negative.
     family : "gaussian", "binomial", "multinomial" or "poisson"
@@ -205,9 +212,10 @@ def fit_path(
     """
     given = locals().copy()
     check_parameters("fit_path", _RULES, given)
-    problem = pose("fit_path", given)
+    source, grid = find_source("fit_path", given), check_alphas(alphas)
+    problem = read(pose("fit_path", given, source), source)
     with Progress(progress, "fit_path") as bar:
-        [path] = solve_paths(problem, check_alphas(alphas), eps or problem.default_eps, bar)
+        [path] = solve_paths(problem, grid, eps or problem.default_eps, bar)
     problem.outcome.report()
     return make_path(problem, path)
 

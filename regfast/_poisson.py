@@ -6,18 +6,22 @@ import numpy as np
 from scipy.special import kl_div
 from sklearn.base import RegressorMixin
 
+from regfast._arrays import is_dask
+from regfast._chunks import Chunk, Chunks
 from regfast._drop_in import progress_mode
 from regfast._estimator import LinearModel
 from regfast._families import FAMILIES, check_counts
 from regfast._features import Labels
 from regfast._glm import as_vector, unpack, warm_start
 from regfast._inputs import check_per_row, check_weights
+from regfast._lazy import row_wise, score_terms
 from regfast._losses import weighted_mean
 from regfast._outcome import Outcome
 from regfast._parameters import options, rules_of
 from regfast._problem import Problem, penalty_from
 from regfast._progress import Progress
 from regfast._solve import result_types, solve_paths
+from regfast._sources import read
 from regfast._types import Data, Doubles, Floats, Matrix
 
 
@@ -54,6 +58,7 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
     """
 
     __module__ = "regfast"
+    _takes_dask = True
 
     def __init__(
         self,
@@ -90,6 +95,7 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         """Fit counts or rates. For counts over unequal exposures, `offset` is their logarithm."""
         return self._fit(X, y, sample_weight, offset=offset)
 
+    @row_wise
     def predict(self, X: Data, *, offset: Data = None) -> Floats:
         """Return the expected count, `exp(offset + intercept_ + X @ coef_)`."""
         eta = self._linear_predictor(X)
@@ -104,39 +110,63 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
         """Return D squared: the share explained of the deviance of an intercept and the offset."""
+        if is_dask(X):
+            shares, terms = score_terms(self, _chunk_terms, X, y, sample_weight, offset)
+        else:
+            shares, terms = np.ones(1), np.array([self._deviances(X, y, sample_weight, offset)])
+        left, within, counts, log_exposures = terms.T
+        # The null deviance of all chunks is that within each, plus that of their mean counts.
+        exposures = np.exp(log_exposures - log_exposures.max())
+        between = kl_div(counts, exposures / (shares @ exposures) * (shares @ counts))
+        left, total = shares @ left, shares @ (within + between)
+        return float(1 - left / total) if total else float(left == 0)
+
+    def _deviances(self, X: Data, y: Data, sample_weight: Data, offset: Data) -> list[float]:
+        """Return half the model's and the null deviance, the mean count, and log mean exposure."""
         means = self.predict(X, offset=offset)
         n = len(means)
         counts = check_counts(y, n, type(self).__name__)
         weights = check_weights(sample_weight, n)
         offsets = check_per_row(0.0 if offset is None else offset, "offset", n)
         exposures = np.exp(offsets - offsets.max())
-        null = exposures * weighted_mean(counts, weights) / weighted_mean(exposures, weights)
+        count, exposure = weighted_mean(counts, weights), weighted_mean(exposures, weights)
+        null = exposures * count / exposure
         left, total = (weighted_mean(kl_div(counts, each), weights) for each in (means, null))
-        return 1 - left / total if total else float(left == 0)
+        return [left, total, count, offsets.max() + np.log(exposure)]
 
     def _solve(
-        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, offset: Data = None
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Chunks | None = None,
+        /,
+        offset: Data = None,
     ) -> dict[str, Any]:
-        (n, p), owner = X.shape, type(self).__name__
+        (n, p), owner, y = X.shape, type(self).__name__, as_vector(y)
         problem = Problem(
             X,
-            FAMILIES["poisson"].check_target(as_vector(y), n, weights, owner)[0],
+            y if source else FAMILIES["poisson"].check_target(y, n, weights, owner)[0],
             weights,
             penalty_from(vars(self), p, labels),
             self.fit_intercept,
             self.max_iter,
             Outcome(self.tol),
             family="poisson",
-            offset=None if offset is None else check_per_row(offset, "offset", n),
         )
         warm = self.warm_start and hasattr(self, "coef_")
         start = warm_start(self.coef_, self.intercept_, problem) if warm else None
+        if source is not None:
+            problem = read(problem, source.with_offset(offset))
+        elif offset is not None:
+            problem = problem._replace(offset=check_per_row(offset, "offset", n))
         with Progress(progress_mode(self.verbose), owner) as bar:
             [path] = solve_paths(problem, np.array([self.alpha], np.float64), bar=bar, start=start)
         problem.outcome.report()
 
         [coefs], [intercepts] = unpack(path, problem)
-        coef_type, intercept_type = result_types(X, [path])
+        coef_type, intercept_type = result_types(problem.X, [path])
         return {
             **self._shaped(coefs.astype(coef_type), intercepts.astype(intercept_type), 1),
             "kkt_": path["kkt"][0],
@@ -148,3 +178,7 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags
+
+
+def _chunk_terms(model: PoissonRegressor, chunk: Chunk) -> list[float]:
+    return model._deviances(chunk.X, chunk.y, chunk.weights, chunk.offset)

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from regfast._arrays import check_finite, non_finite_error
-from regfast._features import check_same_names, column_labels, feature_names, other_labels
+from regfast._features import (
+    check_same_names,
+    check_width,
+    column_labels,
+    feature_names,
+    other_labels,
+)
 from regfast._inputs import check_matrix
 from regfast._types import Compressed, Data, Floats, Integers, Matrix, Names
 
@@ -23,11 +29,7 @@ def check_new_rows(
     check_same_names(names, feature_names(labels))
     if others is not None:
         check_same_names(others, other_labels(labels))
-    if matrix.shape[1] != n_features:
-        raise ValueError(
-            f"X has {matrix.shape[1]} features, but {owner} is expecting {n_features} features as "
-            "input."
-        )
+    check_width(matrix.shape[1], n_features, owner)
     return matrix
 
 
@@ -57,6 +59,15 @@ def linear_predictor(
         product = (X if columns is None else X[:, columns]) @ weights
     product += intercepts
     return product.astype(np.result_type(X.dtype, coefs, intercepts), copy=False)
+
+
+def check_finite_matrix(X: Matrix) -> None:
+    """Refuse a NaN or an infinity in X, without a mask of its size."""
+    if isinstance(X, np.ndarray):
+        for rows in row_blocks(*X.shape):
+            check_finite(X[rows], "X", rows.start)
+    else:
+        _check_stored_values(X)
 
 
 def _check_stored_values(X: Compressed) -> None:

@@ -1,15 +1,22 @@
 """The checked inputs of a path or of its cross-validation."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from regfast._classes import Classes
 from regfast._families import FAMILIES
 from regfast._features import Labels, column_labels, feature_names, other_labels
-from regfast._inputs import check_matrix, check_offset, check_weights
+from regfast._inputs import check_matrix, check_offset, check_single_target, check_weights
 from regfast._outcome import Outcome
 from regfast._penalty import Penalty, check_penalty
 from regfast._types import Doubles, Matrix, Names
+
+if TYPE_CHECKING:
+    from regfast._passes import Passes
+    from regfast._pooled import Pooled
+    from regfast._sources import Source
 
 _PENALTY_KEYWORDS = "l1_ratio", "standardize", "penalty_factor", "lower", "upper", "positive"
 
@@ -33,6 +40,13 @@ class Problem(NamedTuple):
     other_labels: Names | None = None
     # Unless 0, a GLM's intercept is penalised as the coefficient of a column of this value.
     intercept_scaling: float = 0.0
+    # What the core reads if the rows are not in memory. X then has none, and gives p and the dtype.
+    source: Pooled | Passes | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of values that the core reads."""
+        return int(self.X.size if self.source is None else self.X.shape[1] ** 2)
 
     @property
     def per_row(self) -> tuple[int, ...]:
@@ -44,16 +58,21 @@ class Problem(NamedTuple):
     @property
     def default_eps(self) -> float:
         """How far an automatic grid falls. Wide data are interpolated sooner."""
-        n, p = self.X.shape
-        return 1e-2 if n < p else 1e-4
+        n = self.X.shape[0] if self.source is None else self.source.n_rows
+        return 1e-2 if n < self.X.shape[1] else 1e-4
 
 
-def pose(owner: str, given: Mapping[str, Any]) -> Problem:
-    """Check the data among the arguments of `fit_path` or `cv_path`."""
-    X, labels = check_matrix(given["X"]), column_labels(given["X"])
+def pose(owner: str, given: Mapping[str, Any], source: Source | None) -> Problem:
+    """Check the data among the arguments of `fit_path` or `cv_path`, or a source's stand-ins."""
+    X: Matrix
+    if source is None:
+        X, labels = check_matrix(given["X"]), column_labels(given["X"])
+        weights = check_weights(given["sample_weight"], X.shape[0])
+        y, classes = FAMILIES[given["family"]].check_target(given["y"], X.shape[0], weights, owner)
+    else:
+        (X, y), labels, weights, classes = source.stand_ins(), source.labels, None, None
+        y = check_single_target(y, 0, owner).ravel()
     n, p = X.shape
-    weights = check_weights(given["sample_weight"], n)
-    y, classes = FAMILIES[given["family"]].check_target(given["y"], n, weights, owner)
     problem = Problem(
         X,
         y,
@@ -71,7 +90,8 @@ def pose(owner: str, given: Mapping[str, Any]) -> Problem:
     )
     if given["offset"] is None:
         return problem
-    return problem._replace(offset=check_offset(given["offset"], n, problem.per_row))
+    offset = given["offset"] if source is None else 0.0
+    return problem._replace(offset=check_offset(offset, n, problem.per_row))
 
 
 def penalty_from(given: Mapping[str, Any], n_columns: int, labels: Labels) -> Penalty:

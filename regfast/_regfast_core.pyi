@@ -31,7 +31,7 @@ class MomentArrays(TypedDict):
     summary: _Doubles  # (3, p + t): each mean as an origin plus a shift, then each variance
     products: _Doubles  # (p, p + t): the covariances of X with X and Y
     rows: int  # of positive weight
-    weight: float  # their total, which is positive
+    weight: float  # their total, which is positive unless this is a part for `cross_validate`
 
 def gather_moments(
     X: _Matrix, Y: _Doubles, weights: _Doubles | None, n_threads: int

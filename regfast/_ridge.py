@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from regfast._features import Labels, column_labels
+from regfast._incremental import Incremental
 from regfast._inputs import check_matrix, check_weights
 from regfast._parameters import ARRAY, NON_NEGATIVE, NONE, RULES, check_parameters, either, rules_of
 from regfast._penalty import check_target_alphas
 from regfast._ridge_base import RidgeModel, RidgeOnClasses, RidgeOnTargets
+from regfast._sources import Source, pool
 from regfast._types import Data, Doubles, Matrix
 
 _SPECIAL = {"alpha": either(NON_NEGATIVE, ARRAY), "max_iter": either(NONE, RULES["max_iter"])}
@@ -52,21 +54,30 @@ class _GivenAlpha(RidgeModel):
         """Fit the model. Scaling `sample_weight` up weakens the penalty, as more rows would."""
         return self._fit(X, y, sample_weight)
 
-    def _solve(self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels) -> dict[str, Any]:
+    def _solve(
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Source | None = None,
+        /,
+    ) -> dict[str, Any]:
         response = self._read(y, X.shape[0], weights)
         problem = self._pose(
             X, response, labels, positive=self.positive, tol=self.tol, max_iter=self.max_iter
         )
-        fitted = self._finish(
-            problem, response, check_target_alphas(self.alpha, problem.Y.shape[1])
-        )
+        alphas = check_target_alphas(self.alpha, problem.Y.shape[1])
+        if source is not None:
+            problem = problem.on(pool(source))
+        fitted = self._finish(problem, response, alphas)
         usual = (
             "lbfgs" if self.positive else "cholesky" if isinstance(X, np.ndarray) else "sparse_cg"
         )
         return fitted | {"solver_": usual if self.solver == "auto" else self.solver}
 
 
-class Ridge(RidgeOnTargets, _GivenAlpha):
+class Ridge(RidgeOnTargets, _GivenAlpha, Incremental):
     """Least squares with an L2 penalty, in place of scikit-learn's `Ridge`.
 
     For each target it minimises, over b and B with `lower <= B <= upper`::

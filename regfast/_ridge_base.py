@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from regfast._classifier import LinearClassifier, check_labels, weigh_classes
 from regfast._estimator import LinearModel, LinearRegressor
 from regfast._features import Labels
-from regfast._inputs import check_targets
+from regfast._inputs import as_columns, check_targets
+from regfast._lazy import row_wise
 from regfast._outcome import Outcome
 from regfast._penalty import check_penalty
 from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
@@ -45,9 +46,8 @@ class RidgeModel(LinearModel):
         tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
     ) -> RidgeProblem:
-        n, p = X.shape
         penalty = check_penalty(
-            p,
+            X.shape[1],
             labels,
             l1_ratio=0.0,
             standardize=self.standardize,
@@ -56,7 +56,7 @@ class RidgeModel(LinearModel):
             upper=self.upper,
             positive=positive,
         )
-        Y, intercept = response.targets.reshape(n, -1), bool(self.fit_intercept)
+        Y, intercept = as_columns(response.targets), bool(self.fit_intercept)
         return RidgeProblem(X, Y, response.weights, intercept, penalty, Outcome(tol), max_iter)
 
     def _finish(self, problem: RidgeProblem, response: Response, alphas: Doubles) -> dict[str, Any]:
@@ -74,6 +74,8 @@ class RidgeModel(LinearModel):
 
 class RidgeOnTargets(LinearRegressor, RidgeModel):
     """Reads y as one or several targets."""
+
+    _takes_dask = True
 
     def _read(self, y: Data, n_rows: int, weights: Doubles | None) -> Response:
         targets = check_targets(y, n_rows)
@@ -100,6 +102,7 @@ class RidgeOnClasses(LinearClassifier, RidgeModel):
         attributes = {"classes_": classes, "_absent": absent}
         return Response(y, targets, weigh_classes(self.class_weight, y, weights), attributes)
 
+    @row_wise
     def predict(self, X: Data) -> NDArray[Any]:
         """Return the best class or, if y had one column a label, such a matrix."""
         if self._absent is None:

@@ -5,13 +5,17 @@ from typing import Any, Self
 import numpy as np
 
 from regfast._features import Labels, feature_names
+from regfast._folds import Splits
+from regfast._metrics import REGRESSION_METRICS
 from regfast._parameters import ARRAY, NON_NEGATIVE, either, rules_of
 from regfast._penalty import check_alpha_values
+from regfast._pooled import Pooled
 from regfast._precision import in_single_range
 from regfast._ridge_base import RidgeModel, RidgeOnClasses, RidgeOnTargets
 from regfast._ridge_problem import RidgeProblem
 from regfast._ridge_search import Scores, Search
 from regfast._routing import CrossValidated
+from regfast._sources import Source, pool_folds
 from regfast._types import Data, Doubles, Matrix
 from regfast._warnings import warn
 
@@ -33,7 +37,14 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         return self._fit(X, y, sample_weight, given=X, metadata=params)
 
     def _solve(
-        self, X: Matrix, y: Data, weights: Doubles | None, labels: Labels, /, **params: Any
+        self,
+        X: Matrix,
+        y: Data,
+        weights: Doubles | None,
+        labels: Labels,
+        source: Source | None = None,
+        /,
+        **params: Any,
     ) -> dict[str, Any]:
         alphas = check_alpha_values(self.alphas, "alphas", allow_zero=self.cv is not None)
         response = self._read(y, X.shape[0], weights)
@@ -47,12 +58,16 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         )
 
         record = None
-        if self.cv is None:
+        if self.cv is not None and self.store_cv_results:
+            raise ValueError("cv!=None and store_cv_results=True are incompatible.")
+        if source is not None:
+            pooled, splits = self._pool(source, metadata.split)
+            problem = problem.on(pooled)
+            scores = search.on_moments(pooled, splits, self._metric(), self.rule)
+        elif self.cv is None:
             self._check_closed_form(problem)
             record = np.empty((n, n_targets, len(alphas))) if self.store_cv_results else None
             scores = self._leave_one_out(search, record)
-        elif self.store_cv_results:
-            raise ValueError("cv!=None and store_cv_results=True are incompatible.")
         else:
             folds = self._folds(X, response.y, response.weights, search.metadata)
             scores = search.on_folds(folds, self._metric(), self._scorer(), self.rule)
@@ -69,6 +84,18 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
             "best_score_": best_scores if per_target else best_scores[0],
             "cv_results_": record,
         }
+
+    def _pool(self, source: Source, keywords: dict[str, Any]) -> tuple[Pooled, Splits]:
+        if self.cv is None:
+            raise ValueError(
+                "Leave-one-out needs the rows in memory. With Dask input, pass folds, such as cv=5."
+            )
+        if self._metric() not in REGRESSION_METRICS:
+            raise ValueError(
+                f"scoring={self.scoring!r} needs the rows of each fold in memory. With Dask input, "
+                f"use {' or '.join(map(repr, REGRESSION_METRICS))}."
+            )
+        return pool_folds(source, self.cv, keywords)
 
     def _leave_one_out(self, search: Search, record: Doubles | None) -> Scores:
         if self.scoring is None:

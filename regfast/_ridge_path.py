@@ -11,16 +11,19 @@ from regfast._features import column_labels, feature_names, other_labels
 from regfast._filter_path import FilterPath
 from regfast._fingerprint import check_training_set, fingerprint
 from regfast._grid import describe, locate
-from regfast._inputs import check_matrix, check_targets, check_weights
+from regfast._inputs import as_columns, check_matrix, check_targets, check_weights
 from regfast._outcome import Outcome
 from regfast._parameters import check_parameters, rules_of
 from regfast._penalty import Penalty, check_alpha_values, check_alphas, check_penalty, falling_order
 from regfast._penalty_matrix import check_penalty_matrix
 from regfast._ridge_problem import DEFAULT_TOL, RidgeProblem
+from regfast._sources import find_source, pool
 from regfast._types import Data, Doubles, Floats, Matrix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_NEEDS_ROWS = "{} needs the rows, but this path was fitted from Moments or Dask input."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +41,7 @@ class RidgePath(FilterPath):
     dof : ndarray of shape (m,)
         The effective degrees of freedom: the sum of the leverages, so the intercept counts.
     loo : ndarray of shape (m,)
-        The weighted mean of the squared leave-one-out residuals.
+        The weighted mean of the squared leave-one-out residuals. Moments and Dask input give none.
     mse : ndarray of shape (m,)
         The weighted mean of the squared residuals.
     gcv : ndarray of shape (m,)
@@ -55,16 +58,23 @@ class RidgePath(FilterPath):
     __module__ = "regfast"
 
     alphas: Doubles
-    loo: Doubles
     kkt: Doubles
     converged: NDArray[np.bool_]
+    _loo: Doubles | None
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
-    _fingerprint: Doubles
+    _fingerprint: Doubles | None
     _fit_intercept: bool
     _standardize: bool
     _penalty_factor: Doubles | None
     _penalty_matrix: "Matrix | None"
+
+    @property
+    def loo(self) -> Doubles:
+        """The weighted mean of the squared leave-one-out residuals."""
+        if self._loo is None:
+            raise AttributeError(_NEEDS_ROWS.format("Leave-one-out") + " Use gcv.")
+        return self._loo
 
     def select(self, rule: str = "loo", *, noise_std: float | None = None) -> float:
         """Return the one of `alphas` that a rule picks. Ties go to the larger alpha.
@@ -78,7 +88,9 @@ class RidgePath(FilterPath):
             The standard deviation of the noise in y. If rows differ in it, the root of the
             weighted mean of their variances.
         """
-        return float(self.alphas[self._choose(rule, noise_std, loo=self.loo, gcv=self.gcv)])
+        if rule == "loo" and self._loo is None:
+            raise ValueError(_NEEDS_ROWS.format("Leave-one-out") + " Use select('gcv').")
+        return float(self.alphas[self._choose(rule, noise_std, **self._errors())])
 
     def predict(self, X: Data, alpha: float | None = None) -> Floats:
         """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
@@ -91,6 +103,8 @@ class RidgePath(FilterPath):
         The path keeps no rows, so this takes the training X and weights again, refuses any others,
         and repeats the decomposition. The alphas need not be on the path.
         """
+        if self._fingerprint is None:
+            raise ValueError(_NEEDS_ROWS.format("Leverage"))
         alphas = check_alpha_values(alpha, "alpha")
         matrix = self._check_rows(X)
         n = matrix.shape[0]
@@ -119,10 +133,11 @@ class RidgePath(FilterPath):
         return plot_ridge_path(self, ax)
 
     def __repr__(self) -> str:
-        loo, gcv = self._mean(self.loo), self._mean(self.gcv)
-        return describe(
-            self, dof=(self.dof, 10, "z.2f"), loo=(loo, 12, ".6g"), gcv=(gcv, 12, ".6g")
-        )
+        errors = {name: (self._mean(each), 12, ".6g") for name, each in self._errors().items()}
+        return describe(self, dof=(self.dof, 10, "z.2f"), **errors)
+
+    def _errors(self) -> dict[str, Doubles]:
+        return ({} if self._loo is None else {"loo": self._loo}) | {"gcv": self.gcv}
 
     def _lcurve(self) -> LCurve:
         return LCurve("alpha", self.alphas, self._mean(self.mse), self._mean(self.penalties))
@@ -130,7 +145,7 @@ class RidgePath(FilterPath):
 
 def ridge_path(
     X: Data,
-    y: Data,
+    y: Data = None,
     *,
     alphas: Data = 100,
     sample_weight: Data = None,
@@ -150,7 +165,8 @@ def ridge_path(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
-        The smaller of n and p may be at most 20,000.
+        The smaller of n and p may be at most 20,000. X may also be a Dask array or frame, or
+        `Moments` in place of X and y, which give everything but `loo` and `leverage`.
     y : array of shape (n,) or (n, targets)
     alphas : int or array
         The values, on `Ridge`'s scale and in any order, or the length of an automatic grid.
@@ -166,17 +182,23 @@ def ridge_path(
         With it, p may be at most 10,000. A frame is matched to columns by label.
     """
     check_parameters("ridge_path", _RULES, locals())
-    matrix, labels = check_matrix(X), column_labels(X)
-    names = feature_names(labels)
+    matrix: Matrix
+    if (source := find_source("ridge_path", locals())) is None:
+        matrix, labels = check_matrix(X), column_labels(X)
+    else:
+        (matrix, y), labels, sample_weight = source.stand_ins(), source.labels, None
+    names, grid = feature_names(labels), check_alphas(alphas)
     n, p = matrix.shape
     y, weights = check_targets(y, n), check_weights(sample_weight, n)
     penalty = check_penalty(
         p, labels, l1_ratio=0.0, standardize=standardize, penalty_factor=penalty_factor
     )
     L = check_penalty_matrix(penalty_matrix, p, labels)
-    data = matrix, y.reshape(n, -1), weights, bool(fit_intercept)
+    data = matrix, as_columns(y), weights, bool(fit_intercept)
     problem = RidgeProblem(*data, penalty, Outcome(DEFAULT_TOL), penalty_matrix=L)
-    path: Any = problem.path(check_alphas(alphas), fits=True)
+    if source is not None:
+        problem = problem.on(pool(source))
+    path: Any = problem.path(grid, fits=True)
     problem.outcome.report()
 
     coefs, intercepts = problem.rounded(path["fits"])
@@ -186,7 +208,6 @@ def ridge_path(
         coefs=coefs.reshape(*shape, p),
         intercepts=intercepts.reshape(shape),
         dof=path["dof"],
-        loo=path["loo"].reshape(shape),
         mse=path["squares"].reshape(shape),
         gcv=path["gcv"].reshape(shape),
         penalties=path["fits"]["penalties"].reshape(shape),
@@ -194,8 +215,9 @@ def ridge_path(
         converged=path["fits"]["converged"].reshape(shape),
         feature_names=names,
         _other_labels=other_labels(labels),
+        _loo=None if source else path["loo"].reshape(shape),
         _n_rows=n,
-        _fingerprint=fingerprint(matrix, weights),
+        _fingerprint=None if source else fingerprint(matrix, weights),
         _fit_intercept=problem.fit_intercept,
         _standardize=penalty.standardize,
         _penalty_factor=None if penalty.factor is None else penalty.factor.copy(),

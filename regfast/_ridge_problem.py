@@ -21,6 +21,7 @@ from regfast._threads import run_on_threads
 if TYPE_CHECKING:
     from regfast._outcome import Outcome
     from regfast._penalty import Penalty
+    from regfast._pooled import Pooled
     from regfast._regfast_core import LandweberArrays, PathArrays, RidgeArrays, RidgePathArrays
     from regfast._types import Doubles, Matrix
 
@@ -41,6 +42,12 @@ class RidgeProblem(NamedTuple):
     outcome: Outcome
     max_iter: int | None = None
     penalty_matrix: Matrix | None = None  # for `path` only
+    # What the core reads if the rows are not in memory. X and Y then have none.
+    source: Pooled | None = None
+
+    def on(self, source: Pooled) -> Self:
+        """Return the problem on the rows that some moments stand for."""
+        return self._replace(X=source.stand_ins()[0], source=source)
 
     @property
     def is_bounded(self) -> bool:
@@ -51,7 +58,7 @@ class RidgeProblem(NamedTuple):
     def total_weight(self) -> float:
         """The ratio of `Ridge`'s alpha to the core's."""
         if self.weights is None:
-            return float(len(self.Y))
+            return float(len(self.Y)) if self.source is None else self.source.weight
         with np.errstate(over="ignore"):
             return float(self.weights.sum())
 
@@ -68,7 +75,8 @@ class RidgeProblem(NamedTuple):
             paths: dict[int, PathArrays] = {}
             for alpha in np.unique(alphas):
                 targets = np.flatnonzero(alphas == alpha)
-                group = self._replace(Y=np.asfortranarray(self.Y[:, targets]))
+                source = None if self.source is None else self.source.of_targets(targets)
+                group = self._replace(Y=np.asfortranarray(self.Y[:, targets]), source=source)
                 paths.update(
                     zip(targets.tolist(), group._bounded_paths(np.array([alpha])), strict=True)
                 )
@@ -83,7 +91,7 @@ class RidgeProblem(NamedTuple):
         fits = run_on_threads(
             lambda n_threads: _regfast_core.ridge_fits(*arguments, n_threads), self._size(), None
         )
-        self.outcome.record(fits, "Ridge regression")
+        self._record(fits)
         return fits
 
     def models_along(self, alphas: Doubles) -> tuple[Doubles, Doubles]:
@@ -115,7 +123,7 @@ class RidgeProblem(NamedTuple):
         )
         path["alphas"] = path["alphas"] * self.total_weight if isinstance(alphas, int) else alphas
         if path["fits"] is not None:
-            self.outcome.record(path["fits"], "Ridge regression")
+            self._record(path["fits"])
         return path
 
     def descend(self, iterations: Doubles, step: float | None) -> LandweberArrays:
@@ -145,12 +153,19 @@ class RidgeProblem(NamedTuple):
         coef_type, intercept_type = choose_types(self.X, [sizes])
         return coefs.astype(coef_type, copy=False), intercepts.astype(intercept_type, copy=False)
 
+    def _record(self, fits: RidgeArrays) -> None:
+        self.outcome.record(fits, "Ridge regression")
+        if self.source is not None:
+            self.outcome.record_unresolved(fits)
+
     def _data(self) -> tuple[Any, Doubles, Doubles | None, bool, bool, Doubles | None]:
-        matrix, penalty = _for_reading(self.X), self.penalty
+        matrix = _for_reading(self.X) if self.source is None else self.source.for_core()
+        penalty = self.penalty
         return matrix, self.Y, self.weights, self.fit_intercept, penalty.standardize, penalty.factor
 
     def _size(self) -> int:
-        return int(self.X.size * self.Y.shape[1])
+        values = self.X.size if self.source is None else self.X.shape[1] ** 2
+        return int(values * self.Y.shape[1])
 
     def _step_limit(self) -> int:
         default = max(_MIN_STEPS, _STEPS_A_DIMENSION * min(self.X.shape))
@@ -168,7 +183,7 @@ class RidgeProblem(NamedTuple):
     def _bounded_paths(self, alphas: Doubles) -> list[PathArrays]:
         data = self.X, self.Y, self.weights
         problem = Problem(*data, self.penalty, self.fit_intercept, self._step_limit(), self.outcome)
-        return solve_paths(problem, self._for_core(alphas))
+        return solve_paths(problem._replace(source=self.source), self._for_core(alphas))
 
 
 def _for_reading(matrix: Matrix) -> Any:

@@ -6,9 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from regfast._folds import Fold
-from regfast._metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score_models
+from regfast._folds import Fold, Splits, count_folds, sides_of
+from regfast._metrics import (
+    CLASSIFICATION_METRICS,
+    REGRESSION_METRICS,
+    explained_share,
+    score_models,
+)
 from regfast._penalty import falling_order
+from regfast._pooled import Pooled
 from regfast._ridge import Ridge, RidgeClassifier
 from regfast._ridge_base import Response
 from regfast._ridge_problem import RidgeProblem
@@ -115,7 +121,31 @@ class Search(NamedTuple):
         """Average the scores of the folds, each of which counts alike."""
         X = self.problem.X
         by_rows = X if isinstance(X, np.ndarray) else X.tocsr()
-        scores = np.array([self._score_fold(fold, by_rows, metric, scorer) for fold in folds])
+        scores = [self._score_fold(fold, by_rows, metric, scorer) for fold in folds]
+        return self._average(np.array(scores), rule)
+
+    def on_moments(self, pooled: Pooled, splits: Splits, metric: str, rule: str) -> Scores:
+        """Do as `on_folds` for splits over the parts of some moments."""
+        scores = [
+            self._score_moments(pooled.training(splits, fold), test, metric)
+            for fold in range(count_folds(splits))
+            if (test := pooled.side(sides_of(splits, fold)[1]))
+        ]
+        if not scores:
+            raise ValueError("cv gave no split whose test rows have weight.")
+        return self._average(np.array(scores), rule)
+
+    def _score_moments(self, training: Pooled, test: Pooled, metric: str) -> Doubles:
+        problem, scores = self.problem.on(training), self._blank().mean
+        for batch in self._batches(test.n_columns):
+            coefs, intercepts = problem.models_along(self.alphas[batch])
+            errors = test.errors(coefs, intercepts)
+            problem.outcome.record_lost_errors(test.is_rounding(errors, coefs).sum())
+            explained = explained_share(errors, test.variances[test.n_columns :], test.n_rows)
+            scores[batch] = self._pool(explained if metric == "r2" else -errors)
+        return scores
+
+    def _average(self, scores: Doubles, rule: str) -> Scores:
         if rule == "min":
             return self._blank()._replace(mean=scores.mean(axis=0))
         if len(scores) < 2:

@@ -56,6 +56,26 @@ def check_loss(scoring: str | Callable[..., Any], problem: Problem) -> Loss | No
     return lambda y, eta, weights: weighted_mean(distance(y - family.mean_response(eta)), weights)
 
 
+def check_without_rows(scoring: str | Callable[..., Any], family: str) -> None:
+    """Refuse a loss that Moments or Dask input cannot give."""
+    rules = FAMILIES[family]
+    means = () if family == "gaussian" else set(rules.other_scorings) - {"roc_auc"}
+    if scoring not in (names := [*rules.deviance_names, *sorted(means)]):
+        raise ValueError(
+            f"scoring={getattr(scoring, '__name__', scoring)!r} needs the rows of each fold in "
+            f"memory. With Moments or Dask input, use {' or '.join(map(repr, names))}."
+        )
+
+
+def fold_losses(
+    problem: Problem, rows: Integers, path: PathArrays, loss: Loss
+) -> Iterator[float | None]:
+    """Yield the loss on some rows at each point of a path."""
+    for eta in _predictors(problem, rows, path):
+        # Each call gets arrays of its own, which it may overwrite.
+        yield loss(problem.y[rows], eta, None if problem.weights is None else problem.weights[rows])
+
+
 def score_folds(
     problem: Problem, splits: Splits, result: Validation, loss: Loss, bar: Progress
 ) -> None:
@@ -70,10 +90,8 @@ def _score_folds(
     report = bar.expect(len(folds) * m)
     for done, fold in enumerate(folds):
         rows, losses = held_out_rows(splits, fold), []
-        for eta in _predictors(problem, rows, result["fold_paths"][fold]):
-            # Each call gets arrays of its own, which it may overwrite.
-            weights = None if problem.weights is None else problem.weights[rows]
-            losses.append(loss(problem.y[rows], eta, weights))
+        for each in fold_losses(problem, rows, result["fold_paths"][fold], loss):
+            losses.append(each)
             if report:
                 report(done * m + len(losses))
         result["errors"][:, fold] = np.array(losses, np.float64)

@@ -12,6 +12,8 @@ from regfast._arrays import check_finite
 from regfast._columns import Columns, columns_for_core
 from regfast._families import FAMILIES
 from regfast._folds import Splits, count_folds
+from regfast._inputs import as_columns
+from regfast._pooled import Pooled
 from regfast._precision import Magnitudes, choose_types
 from regfast._threads import run_on_threads
 
@@ -32,13 +34,14 @@ def solve_paths(
     bar: Progress | None = None,
     *,
     start: Doubles | None = None,
+    allow_empty: bool = False,
 ) -> list[PathArrays]:
     """Fit one path for each column of y, and record each in the problem's outcome.
 
     `start` has a row of coefficients for each target. A GLM has one target, and a row for each
     linear predictor, which ends with the intercept.
     """
-    columns, targets = columns_for_core(problem.X, problem.penalty), _targets(problem)
+    columns, targets = _columns(problem), _targets(problem)
     family, n_paths = _core_family(problem), targets.shape[1]
 
     def work(n_threads: int) -> list[PathArrays]:
@@ -52,10 +55,11 @@ def solve_paths(
         glm = *data, family, *model, columns.select_start(start), *run
         return [_regfast_core.glm_path(*glm)]
 
-    size = problem.X.size * n_paths * math.prod(problem.per_row)
+    size = problem.size * n_paths * math.prod(problem.per_row)
     paths = columns.call(lambda: run_on_threads(work, size, problem.n_jobs))
     for path in paths:
-        check_not_empty(path)
+        if not allow_empty:
+            check_not_empty(path)
         _accept(path, problem, columns)
     return paths
 
@@ -71,12 +75,13 @@ def validate_paths(
     with_fold_coefs: bool = False,
 ) -> list[Validation]:
     """Cross-validate a path for each of `l1_ratios`, and record every fit in the outcome."""
-    columns, targets = columns_for_core(problem.X, problem.penalty), _targets(problem)
+    columns, targets = _columns(problem), _targets(problem)
     n_paths = (count_folds(splits) + 1) * len(l1_ratios)
+    X = problem.source.parts_for_core() if isinstance(problem.source, Pooled) else columns.matrix
 
     def work(n_threads: int) -> list[Validation]:
         return _regfast_core.cross_validate(
-            columns.matrix,
+            X,
             targets,
             problem.weights,
             splits,
@@ -92,7 +97,7 @@ def validate_paths(
             n_threads,
         )
 
-    results = columns.call(lambda: run_on_threads(work, problem.X.size * n_paths, problem.n_jobs))
+    results = columns.call(lambda: run_on_threads(work, problem.size * n_paths, problem.n_jobs))
     for result in results:
         for path in result["path"], *result["fold_paths"]:
             _accept(path, problem, columns)
@@ -132,13 +137,19 @@ def result_types(X: Matrix, paths: list[PathArrays]) -> tuple[type[Any], type[An
     return choose_types(X, map(_magnitudes, paths))
 
 
+def _columns(problem: Problem) -> Columns:
+    if problem.source is None:
+        return columns_for_core(problem.X, problem.penalty)
+    return Columns(problem.source.for_core(problem), problem.penalty)
+
+
 def _targets(problem: Problem) -> Doubles:
     """Return one column a target. For squared loss an offset only shifts y."""
     y = problem.y
     if problem.offset is not None and problem.family == "gaussian":
         y = y - problem.offset
         check_finite(y, "y - offset")
-    return y.reshape(len(y), -1)
+    return as_columns(y)
 
 
 def _core_family(problem: Problem) -> _Family | None:
@@ -165,6 +176,8 @@ def _accept(path: PathArrays, problem: Problem, columns: Columns) -> None:
     columns.restore(path, problem.X.shape[1])
     problem.outcome.record(path, "Coordinate descent iterations")
     problem.outcome.record_unbounded(path, FAMILIES[problem.family].why_unbounded)
+    if isinstance(problem.source, Pooled):
+        problem.outcome.record_unresolved(path)
 
 
 def _magnitudes(path: PathArrays) -> Magnitudes:

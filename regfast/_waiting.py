@@ -4,6 +4,7 @@ A cross-validated curve cannot show them: it is flat until alpha is small enough
 as when their units are small or one effect dwarfs theirs. The residuals can. Those of the last two
 points are continued to alpha = 0, which takes out what is only shrinkage, and each absent column
 gets a score test against them, with a sandwich variance that discounts rare values and outliers.
+Moments have no rows to build that from, so their test takes the residuals to have one variance.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import numpy as np
 from scipy import sparse, special
 
 from regfast._families import FAMILIES
+from regfast._pooled import Pooled
 from regfast._prediction import row_blocks
 from regfast._threads import with_serial_blas
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
     from regfast._problem import Problem
     from regfast._regfast_core import PathArrays
-    from regfast._types import Data, Doubles, Integers, Matrix
+    from regfast._types import Compressed, Data, Doubles, Integers, Matrix
 
 # Enough to tell a column that explains half a percent of the residuals from chance.
 _MOST_ROWS = 5000
@@ -37,20 +39,69 @@ class Waiting(NamedTuple):
     in_small_units: bool = False  # whether standardising would let the best of them in sooner
 
 
+class _Scores(NamedTuple):
+    """The terms of the test, for some columns, with one column a linear predictor."""
+
+    columns: Integers
+    is_absent: Data
+    scores: Doubles
+    variances: Doubles
+    spreads: Doubles  # (columns,)
+    error: float  # the mean squared residual of the last model
+
+
 def waiting_columns(problem: Problem, path: PathArrays, level: float) -> Waiting:
     """Test the columns absent from a path's end. Noise passes with a chance of about `level`."""
-    return with_serial_blas(lambda: _test(problem, path, level), problem.X.size)
+    return with_serial_blas(lambda: _test(problem, path, level), problem.size)
 
 
 def _test(problem: Problem, path: PathArrays, level: float) -> Waiting:
-    n, p = problem.X.shape
     if len(path["alphas"]) < 2 or not path["alphas"][-1] < path["alphas"][-2]:
         return Waiting()
-    shape = len(path["alphas"]), p * path["intercepts"][-1].size
+    shape = len(path["alphas"]), problem.X.shape[1] * path["intercepts"][-1].size
     ends = sparse.csr_array((path["data"], path["indices"], path["indptr"]), shape)[-2:]
     if ends[-1:].nnz == shape[1]:
         return Waiting()
 
+    # A constant column or an exact fit gives NaN, which fails the test.
+    with np.errstate(all="ignore"):
+        if isinstance(source := problem.source, Pooled):
+            terms = _from_moments(source, path, ends.toarray(), problem.fit_intercept)
+        else:
+            rows = problem if source is None else source.sample(problem, _MOST_ROWS)
+            terms = _from_rows(rows, path, ends)
+        columns, is_absent, scores, variances, spreads, error = terms
+        passes = is_absent & (scores**2 > variances * special.chdtri(1, level / is_absent.sum()))
+        for bound, sign in (problem.penalty.lower, -1), (problem.penalty.upper, 1):
+            if bound is not None:
+                passes &= (bound[columns, np.newaxis] != 0) | (sign * scores < 0)
+        shares = (scores / spreads[:, np.newaxis]) ** 2 / error
+        shares = np.where(passes & np.isfinite(shares), shares, 0).sum(axis=1)
+    if not shares.any():
+        return Waiting()
+    widest = spreads[~is_absent.all(axis=1)].max(initial=0)
+    is_small = spreads[shares.argmax()] < _SMALL_UNITS * widest
+    return Waiting(float(shares.sum()), bool(is_small) and not problem.penalty.standardize)
+
+
+def _from_moments(moments: Pooled, path: PathArrays, ends: Doubles, centre: bool) -> _Scores:
+    p, (larger, smaller), (before, last) = moments.n_columns, path["alphas"][-2:], ends
+    unshrunk = last + (last - before) * (smaller / (larger - smaller))
+    scores, squares = moments.whole["products"] @ np.append(-unshrunk, 1), moments.variances[:p]
+    if not centre:
+        means, mean_y = moments.means[:p], moments.means[p]
+        scores, squares = scores + means * (mean_y - means @ unshrunk), squares + means**2
+    coefs = np.array([[last], [unshrunk]])
+    [error], [noise] = moments.errors(
+        coefs, (moments.means[p] - coefs @ moments.means[:p]) * centre
+    )
+    variances = squares * noise / min(moments.whole["rows"], _MOST_ROWS)
+    is_absent, scores, variances = (each[:, np.newaxis] for each in (last == 0, scores, variances))
+    return _Scores(np.arange(p), is_absent, scores, variances, np.sqrt(squares), error)
+
+
+def _from_rows(problem: Problem, path: PathArrays, ends: Compressed) -> _Scores:
+    n, p = problem.X.shape
     rows = np.arange(n) if problem.weights is None else np.flatnonzero(problem.weights)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS), dtype=np.intp)]
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
@@ -58,26 +109,12 @@ def _test(problem: Problem, path: PathArrays, level: float) -> Waiting:
     weights /= weights.sum()
     X, places, columns = _sample(problem.X, rows)
     coefs = ends.reshape((-1, p)).tocsr()[:, columns].toarray().T
-    # A constant column or an exact fit gives NaN, which fails the test.
-    with np.errstate(all="ignore"):
-        eta = np.concatenate([block @ coefs for _, block in _blocks(X, places)])
-        last, unshrunk = _residuals(problem, path, rows, eta)
-        if problem.fit_intercept:
-            unshrunk -= weights @ unshrunk
-        scores, variances, spreads = _score(X, places, weights, unshrunk, problem.fit_intercept)
-
-        is_absent = coefs[:, -last.shape[1] :] == 0
-        passes = is_absent & (scores**2 > variances * special.chdtri(1, level / is_absent.sum()))
-        for bound, sign in (problem.penalty.lower, -1), (problem.penalty.upper, 1):
-            if bound is not None:
-                passes &= (bound[columns, np.newaxis] != 0) | (sign * scores < 0)
-        shares = (scores / spreads[:, np.newaxis]) ** 2 / (weights @ last**2).sum()
-        shares = np.where(passes & np.isfinite(shares), shares, 0).sum(axis=1)
-    if not shares.any():
-        return Waiting()
-    widest = spreads[~is_absent.all(axis=1)].max(initial=0)
-    is_small = spreads[shares.argmax()] < _SMALL_UNITS * widest
-    return Waiting(float(shares.sum()), bool(is_small) and not problem.penalty.standardize)
+    eta = np.concatenate([block @ coefs for _, block in _blocks(X, places)])
+    last, unshrunk = _residuals(problem, path, rows, eta)
+    if problem.fit_intercept:
+        unshrunk -= weights @ unshrunk
+    terms = _score(X, places, weights, unshrunk, problem.fit_intercept)
+    return _Scores(columns, coefs[:, -last.shape[1] :] == 0, *terms, (weights @ last**2).sum())
 
 
 def _sample(X: Matrix, rows: Integers) -> tuple[Matrix, Integers, Integers]:

@@ -34,10 +34,13 @@ regfast.fit_path([[0], [1], [3]], [0, 1, 2]).predict([[2]])
 regfast.cv_path([[0], [1], [3]], [0, 1, 2], cv=3, scoring="mae").predict([[2]])
 regfast.cv_path([[0], [1], [3], [2]], list("abab"), family="binomial", cv=2, scoring="roc_auc")
 regfast.ridge_path([[0], [1], [3]], [0, 1, 2]).leverage([[0], [1], [3]], 1.0)
+regfast.fit_path(regfast.Moments().update([[0], [1], [3]], [0, 1, 2]))
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
-    assert {"joblib", "matplotlib", "pandas", "polars", "sklearn", "tqdm"} & set(loaded) == set()
+    assert {"dask", "joblib", "matplotlib", "pandas", "polars", "sklearn", "tqdm"} & set(
+        loaded
+    ) == set()
 
 
 def test_show_config_reports_what_is_in_use(capsys):
@@ -66,10 +69,12 @@ def test_example_prints_a_converged_path(capsys):
         "inverse-problems.md",
         "reference.md",
         "ridge.md",
+        "streaming.md",
     ],
 )
 def test_reference_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     assert examples
+    namespace = {}
     for example in examples:
-        exec(example, {})
+        exec(example, namespace)
