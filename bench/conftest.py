@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     add("--solvers", help=f"some of {','.join(MODULES)} (default: all that are installed)")
     add("--rounds", type=int, default=4, help="turns of each solver after its first call")
     add("--patience", type=float, default=2, metavar="SECONDS", help="time for an outpaced peer")
+    add("--gigabytes", type=float, default=1, metavar="GB", help="size of the out-of-core row")
     add("--markdown", type=Path, metavar="FILE", help="write the tables to this file")
     add("--chart", type=Path, metavar="FILE", help="draw the times in this .png, .svg or .pdf")
 
@@ -39,8 +40,8 @@ def pytest_configure(config):
     option = config.option
     if option.data and not any(option.data.glob("*.npz")):
         raise pytest.UsageError(f"--data: there is no .npz file in {option.data}")
-    if not (option.rounds > 0 and option.patience > 0):
-        raise pytest.UsageError("--rounds and --patience must be positive")
+    if not (option.rounds > 0 and option.patience > 0 and option.gigabytes > 0):
+        raise pytest.UsageError("--rounds, --patience and --gigabytes must be positive")
     for file in filter(None, [option.markdown, option.chart]):
         if not file.parent.is_dir():
             raise pytest.UsageError(f"cannot write {file}: its folder does not exist")

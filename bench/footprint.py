@@ -15,8 +15,9 @@ from .race import warm_up
 from .solvers import find
 
 
-def peak_resident_bytes() -> int:
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+def peak_resident_bytes(process: int | str = "self") -> int:
+    status = Path(f"/proc/{process}/status").read_text()
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
 
 def extra_bytes(library: str, job: str, file: str) -> int:

@@ -41,12 +41,29 @@ class MemoryRow:
 
 
 @dataclass
+class OutOfCoreRow:
+    shape: tuple[int, int]
+    seconds: float
+    floor_seconds: float  # to generate the chunks and multiply each by its transpose
+    peak_bytes: int
+    violation: float
+    driver_seconds: dict[str, float]  # to cross-validate from moments, by the number of columns
+
+    TARGET_RATIO, LIMIT_BYTES, LIMIT_VIOLATION = 1.3, 2e9, 1e-8
+
+
+@dataclass
 class Report:
     speed: list[SpeedRow] = field(default_factory=list)
     memory: list[MemoryRow] = field(default_factory=list)
+    out_of_core: list[OutOfCoreRow] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        return speed_table(self.speed) + memory_table(self.memory)
+        return (
+            speed_table(self.speed)
+            + memory_table(self.memory)
+            + out_of_core_table(self.out_of_core)
+        )
 
 
 def escape(text: str) -> str:
@@ -135,3 +152,22 @@ def memory_table(rows: list[MemoryRow]) -> list[str]:
         for row in rows
     ]
     return table("Peak resident memory of regfast beyond X and the result, in MB.", cells)
+
+
+def out_of_core_table(rows: list[OutOfCoreRow]) -> list[str]:
+    def cells(row: OutOfCoreRow) -> dict[str, str]:
+        (n, p), ratio = row.shape, row.seconds / row.floor_seconds
+        return {
+            "job": "LassoCV",
+            "data": f"{n} x {p}, {8e-9 * n * p:.1f} GB",
+            "regfast": f"{duration(row.seconds)} ({row.violation:.0e})",
+            "floor": duration(row.floor_seconds),
+            "ratio": f"{math.ceil(ratio * 100) / 100:.2f}",
+            "target": f"{'missed ' * (ratio > row.TARGET_RATIO)}{row.TARGET_RATIO:g}",
+            "peak": f"{'OVER ' * (row.peak_bytes > row.LIMIT_BYTES)}{row.peak_bytes / 1e9:.2f} GB",
+        } | {f"driver, p={p}": duration(seconds) for p, seconds in row.driver_seconds.items()}
+
+    caption = (
+        "Out of core on Dask. The floor generates each chunk and multiplies it by its transpose."
+    )
+    return table(caption, list(map(cells, rows)))
