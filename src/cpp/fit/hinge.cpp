@@ -23,9 +23,11 @@ constexpr double kRelaxation = 1.5;
 // Hessians if that is less.
 constexpr double kMostPasses = 3000;
 constexpr double kMostHessians = 4;
-// The rounded part of the hinge starts this wide, and narrows by this factor a round. A narrow one
-// needs fewer rounds, but more Newton steps in each.
-constexpr double kFirstWidth = 1;
+// A narrow rounding needs fewer rounds, but more Newton steps in each. It starts where a row curves
+// the objective this many times more than the penalty does, and narrows after each easy round.
+constexpr double kFirstStiffness = 10;
+constexpr Index kFewChecks = 3;
+constexpr Index kMostChecks = 20;
 constexpr double kNarrowing = 3;
 constexpr double kLeastWidth = 1e-4;
 
@@ -133,11 +135,11 @@ class Machine {
     for (Index i = 0; i < n; ++i) sizes[i] = std::abs(bounds_[i]);
     const Weights weights = Weights::normalised(sizes.data(), n);
     const double alpha = 1 / std::reduce(sizes.begin(), sizes.end());
-    const PathSpec spec{{.l1_ratio = 0}, {{&alpha, 1}}, {goal, 20}, p + 1};
+    PathSpec spec{{.l1_ratio = 0}, {{&alpha, 1}}, {1, kMostChecks}, p + 1};
 
     Vector start(p + 1, 0.0);
-    for (double width = kFirstWidth; fit.iterations < stopping.most_iterations;
-         width = std::max(width / kNarrowing, kLeastWidth)) {
+    double width = std::max(1.0, dot(sizes.data(), data_.squared_norms.data(), n) / real(n) / kFirstStiffness);
+    while (fit.iterations < stopping.most_iterations) {
       ++fit.iterations;
       for (Index i = 0; i < n; ++i) offsets[i] = -sign(i) * width * shares_[i];
       const auto family = rounded_hinge(width);
@@ -152,13 +154,18 @@ class Machine {
       intercept_ = start[p] = point.intercepts[0];
       std::copy_n(start.begin(), p, coefs_);
 
-      fit.kkt = point.solution.certificate.converged ? 0 : point.solution.certificate.kkt;
+      double worst = 0;
       for (const Index i : weighted_) {
         const double gap = shortfall(i);
         shares_[i] = std::clamp(shares_[i] + gap / width, 0.0, 1.0);
-        fit.kkt = std::max(fit.kkt, violation(i, gap));
+        worst = std::max(worst, violation(i, gap));
       }
+      const Certificate& certificate = point.solution.certificate;
+      const bool is_solved = certificate.converged && spec.stopping.tolerance <= 100 * goal;
+      fit.kkt = std::max(worst, is_solved ? 0 : certificate.kkt);
       if (fit.kkt <= std::max(goal, rounding())) return;
+      spec.stopping.tolerance = std::clamp(100 * worst, goal, 1.0);
+      if (point.solution.iterations <= kFewChecks) width = std::max(width / kNarrowing, kLeastWidth);
     }
   }
 

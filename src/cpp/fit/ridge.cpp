@@ -214,7 +214,7 @@ Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index cou
   const auto least =
       weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
   std::ranges::nth_element(weights, least, std::greater());
-  const double bottom = std::clamp(1e-3 * method.least_eigenvalue(), 1e-15 * *least, 1e-7 * *least);
+  const double bottom = std::clamp(1e-3 * method.least_eigenvalue(), 1e-18 * *least, 1e-7 * *least);
   return geometric_grid(top, bottom / top, count);
 }
 

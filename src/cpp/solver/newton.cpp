@@ -175,9 +175,12 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
     const double size = model_.step_size();
     const bool is_long = size >= std::max(kShortStep, std::exchange(last_size_, size) / 100) &&
                          is_unpenalised_move();
-    const double fraction = advance(size);
+    const bool is_short = size < kShortStep && !smooth_step_.is_damped();
+ const double fraction = advance(size);
+ if (is_smooth_) smooth_step_.adapt(fraction);
     settle_intercept(tolerance);
     const Violations after = measure();
+
 
     // Only a factor makes the Hessian dear enough to keep.
     const bool is_slow =
@@ -187,7 +190,7 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
       model_.outdate();
     watch_drift(is_long && is_within && fraction > 0, after.is_rounding);
     if (is_new && (fraction == 0 || size == 0)) return Outcome::settled;
-    if (after.is_rounding || (is_within && (size < kShortStep || is_unbounded_)))
+    if (after.is_rounding || (is_within && (is_short || is_unbounded_)))
       return Outcome::approximate;
     before = after;
   }

@@ -15,6 +15,12 @@ constexpr Index kMostIterations = 500;
 // Blocks are used if they cost no more than this many iterations.
 constexpr double kDearestBlocks = 40;
 
+// Damping begins where the line search takes less than this, and eases by this factor a full step.
+constexpr double kShortFraction = 0.3;
+constexpr double kEasing = 4;
+// Without any, rounding would send an unpenalised column far along a direction that has gone flat.
+constexpr double kLeastDamping = 1e-14;
+
 double iteration_cost(const Glm& glm) {
   return glm.x.pass_cost() + real(glm.rows()) * 8 * cost::kCached;
 }
@@ -90,6 +96,7 @@ void SmoothStep::minimise(Iterate& x, RowExpansion& model, double forcing, doubl
     penalties_[j] = x.term(j).l2;
     slopes[j] = x.slope[j] - penalties_[j] * x.beta[j];
     tolerated[j] = tolerance * x.yardstick(j) + x.floor(j);
+ penalties_[j] += std::max(damping_, penalties_[j] == 0 ? kLeastDamping : 0) * square(x.quadratic.live_norm(j));
   }
   model.focus({});
   prepare(x, model);
@@ -111,10 +118,23 @@ void SmoothStep::minimise(Iterate& x, RowExpansion& model, double forcing, doubl
            });
   };
   const auto apply = [&](const Vector& left, Vector& out) { precondition(glm, left, out); };
-  const Descent descent = conjugate_gradients(multiply, apply, is_done, kMostIterations,
-                                              std::move(slopes), x.beta.data());
+  Vector step(size, 0.0);
+  const Descent descent =
+      conjugate_gradients(multiply, apply, is_done, kMostIterations, slopes, step.data());
   spent_ += real(descent.iterations) * iteration_cost(glm);
+  double length = 0;
+  for (Index j = 0; j < size; ++j) length += square(step[j] * x.quadratic.live_norm(j));
+  step_curvature_ = length > 0 ? dot(slopes.data(), step.data(), size) / length : 0;
+  axpy(1, step.data(), size, x.beta.data());
   x.commit();
+}
+
+void SmoothStep::adapt(double fraction) {
+  if (fraction < kShortFraction) {
+    damping_ += step_curvature_ * (1 / std::max(fraction, 1e-6) - 1) * kShortFraction;
+  } else if (fraction == 1) {
+    damping_ = damping_ < 0.01 * step_curvature_ ? 0 : damping_ / kEasing;
+  }
 }
 
 }  // namespace regfast

@@ -16,12 +16,19 @@ class SmoothStep {
   // within `tolerance` of their yardsticks.
   void minimise(Iterate& x, RowExpansion& model, double forcing, double tolerance);
 
+  // Learns what fraction of the last step the line search took. While that is small, steps are
+  // damped as by Levenberg and Marquardt, which also spares iterations.
+  void adapt(double fraction);
+  bool is_damped() const { return damping_ > 0; }
+
  private:
   void prepare(const Iterate& x, const RowExpansion& model);
   void scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const;
   void precondition(const Glm& glm, const Vector& slopes, Vector& out) const;
 
-  Vector penalties_;
+  Vector penalties_;  // with the damping
+ double damping_ = 0;
+ double step_curvature_ = 0;  // both relative to the columns' squared norms
   Vector inverse_diagonal_;
   std::vector<Array> inverse_blocks_;
   double spent_ = kInfinity;  // on iterations, since the blocks were built

@@ -39,6 +39,7 @@ constexpr Index kLargestPolish = 512;
 constexpr double kLongestLeap = 100;
 constexpr double kStageRatio = 2;
 constexpr int kMostStages = 24;
+constexpr double kStageTolerance = 0.1;  // for a GLM, where the last digits are dear
 
 // The working set admits columns that would move at this share of alpha, at the least.
 constexpr double kLowestLevel = 0.8;
@@ -115,7 +116,7 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
     const double between = entry / std::pow(kStageRatio, stage + 2);
     if (between < 2 * alpha || 2 * iterations + 8 > stopping.most_iterations) break;
     const auto solution =
-        converge(between, {stopping.tolerance, stopping.most_iterations / 2 - iterations});
+        converge(between, {std::max(stopping.tolerance, newton_ ? kStageTolerance : 0), stopping.most_iterations / 2 - iterations});
     if (!solution) return std::nullopt;
     iterations += solution->iterations;
   }
