@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._classes import number_labels
 from regfast._classifier import LinearClassifier, check_labels, weigh_classes
 from regfast._estimator import LinearModel, LinearRegressor
 from regfast._features import Labels
@@ -23,6 +24,14 @@ class Response(NamedTuple):
     targets: Doubles
     weights: Doubles | None
     attributes: dict[str, Any]
+
+    def numbered(self) -> "Response":
+        """Number any labels of a type that scikit-learn's splitters and metrics may refuse."""
+        if self.y.dtype.kind in "biufU":
+            return self
+        numbers, classes = number_labels(self.y, len(self.y))
+        attributes = self.attributes | {"classes_": np.arange(len(classes))}
+        return self._replace(y=numbers.astype(np.intp), attributes=attributes)
 
 
 class RidgeModel(LinearModel):

@@ -53,9 +53,9 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         per_target = self.alpha_per_target and n_targets > 1
         metadata = self._route(response.weights, params["metadata"])
         frame = None if labels is None else params["given"]
-        search = Search(
-            problem, response, alphas, per_target, metadata, frame, feature_names(labels)
-        )
+        numbered = response.numbered()
+        scored = response if callable(self.scoring) else numbered
+        search = Search(problem, scored, alphas, per_target, metadata, frame, feature_names(labels))
 
         record = None
         if self.cv is not None and self.store_cv_results:
@@ -69,7 +69,7 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
             record = np.empty((n, n_targets, len(alphas))) if self.store_cv_results else None
             scores = self._leave_one_out(search, record)
         else:
-            folds = self._folds(X, response.y, response.weights, search.metadata)
+            folds = self._folds(X, numbered.y, response.weights, search.metadata)
             scores = search.on_folds(folds, self._metric(), self._scorer(), self.rule)
 
         chosen = scores.choose(alphas, self.rule)

@@ -42,6 +42,8 @@ MODELS = [
     LinearSVC(),
     RidgeClassifier(),
     RidgeClassifierCV(),
+    RidgeClassifierCV(cv=3),
+    RidgeClassifierCV(scoring="balanced_accuracy"),
 ]
 
 
