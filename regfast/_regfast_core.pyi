@@ -274,9 +274,10 @@ class HingeArrays(TypedDict):
 def hinge_fits(
     rows: _Matrix,  # the transpose of X, so CSR for sparse data; finite, and checked by the caller
     bounds: _Doubles,  # (machines, n), C order: C times a row's weight, negated for the other class
+    is_squared: bool,
     intercept_scaling: float,  # 0 for no intercept
     tol: float,
     max_iter: int,
     n_threads: int,
 ) -> HingeArrays:
-    """Minimise |b|^2 / 2 + sum_i |bounds_i| max(0, 1 - sign(bounds_i) x_i b)."""
+    """Minimise |b|^2 / 2 + sum_i |bounds_i| max(0, 1 - sign(bounds_i) x_i b), or its square."""

@@ -59,7 +59,7 @@ class LinearSVC(CostClassifier):
         The hinge of a margin m is `max(0, 1 - m)`.
     tol : float
         The largest violation of an optimality condition: a column's, relative to its L1 penalty,
-        or for the plain hinge a row's, in units of the margin.
+        or where the dual is solved a row's, in units of the margin.
     C : float
         The inverse strength of the penalty.
     multi_class : "ovr"
@@ -73,7 +73,7 @@ class LinearSVC(CostClassifier):
     verbose : bool or int
         Show a progress bar.
     max_iter : int
-        The most checks of all columns or, for the plain hinge, of all rows.
+        The most checks of all columns or, where the dual is solved, of all rows.
     dual, random_state
         Checked, with no effect.
 
@@ -143,7 +143,7 @@ class LinearSVC(CostClassifier):
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, numbers, classes, weights)
         splits, outcome = _splits(numbers, len(classes), factors, weights), Outcome(self.tol)
-        solve = self._fit_hinge if self.loss == "hinge" else self._fit_squared_hinge
+        solve = self._fit_rows if self._favours_rows(X) else self._fit_columns
         with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
             machines = solve(X, splits, outcome, bar)
         outcome.report()
@@ -172,7 +172,12 @@ class LinearSVC(CostClassifier):
         """The value of the column whose coefficient gives the intercept, or 0 for none."""
         return float(self.intercept_scaling) if self.fit_intercept else 0.0
 
-    def _fit_squared_hinge(
+    def _favours_rows(self, X: Matrix) -> bool:
+        """Whether to solve the dual, which is the smaller problem for wide sparse X."""
+        is_text_like = not isinstance(X, np.ndarray) and X.shape[0] < X.shape[1]
+        return self.loss == "hinge" or (self.penalty == "l2" and is_text_like)
+
+    def _fit_columns(
         self, X: Matrix, splits: Iterable[_Split], outcome: Outcome, bar: Progress
     ) -> _Machines:
         if not isinstance(X, np.ndarray):  # once, for all machines
@@ -196,13 +201,14 @@ class LinearSVC(CostClassifier):
             fits.append((coefs[0], intercepts[0], path["kkt"], path["n_iter"]))
         return _Machines(*map(np.concatenate, zip(*fits, strict=True)))
 
-    def _fit_hinge(
+    def _fit_rows(
         self, X: Matrix, splits: Iterable[_Split], outcome: Outcome, bar: Progress
     ) -> _Machines:
         _check_finite(X)
         rows = X.T if isinstance(X, np.ndarray) else core_columns(X.T)
         bounds = np.array([_signed_costs(float(self.C), split) for split in splits])
-        settings = self._constant, outcome.tol, min(int(self.max_iter), MAX_ITER)
+        limits = outcome.tol, min(int(self.max_iter), MAX_ITER)
+        settings = self.loss == "squared_hinge", self._constant, *limits
         bar.expect(len(bounds))
         fits = run_on_threads(
             lambda n_threads: _regfast_core.hinge_fits(rows, bounds, *settings, n_threads),

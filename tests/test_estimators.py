@@ -66,7 +66,7 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         PoissonRegressor(),
         LinearSVC(),
         LinearSVC(penalty="l1"),
-        LinearSVC(loss="hinge", tol=1e-10),  # the checks of weights compare to 1e-7
+        LinearSVC(loss="hinge"),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

@@ -51,14 +51,6 @@ DATA = {
     "cancer": lambda: load_breast_cancer(return_X_y=True),
     "digits": lambda: tuple(part[:300] for part in load_digits(n_class=4, return_X_y=True)),
 }
-HINGE_STOPS_EARLY = {
-    ("wide", 100),
-    ("square", 100),
-    ("digits", 1),
-    ("digits", 100),
-    ("hashed", 0.01),
-    ("iris", 0.01),
-}
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -83,10 +75,7 @@ def assert_optimal(model, *data):
 @each_kind
 @pytest.mark.parametrize("C", [0.01, 1.0, 100.0])
 @pytest.mark.parametrize("name", DATA)
-def test_default_fits_are_optimal_and_no_worse_than_liblinears(kind, C, name, request):
-    if kind == KINDS["hinge"] and (name, C) in HINGE_STOPS_EARLY:
-        reason = "small errors in the margins do not bound the relative error of the objective"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_default_fits_are_optimal_and_no_worse_than_liblinears(kind, C, name):
     data = DATA[name]()
     model = LinearSVC(C=C, **kind).fit(*data)
     assert_optimal(model, *data)

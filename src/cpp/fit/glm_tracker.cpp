@@ -151,7 +151,7 @@ class GlmTracker final : public Tracker {
 }  // namespace
 
 Vector null_intercepts(const Glm& glm) {
-  if (!glm.fit_intercept) return {};
+  if (!glm.has_free_intercept()) return Vector(glm.size() - glm.first_intercept(), 0.0);
   const Response& response = glm.response;
   const double* weights = glm.weights.values.data();
   Vector intercepts = response.family.constant_fit({response.y, weights}, glm.rows());

@@ -5,14 +5,15 @@
 namespace regfast::python {
 namespace {
 
-py::dict hinge_fits(const py::object& transposed, const Doubles& bounds, double intercept_scaling,
-                    double tol, Index max_iter, int threads) {
+py::dict hinge_fits(const py::object& transposed, const Doubles& bounds, bool is_squared,
+                    double intercept_scaling, double tol, Index max_iter, int threads) {
   const auto rows = matrix_of(transposed);
   Doubles coefs({bounds.shape(0), rows->rows()});
   const Block out = rows_of(coefs);
   const ConstBlock sizes = view_of(bounds);
-  const auto fits = without_gil(
-      threads, [&] { return fit_hinge(*rows, sizes, intercept_scaling, {tol, max_iter}, out); });
+  const auto fits = without_gil(threads, [&] {
+    return fit_hinge(*rows, sizes, {is_squared, intercept_scaling, {tol, max_iter}}, out);
+  });
   py::dict arrays;
   arrays["coefs"] = coefs;
   arrays["intercepts"] = collect<double>(fits, &HingeFit::intercept);

@@ -46,11 +46,15 @@ void Newton::accept() {
 
 Newton::Violations Newton::measure() {
   x_.refresh(x_.working);
-  Violations found{0, true};
+  Violations found{0, 0, true};
   for (const Index j : x_.working) {
     const Violation violation{x_.push(j).amount, x_.yardstick(j), x_.floor(j)};
+    if (violation.amount <= violation.floor) continue;
+    const double relative = violation.amount / violation.yardstick;
+    found.worst_near_floor = std::max(found.worst_near_floor, relative);
     if (violation.excess() <= 0) continue;
-    found = {std::max(found.worst, violation.amount / violation.yardstick), false};
+    found.worst = std::max(found.worst, relative);
+    found.is_rounding = false;
   }
   return found;
 }
@@ -176,11 +180,10 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
     const bool is_long = size >= std::max(kShortStep, std::exchange(last_size_, size) / 100) &&
                          is_unpenalised_move();
     const bool is_short = size < kShortStep && !smooth_step_.is_damped();
- const double fraction = advance(size);
- if (is_smooth_) smooth_step_.adapt(fraction);
+    const double fraction = advance(size);
+    if (is_smooth_) smooth_step_.adapt(fraction);
     settle_intercept(tolerance);
     const Violations after = measure();
-
 
     // Only a factor makes the Hessian dear enough to keep.
     const bool is_slow =
@@ -190,7 +193,10 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
       model_.outdate();
     watch_drift(is_long && is_within && fraction > 0, after.is_rounding);
     if (is_new && (fraction == 0 || size == 0)) return Outcome::settled;
-    if (after.is_rounding || (is_within && (is_short || is_unbounded_)))
+    // The floor is cautious, so steps go on near it for as long as they gain.
+    const bool is_gaining =
+        after.worst_near_floor > tolerance && after.worst_near_floor < before.worst_near_floor / 4;
+    if (!is_gaining && (after.is_rounding || (is_within && (is_short || is_unbounded_))))
       return Outcome::approximate;
     before = after;
   }

@@ -33,7 +33,8 @@ class Newton {
 
  private:
   struct Violations {
-    double worst;  // relative to the yardsticks
+    double worst;             // relative to the yardsticks
+    double worst_near_floor;  // the same, with those that may be rounding
     bool is_rounding;
   };
   Violations measure();
