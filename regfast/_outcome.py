@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from regfast._regfast_core import HingeArrays, PathArrays, RidgeArrays
 
 
+_HEADLINE = "Objective did not converge. You might want to increase the number of iterations."
+
+
 class Outcome:
     """A tally of fits that were all asked to reach `tol`."""
 
-    def __init__(self, tol: float) -> None:
-        self.tol = float(tol)
+    def __init__(self, tol: float, headline: str = _HEADLINE) -> None:
+        self.tol, self._headline = float(tol), headline
         self._fits = self._failures = self._unbounded = self._unresolved = 0
         self._worst, self._why_unbounded = 0.0, ""
 
@@ -72,7 +75,7 @@ class Outcome:
             )
         if self._failures:
             faults.append(
-                "Objective did not converge. You might want to increase the number of iterations. "
+                f"{self._headline} "
                 f"{self._failures} of {self._fits} fits fell short of tol={self.tol:g}, and the "
                 f"worst relative violation of the optimality conditions is {self._worst:.3g}."
             )

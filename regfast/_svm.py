@@ -17,7 +17,7 @@ from regfast._glm import as_vector, unpack
 from regfast._outcome import Outcome
 from regfast._parameters import BOOLEAN, either, integer, options, real, rules_of
 from regfast._penalty import Penalty
-from regfast._prediction import linear_predictor
+from regfast._prediction import check_finite_matrix
 from regfast._problem import Problem
 from regfast._progress import Progress
 from regfast._solve import MAX_ITER, solve_paths
@@ -204,7 +204,7 @@ class LinearSVC(CostClassifier):
     def _fit_rows(
         self, X: Matrix, splits: Iterable[_Split], outcome: Outcome, bar: Progress
     ) -> _Machines:
-        _check_finite(X)
+        check_finite_matrix(X)
         rows = X.T if isinstance(X, np.ndarray) else core_columns(X.T)
         bounds = np.array([_signed_costs(float(self.C), split) for split in splits])
         limits = outcome.tol, min(int(self.max_iter), MAX_ITER)
@@ -243,10 +243,3 @@ def _signed_costs(C: float, split: _Split) -> Doubles:
     if not (0 < total < math.inf and 1 / total < math.inf):
         raise ValueError(f"C={C:g} times the total weight is beyond double precision.")
     return costs
-
-
-def _check_finite(X: Matrix) -> None:
-    """Refuse a NaN or an infinity. Unlike a mask, the extremes take no memory."""
-    values = X if isinstance(X, np.ndarray) else X.data
-    if not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
-        linear_predictor(X, np.zeros(X.shape[1]), 0.0)  # which names the row and column

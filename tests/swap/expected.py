@@ -17,7 +17,6 @@ FAILURES = {
         "logistic::logreg_predict_proba_multinomial": "calls _predict_proba_lr",
         "logistic::logistic_cv_multinomial_score": "passes get_params() to a private function",
         "logistic::newton_cholesky_fallback_to_lbfgs": "wants the warning to name L-BFGS",
-        r"logistic::warm_start_newton_solver\[inf-.*": "compares steps where no optimum exists",
     },
     "expects a worse answer": {
         _CD + "1d_multioutput_(enet|lasso)_and_multitask_.*_cv": "wants an inexact fit's digits",
@@ -27,8 +26,6 @@ FAILURES = {
         "sparse_coordinate_descent::sparse_enet_coordinate_descent": "converges within max_iter",
         "ridge::ridge_regression_convergence_fail": "a direct solve needs no iterations",
         "ridge::lbfgs_solver_error": "one iteration reaches the optimum",
-        "logistic::max_iter": "converges within max_iter, so no named solver reports failure",
-        r"logistic::warm_start\[\d+-\w+-False-.*": "wants a cold start far off after one iteration",
         r"logistic::zero_max_iter\[(newton-.*|saga?)": "the start has the best intercept, not zero",
         "logistic::liblinear_dual_random_state": "wants the answer to depend on the seed",
     },
@@ -38,9 +35,6 @@ FAILURES = {
         "ridge::ridge_cv_individual_penalties": "alpha_per_target works on folds",
         "ridge::ridge_fit_intercept_sparse_error": "every solver name takes sparse X",
         "ridge::ridge_positive_error_test": "every solver name takes positive",
-        r"ridge::ridge_regression_check_arguments_validity\[(?!auto|sag-).*-True": (
-            "every solver name takes return_intercept"
-        ),
         "logistic::check_solver_option": "every solver name takes every penalty",
         r"logistic::large_sparse_matrix\[.*-(liblinear|saga?)": "64-bit indices work",
         "logistic::liblinear_with_large_values": "values of 1e100 work",
