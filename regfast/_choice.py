@@ -69,9 +69,14 @@ def match_noise(curve: LCurve, noise_std: float) -> int:
     residuals = np.sqrt(curve.mse)
     low, high = residuals.min(), residuals.max()
     if not low <= noise_std <= high:
+        remedy = (
+            "The noise in a sample often exceeds its standard deviation: allow a margin of "
+            "2 / sqrt(n) of it for n rows, or extend the path towards less regularisation."
+            if noise_std < low
+            else "Check the noise level, or extend the path towards more regularisation."
+        )
         raise ValueError(
             f"noise_std={noise_std:g} is out of reach: on this path the root mean square residual "
-            f"runs from {low:.6g} to {high:.6g}. Check the noise level, or extend the path towards "
-            f"{'less' if noise_std < low else 'more'} regularisation."
+            f"runs from {low:.6g} to {high:.6g}. {remedy}"
         )
     return int(np.abs(residuals - noise_std).argmin())

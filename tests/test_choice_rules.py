@@ -85,6 +85,18 @@ def test_the_discrepancy_principle_is_near_the_best(kind, problem, shape):
     assert max(ratios) < 10
 
 
+@every_problem
+def test_the_documented_margin_covers_the_spread_of_the_noise(problem):
+    n = 120
+    X, truth = problem(n, n)
+    signal = X @ truth
+    noise_std = 0.01 * np.sqrt(np.mean(signal**2))
+    for noise in np.random.default_rng(0).normal(scale=noise_std, size=(25, n)):
+        path = landweber_path(X, signal + noise, fit_intercept=False)
+        count = path.select("discrepancy", noise_std=(1 + 2 / np.sqrt(n)) * noise_std)
+        assert error_over_best(path, count, truth) < 10
+
+
 @every_kind
 @every_problem
 @every_shape
