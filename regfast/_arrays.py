@@ -88,7 +88,7 @@ def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _as_numbers(values: Data, name: str) -> NDArray[Any]:
     """Return an array of booleans, integers or floats."""
-    refuse_dask(values, name)
+    refuse_dask(values[0] if isinstance(values, (list, tuple)) and values else values, name)
     if sparse.issparse(values):
         raise TypeError(f"Sparse data was passed for {name}, but dense data is required.")
     if is_frame(values):
@@ -118,6 +118,10 @@ def _objects_as_numbers(array: NDArray[Any], name: str) -> Doubles:
         if issubclass(kind, _TEXT_AND_TIME):
             example = next(value for value in array.flat if type(value) is kind)
             raise ValueError(f"{name} must hold numbers, but it holds {example!r:.40}.")
+        if kind.__name__ == "Moments":
+            raise TypeError(
+                f"{name} must hold rows. Moments go to fit_path, ridge_path or cv_path."
+            )
         if kind.__name__ == "NAType":  # pandas' missing value, which float() refuses
             missing = np.reshape([type(value) is kind for value in array.flat], array.shape)
             array = np.where(missing, np.nan, array)

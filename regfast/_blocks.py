@@ -26,6 +26,12 @@ class Blocks(NamedTuple):
     sizes: Sequence[int] | None
     owner: Any = None
 
+    def shuffles(self) -> set[str]:
+        """Name the shuffles on disk behind these rows, which order them anew in every run."""
+        keys = () if self.owner is None else self.owner.__dask_graph__()
+        names = {key[0] for key in keys if isinstance(key, tuple)}
+        return {name for name in names if "diskshuffle" in name}
+
     def cut_at(self, edges: list[int]) -> Sequence[Any]:
         """Return the runs from each of the edges to the next. The sizes must be known."""
         own = [0, *accumulate(self.sizes or ())]
@@ -47,14 +53,15 @@ def as_blocks(values: Data, name: str, *, optimise: bool = False) -> Blocks:
         return Blocks([values], [len(values)])
     from dask.task_spec import TaskRef  # a bare key would pass for data once it is persisted
 
-    if hasattr(type(values), "divisions"):
-        partitions = values.to_delayed(optimize_graph=optimise)
-        return Blocks([TaskRef(each.key) for each in partitions], None, partitions[0])
-    if not (hasattr(type(values), "numblocks") and values.ndim in (1, 2)):
+    is_table, is_array = (hasattr(type(values), each) for each in ("divisions", "numblocks"))
+    if not ((is_table or is_array) and values.ndim in (1, 2)):
         raise TypeError(
             f"{name} must be a Dask frame, series, or array of 1 or 2 dimensions, but it is "
             f"{values!r:.80}."
         )
+    if is_table:
+        partitions = values.to_delayed(optimize_graph=optimise)
+        return Blocks([TaskRef(each.key) for each in partitions], None, partitions[0])
     if math.isnan(sum(values.shape[1:])):
         raise ValueError(f"{name} has columns of unknown number. Call compute_chunk_sizes().")
     grid = values.to_delayed(optimize_graph=optimise).reshape(values.numblocks[0], -1)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
 import numpy as np
 
 from regfast._arrays import as_doubles, is_dask
-from regfast._blocks import as_blocks, compute, count_rows, graph_of, new_name, survey
+from regfast._blocks import Blocks, as_blocks, compute, count_rows, graph_of, new_name, survey
 from regfast._classes import as_labels
 from regfast._features import Labels, check_same_labels, column_labels
 from regfast._inputs import check_given, check_length, check_matrix, check_weights
@@ -70,9 +70,25 @@ class Chunks:
             for name, values in given.items()
             if name not in self._constants
         }
+        self._shuffles = self._inputs["X"].shuffles()
+        for name, blocks in list(self._inputs.items())[1:]:
+            self.check_order(name, blocks)
         self._steps: tuple[Step | list[Step], ...] = ()
+        if X.ndim == 1:
+            raise ValueError(
+                "Expected 2D array, got 1D array instead: give X one column a feature."
+            )
         self.n_columns = check_matrix(np.empty((0, *X.shape[1:])), allow_empty=True).shape[1]
         self.labels = column_labels(X)
+
+    def check_order(self, name: str, blocks: Blocks | None = None) -> None:
+        """Refuse rows, by default in memory, that need not come in the order of those of X."""
+        if self._shuffles != (set() if blocks is None else blocks.shuffles()):
+            raise ValueError(
+                f"The rows of X cannot be matched with {name}. Without a cluster, Dask's merge, "
+                "shuffle, set_index and sort_values order the rows anew in every run. Pass both as "
+                "columns of one Dask frame, not as arrays, or save that frame and read it back."
+            )
 
     def stand_ins(self) -> tuple[Doubles, Doubles]:
         """Return X and y without any rows."""

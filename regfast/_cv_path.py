@@ -27,10 +27,11 @@ from regfast._parameters import (
 from regfast._passes import Passes
 from regfast._path import Path, make_path
 from regfast._penalty import check_alphas
+from regfast._pooled import Pooled
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
 from regfast._scoring import SCORES, Loss, check_loss, check_without_rows, score_folds
-from regfast._solve import check_not_empty, join_paths, validate_paths
+from regfast._solve import check_not_empty, dense_coefs, join_paths, validate_paths
 from regfast._sources import find_source, read_folds
 from regfast._types import Data, Doubles, Floats
 from regfast._waiting import waiting_columns
@@ -48,6 +49,8 @@ _FALSE_ALARMS = 0.05
 _DECADES_AT_A_TIME = 1.0
 # Further down, the penalty is lost in the rounding of the gradient.
 _SMALLEST_EPS = 1e-12
+# The rounding in the error of one fold may be this many times that of all rows.
+_FOLD_MARGIN = 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -244,10 +247,22 @@ def _extend(
         ratio = alphas[1] / alphas[0]
         count = math.ceil(_DECADES_AT_A_TIME / -math.log10(ratio))
         further = alphas[-1] * ratio ** np.arange(1.0, count + 1)
+        if not len(further := _resolved(problem, result, further)):
+            return
         more = _validate(problem, splits, loss, further, 1.0, bar)
         result["path"] = join_paths(result["path"], more["path"])
         result["errors"] = np.concatenate([result["errors"], more["errors"]])
-        n_asked += count
+        n_asked += len(further)
+
+
+def _resolved(problem: Problem, result: Validation, further: Doubles) -> Doubles:
+    """Drop the alphas whose errors moments may lose in rounding. They fall at most as alpha^2."""
+    if not isinstance(problem.source, Pooled):
+        return further
+    path = result["path"]
+    least = np.nanmin(result["errors"][-1]) * (further / path["alphas"][-1]) ** 2
+    coefs = dense_coefs(path, problem.source.n_columns)[-1]
+    return np.extract(~problem.source.is_rounding(least / _FOLD_MARGIN, coefs), further)
 
 
 def _is_promising(problem: Problem, result: Validation) -> bool:

@@ -46,6 +46,8 @@ def divide(
 ) -> Parts:
     """Read `cv` without reading X, except to count it. A census makes a count stratify."""
     kind, cv = read_cv(cv, keywords)
+    if keywords or kind in ("labels", "pairs"):
+        chunks.check_order("cv", as_blocks(cv, "cv") if is_dask(cv) else None)
     if kind == "labels" and is_dask(cv):
         [found] = survey(_distinct, [as_blocks(cv, "cv", optimise=True)])
         names, _ = number_folds(np.array(list(set().union(*found)), object))

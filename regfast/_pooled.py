@@ -56,14 +56,10 @@ class Pooled:
 
     def of_targets(self, targets: Integers) -> Pooled:
         """Return all rows with only some of the targets."""
-        kept, total = (
-            np.append(np.arange(self.n_columns), self.n_columns + targets),
-            copy.copy(self._total),
-        )
-        summary, products = (
-            self.whole["summary"].take(kept, 1),
-            self.whole["products"].take(kept, 1),
-        )
+        kept = np.append(np.arange(self.n_columns), self.n_columns + targets)
+        summary = self.whole["summary"].take(kept, 1)
+        products = self.whole["products"].take(kept, 1)
+        total = copy.copy(self._total)
         total._arrays = {**self.whole, "summary": summary, "products": products}
         total._target_shape = targets.shape
         return Pooled([total])

@@ -103,6 +103,8 @@ def read_folds(
     if isinstance(source, Pooled) or problem.family == "gaussian":
         pooled, splits = pool_folds(source, cv, keywords)
         return _on(problem, pooled), splits
+    if not is_dask(cv):
+        source.check_order("fold labels (cv) over several passes")
     census = None
     if problem.family == "binomial":
         source, classes, _, census = take_census(source)

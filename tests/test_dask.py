@@ -204,6 +204,33 @@ def test_parquet_folder_with_a_filter(tmp_path):
         fit_path(frame.drop(columns="y"), frame["y"])
 
 
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda frame: frame.shuffle("key"),
+        lambda frame: frame.set_index("key"),
+        lambda frame: frame.merge(frame[["key"]].drop_duplicates(), broadcast=False),
+    ],
+)
+def test_rows_in_no_fixed_order_are_paired_or_refused(reorder):
+    table = FRAME.assign(y=y, high=y > 5, key=np.arange(N) % 9, fold=np.arange(N) % 2)
+    frame = reorder(dd.from_pandas(table, 3))
+    rows, glm = frame[NAMES], {"family": "binomial", "alphas": [0.1]}
+    assert_same_path(cv_path(rows, frame["y"], cv=KFold(3)).path, fit_path(X, y))
+    result = cv_path(rows, frame["high"], cv=frame["fold"], **glm)
+    assert_same_cv(result, cv_path(X, y > 5, cv=table["fold"], **glm), 1e-5)
+    for call in (
+        lambda: fit_path(rows.values, frame["y"].values),
+        lambda: fit_path(rows, y),
+        lambda: fit_path(lazy(X), frame["y"]),
+        lambda: cv_path(rows, frame["y"], cv=LABELS),
+        lambda: cv_path(rows, frame["y"], cv=GroupKFold(3), groups=LABELS),
+        lambda: cv_path(rows, frame["high"], **glm),
+    ):
+        with pytest.raises(ValueError, match="anew in every run"):
+            call()
+
+
 def spoiled(values, value=np.nan):
     copy = values.copy()
     copy[(300, 2)[: values.ndim]] = value
@@ -253,7 +280,9 @@ def test_bad_data_is_named_with_its_row(call, message):
         (lambda X, y: ridge_path(FRAME, OFFSET).leverage(X, 1.0), "collection for X"),
         (lambda X, y: Moments().update(FRAME, y), "collection for y"),
         (lambda X, y: fit_path(dask.delayed(X), y), "must be a Dask frame"),
-        (lambda X, y: fit_path(y, y), "Expected 2D array"),
+        (lambda X, y: fit_path(X, y, sample_weight=dd.from_array(y).sum()), "must be a Dask frame"),
+        (lambda X, y: fit_path([X[0], X[1]], [0, 1]), "collection for X"),
+        (lambda X, y: fit_path(y, y), "Expected 2D array.*one column a feature"),
         (lambda X, y: fit_path(X), "requires y"),
         (lambda X, y: fit_path(X, X), "one target"),
         (lambda X, y: fit_path(X[:, X[0] > 0], y), "columns of unknown number"),

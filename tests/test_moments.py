@@ -220,7 +220,7 @@ def test_ridge_path_has_all_that_needs_no_rows(targets, options):
         (lambda m: ridge_path(m).loo, "Leave-one-out needs the rows"),
         (lambda m: ridge_path(m).select(), "Leave-one-out needs the rows"),
         (lambda m: ridge_path(m).leverage(X, 1.0), "Leverage needs the rows"),
-        (lambda m: Lasso().fit(m, y), "not 'Moments'"),
+        (lambda m: Lasso().fit(m, y), "Moments go to fit_path"),
         (lambda m: Lasso(precompute=X.T @ X).partial_fit(X, y), "cannot be a Gram matrix"),
         (lambda m: fit_path(X), "requires y"),
     ],
@@ -228,6 +228,17 @@ def test_ridge_path_has_all_that_needs_no_rows(targets, options):
 def test_what_moments_cannot_do_is_named(call, message):
     with pytest.raises((ValueError, TypeError, AttributeError), match=message):
         call(gathered())
+
+
+@pytest.mark.parametrize("units", [1.0, np.geomspace(1e-2, 1e3, X.shape[1])])
+def test_grid_does_not_grow_into_the_rounding_of_a_perfect_fit(units):
+    rows, exact = X * units, X.sum(axis=1)
+    folds = [Moments().update(rows[k::5], exact[k::5]) for k in range(5)]
+    result = cv_path(folds)
+    assert 100 < len(result.alphas) < len(cv_path(rows, exact).alphas)
+    assert_allclose(result.path.coefs[-1] * units, 1, rtol=1e-3)
+    expected = cv_path(rows, exact, cv=np.arange(N) % 5, alphas=result.alphas)
+    assert_allclose(result.fold_errors, expected.fold_errors, rtol=1e-4)
 
 
 def test_what_moments_cannot_resolve_gives_one_warning():
