@@ -83,6 +83,18 @@ BUILT_IN: dict[str, Callable[[], Data]] = {
 }
 
 
+# Shapes, correlations, densities and supports between and beyond those, to find where a peer wins.
+SWEEP: dict[str, Callable[[], Data]] = {
+    f"{n}x{p}_r{correlation}_k{effects}": partial(autoregressive, n, p, correlation, effects)
+    for n, p in [(100, 100), (200, 10_000), (1_000, 1_000), (1_000, 4_000), (20_000, 500)]
+    for correlation, effects in [(0, 5), (0, min(n, p) // 2), (0.95, 50)]
+} | {
+    f"{n}x{p}_w{words}_k{effects}": partial(documents, n, p, words, effects)
+    for n, p, words in [(1_000, 50_000, 10), (3_000, 3_000, 100), (30_000, 1_000, 20)]
+    for effects in (5, 500)
+}
+
+
 def files(folder: Path | str | None) -> dict[str, Path]:
     """The sets by name. One named like a built-in set keeps its suffix, so both are there."""
     found = sorted(Path(folder).glob("*.npz")) if folder else []

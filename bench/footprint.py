@@ -7,10 +7,12 @@ Run in a new process, whose heap has no freed space for the call to hide in:
 
 import pickle
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 from .jobs import JOBS
+from .problem import Problem
 from .race import warm_up
 from .solvers import find
 
@@ -30,6 +32,17 @@ def extra_bytes(library: str, job: str, file: str) -> int:
     before = peak_resident_bytes()
     result = call.run()
     return max(0, peak_resident_bytes() - before - len(pickle.dumps(result)))
+
+
+def measure(job: str, problem: Problem, folder: Path) -> int:
+    """regfast's extra bytes, in a new process."""
+    file = folder / "problem.pickle"
+    file.write_bytes(pickle.dumps(problem, protocol=5))
+    try:
+        command = [sys.executable, "-m", "bench.footprint", "regfast", job, str(file)]
+        return int(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
+    finally:
+        file.unlink()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .datasets import BUILT_IN, Matrix, columns, files
+from .datasets import BUILT_IN, SWEEP, Matrix, columns, files
 from .optimality import (
     glm_limit,
     l1_violation,
@@ -208,11 +208,16 @@ def rows(folder: Path | None, only_targets: bool = False) -> list[tuple[str, str
     ]
 
 
+def sweep_rows() -> list[tuple[str, str]]:
+    jobs = "lasso_path", "enet_path", "Lasso.fit", "logistic_path", "LogisticRegression"
+    return [(job, data) for job in jobs for data in SWEEP]
+
+
 def load(job: str, data: str, folder: Path | str | None = None) -> Problem:
     """The problem of one row, exactly as the solvers get it."""
     spec = JOBS[job]
-    if data in BUILT_IN:
-        return spec.pose(*BUILT_IN[data]())
+    if generate := (BUILT_IN | SWEEP).get(data):
+        return spec.pose(*generate())
     with np.load(files(folder)[data], allow_pickle=False) as arrays:
         response = held(spec.family, arrays)
         if response is None:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from statistics import geometric_mean
 
 from .race import Score, fastest
 from .solvers import MODULES
@@ -41,6 +42,17 @@ class MemoryRow:
 
 
 @dataclass
+class GrowthRow:
+    job: str
+    data: str
+    shape: tuple[int, int]  # of the larger problem
+    time: float
+    memory: float
+
+    LIMIT = 12
+
+
+@dataclass
 class OutOfCoreRow:
     shape: tuple[int, int]
     seconds: float
@@ -56,12 +68,14 @@ class OutOfCoreRow:
 class Report:
     speed: list[SpeedRow] = field(default_factory=list)
     memory: list[MemoryRow] = field(default_factory=list)
+    growth: list[GrowthRow] = field(default_factory=list)
     out_of_core: list[OutOfCoreRow] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         return (
             speed_table(self.speed)
             + memory_table(self.memory)
+            + growth_table(self.growth)
             + out_of_core_table(self.out_of_core)
         )
 
@@ -90,7 +104,7 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def label(row: SpeedRow | MemoryRow) -> dict[str, str]:
+def label(row: SpeedRow | MemoryRow | GrowthRow) -> dict[str, str]:
     return {"job": row.job, "data": escape(row.data), "shape": "{} x {}".format(*row.shape)}
 
 
@@ -138,6 +152,8 @@ def speed_table(rows: list[SpeedRow]) -> list[str]:
     caption = (
         "Best time (worst KKT violation). The ratio is the fastest peer's time over regfast's."
     )
+    if ratios := [row.ratio for row in rows if row.ratio is not None]:
+        caption += f" The geometric mean of {len(ratios)} ratios is {geometric_mean(ratios):.1f}."
     return table(caption, cells) + ([*errors, ""] if errors else [])
 
 
@@ -152,6 +168,14 @@ def memory_table(rows: list[MemoryRow]) -> list[str]:
         for row in rows
     ]
     return table("Peak resident memory of regfast beyond X and the result, in MB.", cells)
+
+
+def growth_table(rows: list[GrowthRow]) -> list[str]:
+    def cell(growth: float) -> str:
+        return f"{'OVER ' * (growth > GrowthRow.LIMIT)}{growth:.1f}"
+
+    cells = [label(row) | {"time": cell(row.time), "memory": cell(row.memory)} for row in rows]
+    return table(f"Growth from a tenth of the size. The limit is {GrowthRow.LIMIT}.", cells)
 
 
 def out_of_core_table(rows: list[OutOfCoreRow]) -> list[str]:

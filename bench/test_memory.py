@@ -1,11 +1,8 @@
 """regfast's peak memory on each shape and storage of X. A row fails if it is over its limit."""
 
-import pickle
-import subprocess
 import sys
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +10,7 @@ from joblib import cpu_count
 from scipy import sparse
 
 from .datasets import autoregressive, documents
+from .footprint import measure
 from .jobs import JOBS
 from .report import MemoryRow
 
@@ -68,7 +66,7 @@ def allowance(X, classes):
 
 
 def pytest_generate_tests(metafunc):
-    rows = [] if metafunc.config.option.targets else ROWS
+    rows = [] if metafunc.config.option.targets or metafunc.config.option.sweep else ROWS
     metafunc.parametrize("job, shape, order, dtype", rows)
 
 
@@ -77,13 +75,7 @@ def test_memory(job, shape, order, dtype, libraries, report, tmp_path):
         pytest.skip("only regfast's memory is measured")
     problem = JOBS[job].pose(*generate(shape))
     X = problem.X if problem.is_sparse else np.asarray(problem.X, dtype=dtype, order=order)
-    file = tmp_path / "problem.pickle"
-    file.write_bytes(pickle.dumps(replace(problem, X=X, y=problem.y.astype(dtype)), protocol=5))
-    try:
-        command = [sys.executable, "-m", "bench.footprint", "regfast", job, file]
-        extra = int(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
-    finally:
-        file.unlink()
+    extra = measure(job, replace(problem, X=X, y=problem.y.astype(dtype)), tmp_path)
     limit = allowance(X, classes=problem.outcomes.shape[1])
     row = MemoryRow(job, f"{shape}, {order}, {dtype}", X.shape, size(X), extra, limit)
     report.memory.append(row)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from .folds import REGRET_LIMIT, regret
-from .jobs import JOBS, load, rows
+from .jobs import JOBS, load, rows, sweep_rows
 from .race import race
 from .report import SpeedRow
 from .solvers import find
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def pytest_generate_tests(metafunc):
     option = metafunc.config.option
-    metafunc.parametrize("job, data", rows(option.data, option.targets))
+    chosen = sweep_rows() if option.sweep else rows(option.data, option.targets)
+    metafunc.parametrize("job, data", chosen)
 
 
 def test_speed(benchmark, job, data, libraries, report, pytestconfig):
