@@ -104,7 +104,7 @@ RULES = {
     "family": options("gaussian", "binomial", "multinomial", "poisson"),
     "fit_intercept": BOOLEAN,
     "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
-    "intercept_scaling": real("(0.0, inf)", lambda value: 0 < value < math.inf),
+    "intercept_scaling": real("[1e-100, 1e100]", lambda value: 1e-100 <= value <= 1e100),
     "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
     "lower": _PER_COLUMN,
     "max_iter": integer(1),

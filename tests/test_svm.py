@@ -240,3 +240,18 @@ def test_the_interface_is_scikit_learns():
     assert ours == theirs
     assert not hasattr(LinearSVC(), "predict_proba")
     check_dataframe_column_names_consistency("LinearSVC", LinearSVC())
+
+
+@pytest.mark.parametrize("shift", [1e6, 1e7])
+def test_a_huge_shift_of_every_column_still_reaches_the_optimum(shift):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 8))
+    y = X @ rng.normal(size=8) + rng.normal(size=300) > 0
+    # Coefficients that sum to zero are blind to the shift, so they give a feasible point.
+    basis = np.linalg.svd(np.ones((1, 8)))[2][1:]
+    blind = LinearSVC().fit(X @ basis.T, y)
+    [ours], [feasible] = (
+        machines(LinearSVC().fit(X + shift, y), X + shift, y),
+        machines(blind, X @ basis.T, y),
+    )
+    assert ours.objective <= feasible.objective * (1 + 1e-6)

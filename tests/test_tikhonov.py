@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from ill_posed import blur, observed
+from ill_posed import blur, observed, shaw
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -183,3 +183,24 @@ def test_difference_matrix_takes_differences(p, order):
 def test_difference_matrix_refuses_bad_sizes(p, order, message):
     with pytest.raises(ValueError, match=message):
         difference_matrix(p, order)
+
+
+def test_a_null_direction_that_is_shared_to_single_precision_is_named():
+    data, signal, *_ = observed(blur, 20, 20, 0.01)
+    data = (data / data.sum(axis=1, keepdims=True)).astype(np.float32)
+    with pytest.raises(ValueError, match="share a null direction"):
+        ridge_path(data, signal, penalty_matrix=difference_matrix(20))
+
+
+def test_a_huge_alpha_gives_the_best_fit_in_the_null_space():
+    lines = np.vander(np.arange(9.0), 2)
+    centred = (X - X.mean(axis=0)) @ lines
+    want = lines @ np.linalg.lstsq(centred, y - y.mean())[0]
+    path = ridge_path(X, y, alphas=[1e60, 1e30], penalty_matrix=SECOND)
+    assert_allclose(path.coefs, [want, want], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(50, 50), (150, 50), (40, 100)])
+def test_the_plain_grid_ends_above_the_rounding_of_a_singular_matrix(shape):
+    data, signal, *_ = observed(shaw, *shape, 0.01)
+    assert ridge_path(data, signal, fit_intercept=False).converged.all()

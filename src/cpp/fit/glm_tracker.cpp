@@ -10,9 +10,19 @@ namespace regfast {
 namespace {
 
 // The whole Hessian is kept if it costs no more than this many passes over X for each predictor.
-constexpr double kDearestHessian = 30;
+constexpr double kDearestHessian = 10;
+
+// Without a free intercept to take up a huge mean, columns are too nearly parallel for a Hessian.
+bool has_huge_mean(const Glm& glm) {
+  constexpr double kHuge = 1e4;
+  return !glm.has_free_intercept() && std::ranges::any_of(all_indices(glm.x.cols()), [&](Index j) {
+    const double variance = glm.columns.variance[j];
+    return variance > 0 && square(glm.columns.mean(j) / kHuge) > variance;
+  });
+}
 
 bool keeps_hessian(const Glm& glm, bool is_smooth) {
+  if (is_smooth && has_huge_mean(glm)) return false;
   const Matrix& x = glm.x;
   const double size = real(glm.size());
   const double classes = real(glm.predictors);
@@ -23,8 +33,7 @@ bool keeps_hessian(const Glm& glm, bool is_smooth) {
   // Otherwise chosen columns would be copied, which for tall X is the larger expense of memory.
   const bool saves_copies =
       !is_smooth && !x.has_contiguous_columns() && real(x.rows() * x.cols()) > 4 * size * size;
-  const double passes = is_smooth && glm.predictors > 1 ? kDearestHessian / 3 : kDearestHessian;
-  return saves_copies || building < passes * x.pass_cost();
+  return saves_copies || building < kDearestHessian * x.pass_cost();
 }
 
 Evaluation null_evaluation(const Glm& glm) {
@@ -57,6 +66,7 @@ class GlmTracker final : public Tracker {
   GlmTracker(const Glm& glm, const Penalty& penalty, Vector start, double null_loss)
       : glm_(glm), penalty_(penalty), null_loss_(null_loss) {
     const bool is_smooth = std::ranges::all_of(penalty, &Term::is_smooth);
+    is_floor_unsafe_ = (!is_smooth || glm.chunks != nullptr) && has_huge_mean(glm);
     Vector null(glm.size(), 0.0);
     std::ranges::copy(null_intercepts(glm), null.begin() + glm.first_intercept());
     balance(null, 1);
@@ -70,7 +80,9 @@ class GlmTracker final : public Tracker {
     solver_->suggest(std::exchange(start_, {}), alpha);
     if (row_space_ && alpha > 0) solver_->suggest(row_space_->solve(alpha, stopping), alpha);
     set_yardsticks(alpha);
-    return record(solver_->solve(alpha, stopping).value_or(Solution{}));
+    Solution solution = solver_->solve(alpha, stopping).value_or(Solution{});
+    if (is_floor_unsafe_) judge_without_floor(solution.certificate, stopping.tolerance);
+    return record(solution);
   }
 
   const Vector& coefs() override { return solver_->point().beta; }
@@ -95,6 +107,23 @@ class GlmTracker final : public Tracker {
     }
     const double least = std::min({1.0, least_plain_, alpha > 0 ? alpha * least_l1_ : 1});
     std::fill(x.ceilings.begin() + glm_.first_intercept(), x.ceilings.end(), least / 4);
+  }
+
+  // Huge means can lift the rounding floor over slopes that matter, and then it is no excuse.
+  void judge_without_floor(Certificate& certificate, double tolerance) {
+    constexpr double kHighestFloor = 1e-3;  // of the slope that a column has at the start, at most
+    Iterate& x = solver_->point();
+    const Indices all = all_indices(glm_.size());
+    x.refresh(all);
+    for (const Index j : all) {
+      const double variance =
+          j < glm_.first_intercept() ? glm_.columns.variance[j % glm_.x.cols()] : 0;
+      if (variance == 0 ||
+          x.floor(j) < kHighestFloor * std::sqrt(variance) * x.quadratic.target_norm())
+        continue;
+      certificate.kkt = std::max(certificate.kkt, x.push(j).amount / x.yardstick(j));
+    }
+    certificate.converged = certificate.converged && certificate.kkt <= std::max(tolerance, 1e-4);
   }
 
   // Balances the columns whose penalty at this alpha allows it.
@@ -144,6 +173,7 @@ class GlmTracker final : public Tracker {
   Vector start_;  // only a suggestion, for it may be worse than no coefficients
   std::unique_ptr<Solver> solver_;
   std::unique_ptr<RowSpace> row_space_;
+  bool is_floor_unsafe_;
   double least_l1_ = kInfinity;
   double least_plain_ = kInfinity;
 };

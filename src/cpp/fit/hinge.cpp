@@ -29,6 +29,7 @@ constexpr double kMostHessians = 4;
 constexpr double kFirstStiffness = 10;
 constexpr double kNarrowing = 3;
 constexpr double kLeastWidth = 1e-4;
+constexpr double kMostWidth = 1e6;
 constexpr Index kFewChecks = 3;
 constexpr Index kMostChecks = 20;
 // Rounds that may go on tightening a fit which is within `tol`.
@@ -173,7 +174,8 @@ class Machine {
   void finish_by_multipliers(double goal) {
     double stiffness = 0;
     for (const Index i : weighted_) stiffness += std::abs(bounds_[i]) * data_.squared_norms[i];
-    double width = std::max(1.0, stiffness / real(std::ssize(weighted_)) / kFirstStiffness);
+    double width =
+        std::clamp(stiffness / real(std::ssize(weighted_)) / kFirstStiffness, 1.0, kMostWidth);
     const Array offsets(std::ssize(shares_), 1);
     double tolerance = 1;
     for (Index spare = kSpareRounds;

@@ -198,7 +198,7 @@ RidgeFits fit_iteratively(const Problem& problem, Requests requests, Costs costs
 }
 
 // From ten times the trace of A'A D^-1 to far below both its least eigenvalue and the least column
-// that can count towards its rank, but not so far that this column loses the penalty in rounding.
+// that can count towards its rank. Eigenvalues that go on down into rounding are not followed.
 Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index count) {
   if (problem.roughness != nullptr) {
     const auto [largest, least] = problem.roughness->eigenvalue_range(problem.data);
@@ -214,7 +214,8 @@ Vector automatic_alphas(const Problem& problem, ridge::Method& method, Index cou
   const auto least =
       weights.begin() + std::min(problem.data.sample().count_rows(), std::ssize(weights)) - 1;
   std::ranges::nth_element(weights, least, std::greater());
-  const double bottom = std::clamp(1e-3 * method.least_eigenvalue(), 1e-18 * *least, 1e-7 * *least);
+  const double below = 1e-3 * method.least_eigenvalue();
+  const double bottom = below > 1e-18 * *least ? std::min(below, 1e-7 * *least) : 1e-14 * *least;
   return geometric_grid(top, bottom / top, count);
 }
 
@@ -325,7 +326,8 @@ RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid
   require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
                        path.alphas.back());
   Vector alphas = path.alphas;
-  for (double& alpha : alphas) alpha *= setting.strength;
+  const double largest = has_matrix ? problem.roughness->largest_alpha() : kInfinity;
+  for (double& alpha : alphas) alpha = std::min(alpha * setting.strength, largest);
   const auto requests = every_target_at(alphas, problem.targets());
   if (iterates) {
     path.fits = fit_iteratively(problem, requests, costs, stopping, outputs.coefs);

@@ -44,6 +44,7 @@ class DenseMatrix final : public Matrix {
         copies_(row_stride_ == 1 ? 0 : cols) {}
 
   bool is_dense() const override { return true; }
+  double precision() const override { return std::numeric_limits<T>::epsilon(); }
   bool has_contiguous_columns() const override { return row_stride_ == 1; }
   double column_cost(Index /*j*/) const override {
     return cost::kColumn + real(rows()) * cost::kCached;

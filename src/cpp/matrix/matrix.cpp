@@ -5,15 +5,19 @@
 #include <stdexcept>
 
 #include "core/cost.hpp"
+#include "linalg/kernels.hpp"
 
 namespace regfast {
 
 Weights Weights::normalised(const double* raw, Index rows) {
   if (raw == nullptr) return {Vector(rows, 1 / real(rows)), true};
-  const double largest = *std::max_element(raw, raw + rows);  // Scaling first cannot overflow.
+  const double largest = kernels().largest_where(raw, raw, rows);
+  // Scaling first cannot overflow. Centring relies on a sum of one.
   Vector values(rows);
-  CompensatedSum total;  // Centring relies on a sum of one.
-  for (Index i = 0; i < rows; ++i) total += values[i] = raw[i] / largest;
+  for (Index i = 0; i < rows; ++i) values[i] = raw[i] / largest;
+  CompensatedSum total;
+  for (Index top = 0; top < rows; top += kLine)
+    total += std::reduce(&values[top], values.data() + std::min(top + kLine, rows));
   for (double& value : values) value /= total.value;
   return {std::move(values), false};
 }

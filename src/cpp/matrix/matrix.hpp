@@ -61,6 +61,8 @@ class Matrix {
 
   // Dense storage is best read in panels, and sparse storage by columns.
   virtual bool is_dense() const = 0;
+  // The relative rounding of the stored values.
+  virtual double precision() const = 0;
   // If not, work on chosen columns copies them.
   virtual bool has_contiguous_columns() const = 0;
   // Whether a product with this many vectors is quicker in one piece than vector by vector.

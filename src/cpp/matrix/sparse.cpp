@@ -25,6 +25,7 @@ class SparseMatrix final : public Matrix {
       : Matrix(rows, cols), values_(values), indices_(indices), starts_(starts) {}
 
   bool is_dense() const override { return false; }
+  double precision() const override { return std::numeric_limits<T>::epsilon(); }
   bool has_contiguous_columns() const override { return true; }
   double column_cost(Index j) const override {
     return cost::kColumn + real(starts_[j + 1] - starts_[j]) * cost::kSparse;

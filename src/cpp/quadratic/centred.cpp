@@ -93,13 +93,11 @@ void CentredMatrix::transpose_times(IndexSpan columns, Vector v, double* out) co
   dots(columns, v.data(), std::reduce(v.begin(), v.end()), out);
 }
 
-void CentredMatrix::cross(IndexSpan columns, Index added, CrossMemo& memo, Block out) const {
-  const Index known = out.cols - added;
-  x.cross(columns, origin, weights, memo, out.columns(known, added));
-  for (Index c = known; c < out.cols; ++c) {
-    for (Index r = 0; r <= c; ++r) {
-      out(c, r) = out(r, c) -= shift[columns[r]] * shift[columns[c]];
-    }
+void CentredMatrix::cross(IndexSpan columns, CrossMemo& memo, Block out) const {
+  x.cross(columns, origin, weights, memo, out);
+  for (Index c = 0, last = out.rows - out.cols; c < out.cols; ++c, ++last) {
+    const double own = shift[columns[last]];
+    for (Index r = 0; r <= last; ++r) out(r, c) -= shift[columns[r]] * own;
   }
 }
 

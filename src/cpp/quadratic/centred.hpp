@@ -34,8 +34,8 @@ class CentredMatrix {
   // A_columns coefs, and A_columns' v.
   Vector times(IndexSpan columns, const double* coefs) const;
   void transpose_times(IndexSpan columns, Vector v, double* out) const;
-  // Fills the last `added` rows and columns of A_columns' A_columns. See Matrix::cross.
-  void cross(IndexSpan columns, Index added, CrossMemo& memo, Block out) const;
+  // The upper triangle of A_columns' A_columns, in its last out.cols columns. See Matrix::cross.
+  void cross(IndexSpan columns, CrossMemo& memo, Block out) const;
 
   const Matrix& x;
   const Weights& weights;

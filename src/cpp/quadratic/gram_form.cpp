@@ -23,7 +23,9 @@ GramForm::GramForm(ConstBlock gram, Vector moments, double target_norm)
       slots_(all_indices(size())),
       zeros_(size(), 0.0),
       coefs_(size(), 0.0),
-      slopes_(whole_lines(size()), 0.0) {}
+      slopes_(whole_lines(size()), 0.0) {
+  for (const Index j : slots_) starts_.push_back(gram.column(j));
+}
 
 void GramForm::set(IndexSpan support, const double* coefs) {
   std::ranges::fill(coefs_, 0.0);

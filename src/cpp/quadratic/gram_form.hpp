@@ -22,7 +22,9 @@ class GramForm final : public Quadratic {
   double slope(Index j) override;
   void slopes(IndexSpan columns, double* out) override;
   const Vector& all_slopes() override;
-  HessianView hessian(IndexSpan /*columns*/) override { return {gram_, slots_.data()}; }
+  HessianView hessian(IndexSpan /*columns*/) override {
+    return {starts_.data(), slots_.data(), true};
+  }
 
   bool is_dense() const override { return true; }
   double update_cost(Index j) const override { return columns_->column_cost(j); }
@@ -33,6 +35,7 @@ class GramForm final : public Quadratic {
   std::unique_ptr<Matrix> columns_;  // of the Gram matrix
   Vector moments_;
   Indices slots_;
+  std::vector<const double*> starts_;  // of its columns
   Vector zeros_;
   Vector coefs_;
   Index support_size_ = 0;

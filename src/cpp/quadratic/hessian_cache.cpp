@@ -5,44 +5,71 @@
 #include "core/run.hpp"
 
 namespace regfast {
+namespace {
+
+// Columns filled at once. Each is as long as the last, so fewer waste less room.
+constexpr Index kMostFilled = 256;
+
+}  // namespace
 
 HessianView HessianCache::view(IndexSpan columns, const Fill& fill) {
-  const Index wanted = std::ssize(columns);
-  const Index added = wanted - std::ranges::count_if(columns, [&](Index j) { return contains(j); });
-  if (added == 0) return {entries_, slots_.data()};
-  if (const Index total = std::ssize(known_) + added; total > entries_.cols) {
-    // Spare room saves recomputing columns that leave and return, but each slows every addition.
-    keep_only(total - wanted > wanted / 8 ? columns : known_, wanted * 4 / 3 + 16);
-  }
+  const Index kept = std::ranges::count_if(columns, [&](Index j) { return contains(j); });
+  // Keeping columns that have left saves recomputing any that return, but slows every addition.
+  if (kept < std::ssize(columns) && std::ssize(known_) - kept > kept / 4 + 16) keep_only(columns);
   for (const Index j : columns) {
     if (contains(j)) continue;
     slots_[j] = std::ssize(known_);
     known_.push_back(j);
   }
-  fill(known_, added, entries_.part(0, 0, std::ssize(known_), std::ssize(known_)));
-  return {entries_, slots_.data()};
+  while (entries_.size() < known_.size()) {
+    const Index added = std::min(std::ssize(known_) - std::ssize(entries_), kMostFilled);
+    const Block block = append(std::ssize(entries_) + added, added);
+    fill(IndexSpan(known_).first(block.rows), block);
+  }
+  return {entries_.data(), slots_.data(), false};
+}
+
+Block HessianCache::append(Index rows, Index cols) {
+  const Index stride = whole_lines(rows);
+  for (; page_ < std::ssize(pages_) && used_ + stride * cols > std::ssize(pages_[page_]); used_ = 0)
+    ++page_;
+  if (page_ == std::ssize(pages_)) pages_.emplace_back(stride * std::max(cols, rows / 4 + 32));
+  const Block block{&pages_[page_][used_], rows, cols, stride};
+  used_ += stride * cols;
+  for (Index c = 0; c < cols; ++c) entries_.push_back(block.column(c));
+  return block;
 }
 
 void HessianCache::clear() {
   for (const Index j : known_) slots_[j] = -1;
   known_.clear();
+  entries_.clear();
+  page_ = used_ = 0;
   ++evictions_;
 }
 
-void HessianCache::keep_only(IndexSpan columns, Index capacity) {
-  Indices kept;
-  std::ranges::copy_if(columns, std::back_inserter(kept), [&](Index j) { return contains(j); });
-  Array entries(capacity, capacity);
-  const HessianView old{entries_, slots_.data()};
-  for (Index c = 0; c < std::ssize(kept); ++c) {
-    if (c % 256 == 0) checkpoint();
-    old.gather(kept[c], kept, entries.column(c));
-  }
-  entries_ = std::move(entries);
-  if (kept == known_) return;
+void HessianCache::release() {
   clear();
-  known_ = std::move(kept);
-  for (Index c = 0; c < std::ssize(known_); ++c) slots_[known_[c]] = c;
+  pages_.clear();
+}
+
+// In place: the kept columns stay in order, so each entry moves towards the front.
+void HessianCache::keep_only(IndexSpan columns) {
+  Indices slots;
+  for (const Index j : columns) {
+    if (contains(j)) slots.push_back(slots_[j]);
+  }
+  std::ranges::sort(slots);
+  const std::vector<double*> old_entries = entries_;
+  const Indices old_known = known_;
+  clear();
+  for (const Index slot : slots) {
+    if (known_.size() % 256 == 0) checkpoint();
+    slots_[old_known[slot]] = std::ssize(known_);
+    known_.push_back(old_known[slot]);
+    double* to = append(std::ssize(known_), 1).data;
+    for (Index r = 0; r < std::ssize(known_); ++r) to[r] = old_entries[slot][slots[r]];
+  }
 }
 
 }  // namespace regfast

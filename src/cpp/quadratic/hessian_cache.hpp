@@ -13,9 +13,9 @@ class HessianCache {
 
   bool contains(Index j) const { return slots_[j] >= 0; }
 
-  // fill(known, added, entries) must write the last `added` rows and columns of the entries for the
+  // fill(known, entries) must write the upper triangle of the last entries.cols columns for the
   // list `known`. `evictions` tells it when that list has done other than grow.
-  using Fill = std::function<void(IndexSpan, Index, Block)>;
+  using Fill = std::function<void(IndexSpan, Block)>;
   HessianView view(IndexSpan columns, const Fill& fill);
   Index evictions() const { return evictions_; }
 
@@ -37,12 +37,17 @@ class HessianCache {
 
   // Forgets the entries, and with `release` their memory too.
   void clear();
-  void release() { keep_only({}, 0); }
+  void release();
 
  private:
-  void keep_only(IndexSpan columns, Index capacity);
+  void keep_only(IndexSpan columns);
+  Block append(Index rows, Index cols);
 
-  Array entries_;
+  // Entries stay where they were first written, so growing copies nothing.
+  std::vector<Vector> pages_;
+  Index page_ = 0;  // the one being filled
+  Index used_ = 0;  // of that page
+  std::vector<double*> entries_;
   Indices known_;
   Indices slots_;  // -1 for the other columns
   Index evictions_ = 0;

@@ -12,7 +12,7 @@ namespace regfast {
 namespace {
 
 // A fit in residual form costs about this many passes over X to start, and then for each point.
-constexpr double kPassesToStart = 20;
+constexpr double kPassesToStart = 10;
 constexpr double kPassesAPoint = 3;
 // A single fit seldom makes more passes than this, so it starts without cheap estimates of the
 // slopes, which cost several passes to prepare.

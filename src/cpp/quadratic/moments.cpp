@@ -133,7 +133,10 @@ void Moments::gather_by_columns(const Sample& sample) {
   const CentredMatrix a(sample.x, sample.weights, &x);
   const Indices all = all_indices(p);
   CrossMemo memo;
-  a.cross(all, p, memo, xx());
+  a.cross(all, memo, xx());
+  for (Index j = 0; j < p; ++j) {
+    for (Index i = 0; i < j; ++i) products(j, i) = products(i, j);
+  }
   Vector row(p);
   for (Index t = 0; t < sample.y.cols(); ++t) {
     checkpoint();

@@ -12,14 +12,18 @@
 
 namespace regfast {
 
-// Entries of the Hessian, for the columns that were asked for.
+// Entries of the Hessian, for the columns that were asked for. Each has a slot, and the entries
+// for that slot and all earlier ones or, if the view `is_whole`, for all.
 struct HessianView {
-  ConstBlock entries;
+  const double* const* entries;
   const Index* slots;
+  bool is_whole;
 
   void gather(Index j, IndexSpan columns, double* out) const {
-    const double* column = entries.column(slots[j]);
-    for (const Index i : columns) *out++ = column[slots[i]];
+    const Index slot = slots[j];
+    const double* own = entries[slot];
+    for (const Index i : columns)
+      *out++ = is_whole || slots[i] <= slot ? own[slots[i]] : entries[slots[i]][slot];
   }
 };
 

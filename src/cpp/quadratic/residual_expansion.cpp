@@ -87,15 +87,8 @@ class ResidualExpansion final : public RowExpansion {
   }
 
   HessianView hessian(IndexSpan columns) override {
-    return cache_.view(columns, [&](IndexSpan known, Index added, Block entries) {
-      if (classes_ == 1) {
-        fill_by_cross(known, added, entries);
-      } else {
-        fill_by_dots(known, added, entries);
-      }
-      for (Index c = entries.cols - added; c < entries.cols; ++c) {
-        for (Index r = 0; r < c; ++r) entries(c, r) = entries(r, c);
-      }
+    return cache_.view(columns, [&](IndexSpan known, Block entries) {
+      classes_ == 1 ? fill_by_cross(known, entries) : fill_by_dots(known, entries);
     });
   }
 
@@ -145,24 +138,25 @@ class ResidualExpansion final : public RowExpansion {
     }
   }
 
-  // The upper triangle of the last `added` columns of the Hessian.
-  void fill_by_dots(IndexSpan known, Index added, Block entries) const {
-    const Index first = entries.cols - added;
+  // The upper triangle of the last columns of the Hessian.
+  void fill_by_dots(IndexSpan known, Block entries) const {
+    const Index added = entries.cols;
+    const Index first = entries.rows - added;
     parallel_ranges(added, kLine, reading_cost(known) * real(added) / 2,
                     [&](Index top, Index count) {
                       const Array bend(u_.rows, classes_);
                       for (Index c = first + top; c < first + top + count; ++c) {
                         std::fill_n(bend.data, bend.stride * classes_, 0.0);
                         add_bend(known[c], 1, bend);
-                        glm().correlate(known.first(c + 1), bend, entries.column(c));
+                        glm().correlate(known.first(c + 1), bend, entries.column(c - first));
                       }
                     });
   }
 
   // The same for one predictor, where it is X'W X bordered by the intercept.
-  void fill_by_cross(IndexSpan known, Index added, Block entries) {
+  void fill_by_cross(IndexSpan known, Block entries) {
     if (std::exchange(memo_evictions_, cache_.evictions()) != cache_.evictions()) memo_.columns = 0;
-    const Index first = entries.cols - added;
+    const Index first = entries.rows - entries.cols;
     const Index border = std::ranges::find(known, p_) - known.begin();
     Indices columns(known.begin(), known.end());
     std::erase(columns, p_);
@@ -172,15 +166,15 @@ class ResidualExpansion final : public RowExpansion {
     const auto place = [&](Index i) { return i < border ? i : i + 1; };
     for (Index c = k - products.cols; c < k; ++c) {
       for (Index r = 0; r <= c; ++r)
-        entries(place(r), place(c)) = products(r, c - k + products.cols);
+        entries(place(r), place(c) - first) = products(r, c - k + products.cols);
     }
-    if (border == entries.cols) return;
+    if (border == entries.rows) return;
     const Index top = border < first ? first : 0;
-    Vector sums(entries.cols - top);
+    Vector sums(entries.rows - top);
     glm().correlate(known.subspan(top), {entries_[0].values.data(), u_.rows, 1, u_.rows},
                     sums.data());
-    for (Index i = top; i < entries.cols; ++i)
-      entries(std::min(i, border), std::max(i, border)) = sums[i - top];
+    for (Index i = top; i < entries.rows; ++i)
+      entries(std::min(i, border), std::max(i, border) - first) = sums[i - top];
   }
 
   bool is_at_centre() const { return !has_u_ && moved().empty(); }

@@ -80,9 +80,9 @@ const Vector& ResidualForm::all_slopes() {
 }
 
 HessianView ResidualForm::hessian(IndexSpan columns) {
-  return cache_.view(columns, [&](IndexSpan known, Index added, Block entries) {
+  return cache_.view(columns, [&](IndexSpan known, Block entries) {
     if (std::exchange(memo_evictions_, cache_.evictions()) != cache_.evictions()) memo_.columns = 0;
-    a_.cross(known, added, memo_, entries);
+    a_.cross(known, memo_, entries);
   });
 }
 

@@ -146,7 +146,9 @@ LeaveOneOut::Totals LeaveOneOut::totals() const {
     }
     for (Index t = 0; t < targets_; ++t) {
       sums.squares(t, k) = sums.gcv(t, k) * units_[k] * units_[k];
-      sums.gcv(t, k) = complement > 0 ? sums.gcv(t, k) / complement / complement : kInfinity;
+      sums.gcv(t, k) = complement > 100 * kLeastComplement
+                           ? sums.gcv(t, k) / complement / complement
+                           : kInfinity;
     }
   }
   fill_spreads(sums.loo);

@@ -60,7 +60,8 @@ void Roughness::require_unique_fit(LeastSquares& data) const {
   add_scaled(std::sqrt(balance_), root(), stacked.part(p, 0, p, p));
   normalise_columns(stacked);
   lapack::pivoted_qr(stacked, Array(2 * p, 0));
-  if (std::abs(stacked(p - 1, p - 1)) > kSharedNull) return;
+  if (std::abs(stacked(p - 1, p - 1)) > std::max(kSharedNull, 100 * data.sample().x.precision()))
+    return;
   throw std::invalid_argument(
       "X and penalty_matrix share a null direction: some change of the coefficients affects "
       "neither the fit nor the penalty, so no alpha has a unique solution. If the rows of X all "

@@ -17,6 +17,9 @@ class Roughness {
   ConstBlock root() const { return root_.part(0, 0, root_.cols, root_.cols); }
   ConstBlock square() const { return square_; }
 
+  // Beyond this the fit has stopped changing, and the rounding of L's null space would begin to
+  // show.
+  double largest_alpha() const { return 1e22 * balance_; }
   // A'A + alpha L'L
   Array normal_matrix(LeastSquares& data, double alpha) const;
   // About the largest and least eigenvalues of (A'A, L'L) that are neither infinite nor zero.

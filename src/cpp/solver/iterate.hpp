@@ -44,6 +44,9 @@ class Iterate {
   // The rounding error of the residual y - A b, in norm, and the error that it gives a slope.
   double noise() const { return noise_; }
   double floor(Index j) const { return noise_ * quadratic.live_norm(j); }
+  // Whether the terms of the fit are so much larger than their sum that the floor says little.
+  bool is_cancelling() const { return noise_ > 1e3 * kRounding * quadratic.target_norm(); }
+
   // What a violation is measured against: the L1 penalty or, without one, a slope that is small
   // for a column and a target of this size.
   double yardstick(Index j) const {

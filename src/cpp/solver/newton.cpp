@@ -9,6 +9,9 @@ namespace regfast {
 namespace {
 
 constexpr int kMostHalvings = 60;
+constexpr double kLeastGain = 1e-10;
+// Steps in a row that may lower neither the objective nor the violation.
+constexpr int kPatience = 8;
 // At first no trial moves a linear predictor further than this: the quadratic says little out
 // there. A far-out row can move further without harm, so the reach grows while it is all that holds
 // back.
@@ -30,7 +33,7 @@ double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_c
 Newton::Newton(Iterate& x, Expansion& model, const Penalty& penalty)
     : x_(x),
       model_(model),
-      is_smooth_(model.incomplete() != nullptr && std::ranges::all_of(penalty, &Term::is_smooth)),
+      is_smooth_(std::ranges::all_of(penalty, &Term::is_smooth)),
       centre_(x.beta),
       reach_(kFirstReach) {
   model_.try_step(1);
@@ -81,11 +84,13 @@ double Newton::search(double fraction, int most_halvings) {
       objective += term.value(x_.beta[j]);
     }
     if (objective <= ceiling) {
+      gain_ = 1 - objective / (loss + penalty);
       accept();
       return fraction;
     }
   }
   for (const Index j : x_.working) x_.beta[j] = centre_[j];
+  gain_ = 0;
   model_.try_step(0);
   accept();
   return 0;
@@ -160,6 +165,7 @@ void Newton::watch_drift(bool is_drifting, bool is_rounding) {
 Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& minimise_model) {
   tolerance *= model_.aim();
   settle_intercept(tolerance);
+  const bool by_gradients = is_smooth_ && model_.incomplete() != nullptr;
   Violations before = measure();
   const double first = before.worst;
   for (Index step = 0; step < most_steps; ++step) {
@@ -168,20 +174,20 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
     const double forcing = std::min(0.1, std::sqrt(before.worst / std::max(first, 1.0)));
     bool is_new = true;
     bool is_exact = false;
-    if (is_smooth_) {
+    if (by_gradients) {
       smooth_step_.minimise(x_, *model_.incomplete(), std::min(0.3, 3 * forcing), tolerance / 2);
     } else {
       is_new = model_.focus(x_.working);
       is_exact = minimise_model(std::max(tolerance / 2, forcing * before.worst / 4), is_new) !=
                  Outcome::approximate;
     }
-    if (!is_smooth_) balance();
+    if (!by_gradients) balance();
     const double size = model_.step_size();
     const bool is_long = size >= std::max(kShortStep, std::exchange(last_size_, size) / 100) &&
                          is_unpenalised_move();
     const bool is_short = size < kShortStep && !smooth_step_.is_damped();
     const double fraction = advance(size);
-    if (is_smooth_) smooth_step_.adapt(fraction);
+    if (by_gradients) smooth_step_.adapt(fraction);
     settle_intercept(tolerance);
     const Violations after = measure();
 
@@ -192,11 +198,18 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
     if (!is_exact || fraction < 1 || size >= kShortStep || (is_slow && !is_within))
       model_.outdate();
     watch_drift(is_long && is_within && fraction > 0, after.is_rounding);
-    if (is_new && (fraction == 0 || size == 0)) return Outcome::settled;
+    idle_ = gain_ <= kEpsilon && after.worst > before.worst / 2 ? idle_ + 1 : 0;
+    if (is_new && (fraction == 0 || size == 0 || idle_ >= kPatience)) return Outcome::settled;
     // The floor is cautious, so steps go on near it for as long as they gain.
     const bool is_gaining =
         after.worst_near_floor > tolerance && after.worst_near_floor < before.worst_near_floor / 4;
-    if (!is_gaining && (after.is_rounding || (is_within && (is_short || is_unbounded_))))
+    // Columns with huge means and no free intercept lift it above slopes that still have much to
+    // give.
+    const bool is_hidden =
+        after.is_rounding && !is_unbounded_ && gain_ > kLeastGain && x_.is_cancelling();
+    if (is_hidden) model_.outdate();
+    if (!is_gaining && !is_hidden &&
+        (after.is_rounding || (is_within && (is_short || is_unbounded_))))
       return Outcome::approximate;
     before = after;
   }

@@ -16,7 +16,7 @@ class Newton {
   // Moves the expansion's centre to the iterate.
   Newton(Iterate& x, Expansion& model, const Penalty& penalty);
 
-  // Whether steps are taken by conjugate gradients, which needs every column in the working set.
+  // Whether there is neither an L1 penalty nor a bound, so that every column is to be worked on.
   bool is_smooth() const { return is_smooth_; }
 
   // minimise_model(tolerance, whether the Hessian is new) solves the quadratic problem.
@@ -54,6 +54,8 @@ class Newton {
   Vector target_;
   double reach_;  // the most that a step may change a linear predictor
   double last_size_ = 0;
+  double gain_ = 0;  // the share of the objective that the last search removed
+  int idle_ = 0;
   int drift_ = 0;
   bool is_unbounded_ = false;
 };

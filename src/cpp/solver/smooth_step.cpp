@@ -12,8 +12,9 @@ namespace regfast {
 namespace {
 
 constexpr Index kMostIterations = 500;
-// Blocks are used if they cost no more than this many iterations.
-constexpr double kDearestBlocks = 40;
+// Blocks are used at once, and at all, if they cost no more than this many iterations.
+constexpr double kCheapBlocks = 8;
+constexpr double kDearestBlocks = 60;
 
 // Damping begins where the line search takes less than this, and eases by this factor a full step.
 constexpr double kShortFraction = 0.3;
@@ -34,7 +35,13 @@ double block_cost(const Glm& glm) {
 void SmoothStep::prepare(const Iterate& x, const RowExpansion& model) {
   const Glm& glm = model.glm();
   const ConstBlock diagonals = model.row_hessians().diagonals();
-  if (block_cost(glm) > kDearestBlocks * iteration_cost(glm)) {
+  // Dear blocks wait until iterating has cost as much, and so do new ones in place of older ones.
+  const bool is_due =
+      inverse_blocks_.empty() && block_cost(glm) < kCheapBlocks * iteration_cost(glm);
+  const bool renews = block_cost(glm) <= kDearestBlocks * iteration_cost(glm) &&
+                      (is_due || spent_ >= block_cost(glm));
+  if (!renews && !inverse_blocks_.empty()) return;
+  if (!renews) {
     inverse_diagonal_.resize(glm.size());
     glm.correlate_squares(all_indices(glm.size()), diagonals, inverse_diagonal_.data());
     for (Index j = 0; j < glm.size(); ++j) {
@@ -43,14 +50,15 @@ void SmoothStep::prepare(const Iterate& x, const RowExpansion& model) {
     }
     return;
   }
-  if (spent_ < block_cost(glm)) return;  // Older blocks serve until iterating has cost as much.
+
   spent_ = 0;
   inverse_blocks_.resize(glm.predictors);
   parallel_for(glm.predictors, block_cost(glm) * real(glm.predictors), [&](Index k) {
     const Array gram = glm.gram(diagonals.column(k));
     Vector diagonal(gram.cols);
     for (Index c = 0; c < gram.cols; ++c) {  // Dependent and constant columns need a little more.
-      diagonal[c] = penalties_[glm.coefficient(c, k)] + (gram(c, c) > 0 ? 1e-10 * gram(c, c) : 1);
+      diagonal[c] = penalties_[glm.coefficient(c, k)] +
+                    (gram(c, c) > 0 ? 1e-13 * real(gram.cols) * gram(c, c) : 1);
     }
     const Array whitening = NormalFactor(gram, diagonal).whitening();
     inverse_blocks_[k] = lapack::product(lapack::plain(whitening), lapack::transposed(whitening));
@@ -95,8 +103,9 @@ void SmoothStep::minimise(Iterate& x, RowExpansion& model, double forcing, doubl
   for (Index j = 0; j < size; ++j) {
     penalties_[j] = x.term(j).l2;
     slopes[j] = x.slope[j] - penalties_[j] * x.beta[j];
-    tolerated[j] = tolerance * x.yardstick(j) + x.floor(j);
- penalties_[j] += std::max(damping_, penalties_[j] == 0 ? kLeastDamping : 0) * square(x.quadratic.live_norm(j));
+    tolerated[j] = tolerance * x.yardstick(j) + (x.is_cancelling() ? 0 : x.floor(j));
+    penalties_[j] += std::max(damping_, penalties_[j] == 0 ? kLeastDamping : 0) *
+                     square(x.quadratic.live_norm(j));
   }
   model.focus({});
   prepare(x, model);

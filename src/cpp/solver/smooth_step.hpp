@@ -27,11 +27,11 @@ class SmoothStep {
   void precondition(const Glm& glm, const Vector& slopes, Vector& out) const;
 
   Vector penalties_;  // with the damping
- double damping_ = 0;
- double step_curvature_ = 0;  // both relative to the columns' squared norms
+  double damping_ = 0;
+  double step_curvature_ = 0;  // both relative to the columns' squared norms
   Vector inverse_diagonal_;
   std::vector<Array> inverse_blocks_;
-  double spent_ = kInfinity;  // on iterations, since the blocks were built
+  double spent_ = 0;  // on iterations, since the blocks were built
 };
 
 }  // namespace regfast

@@ -116,7 +116,8 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
     const double between = entry / std::pow(kStageRatio, stage + 2);
     if (between < 2 * alpha || 2 * iterations + 8 > stopping.most_iterations) break;
     const auto solution =
-        converge(between, {std::max(stopping.tolerance, newton_ ? kStageTolerance : 0), stopping.most_iterations / 2 - iterations});
+        converge(between, {std::max(stopping.tolerance, newton_ ? kStageTolerance : 0),
+                           stopping.most_iterations / 2 - iterations});
     if (!solution) return std::nullopt;
     iterations += solution->iterations;
   }
@@ -216,8 +217,15 @@ Price Solver::price(bool is_new_alpha) {
   const double lead = is_new_alpha && last_alpha_ > x_.alpha && x_.alpha > 0
                           ? 0.75 * (last_alpha_ / x_.alpha - 1)
                           : 0;
+  // Nor will one that violates no more than the free columns do, as a copy of one does.
+  double unrest = 0;
+  for (const Index j : moving_) {
+    if (const double l1 = x_.term(j).l1; newton_ && l1 > 0)
+      unrest = std::max(unrest, x_.push(j).amount / l1);
+  }
+  const double margin = is_new_alpha ? lead : 1.01 * unrest;
   std::ranges::copy_if(x_.working, std::back_inserter(moving_), [&](Index j) {
-    return x_.is_idle(j) && x_.push(j).amount > lead * x_.term(j).l1;
+    return x_.is_idle(j) && x_.push(j).amount > margin * x_.term(j).l1;
   });
   const Index entering = std::ssize(moving_) - free;
   const bool by_rows = is_by_rows();

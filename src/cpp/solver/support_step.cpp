@@ -45,6 +45,10 @@ Outcome SupportStep::minimise(Iterate& x, Index most_columns, bool thorough) {
     }
     const bool looks_ahead = round == 0 && is_new_alpha;
     const Index free = list_candidates(x, looks_ahead, thorough);
+    // In a later Newton step the members are off their minimum too, and all their copies with them.
+    if (round == 0 && !looks_ahead && x.quadratic.expansion() != nullptr &&
+        factor_.size() + free > 0)
+      candidates_.resize(free);
     // Entrants can undo each other, but one alone is sure to gain.
     const Index quota = free + (fruitless > 0 ? 1 : most_entering(factor_.size() + free));
     const Verdict verdict = admit(x, quota, thorough);

@@ -34,4 +34,10 @@ inline Doubles last_lanes(Doubles x, Index count) {
 
 inline Index least(Index a, Index b) { return a < b ? a : b; }
 
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address);
+#endif
+}
+
 }  // namespace regfast::REGFAST_ISA

@@ -181,6 +181,7 @@ void add_weighted(Shifted<T> x, double scale, const double* weights, Index rows,
 // Packs whole vectors of rows from a row-major matrix, turning squares over in registers.
 template <class T>
 Index pack_turned(Strided<T> x, const Index* rows, const double* scales, Block out) {
+  constexpr Index kAhead = 16;
   Index i = 0;
   for (; i + kWidth <= out.rows; i += kWidth) {
     const Doubles scale = load(scales + i);
@@ -188,6 +189,8 @@ Index pack_turned(Strided<T> x, const Index* rows, const double* scales, Block o
       const Index c = least(next, out.cols - kWidth);
       Doubles tile[kWidth];
       for (Index k = 0; k < kWidth; ++k) {
+        // The processor does not foresee this order of reading, so the next rows are asked for.
+        prefetch(x.data + rows[least(i + k + kAhead, out.rows - 1)] * x.row_stride + c);
         tile[k] = load(x.data + rows[i + k] * x.row_stride + c) - load(x.origin + c);
       }
       xsimd::transpose(tile, tile + kWidth);
