@@ -1,0 +1,62 @@
+"""Store a fitted object of every public class, with its outputs, as this release's pickle."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import regfast
+
+METHODS = "predict", "predict_proba", "decision_function"
+
+rng = np.random.default_rng(0)
+X = pd.DataFrame(rng.normal(size=(40, 3)), columns=["age", "dose", "mass"])
+y = X.to_numpy() @ [2.0, -1.0, 0.0] + rng.normal(size=40)
+counts = rng.poisson(np.exp(y / 4))
+labels = np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])]
+
+fits = {
+    "lasso path": regfast.fit_path(X, y, alphas=3),
+    "multinomial path": regfast.fit_path(X, labels, family="multinomial", alphas=3),
+    "lasso folds": regfast.cv_path(X, y, alphas=3, cv=2),
+    "binomial folds": regfast.cv_path(X, y > 0, family="binomial", alphas=3, cv=2),
+    "ridge path": regfast.ridge_path(X, y, alphas=3),
+    "Tikhonov": regfast.ridge_path(X, y, alphas=3, penalty_matrix=regfast.difference_matrix(3)),
+    "Landweber": regfast.landweber_path(X, y, iterations=[1, 10]),
+    "partial fit": regfast.Lasso(0.1).partial_fit(X, y),
+    "sparsified": regfast.LogisticRegression(l1_ratio=1.0).fit(X, labels).sparsify(),
+}
+for model, target in [
+    (regfast.DropoutRegressor(), y),
+    (regfast.ElasticNet(0.1), y),
+    (regfast.ElasticNetCV(alphas=3, cv=2), y),
+    (regfast.Lasso(0.1), y),
+    (regfast.LassoCV(alphas=3, cv=2), y),
+    (regfast.LinearSVC(), labels),
+    (regfast.LogisticRegression(), labels),
+    (regfast.LogisticRegressionCV(Cs=3, cv=2), y > 0),
+    (regfast.PoissonRegressor(alpha=0.1), counts),
+    (regfast.Ridge(), y),
+    (regfast.RidgeCV(), y),
+    (regfast.RidgeClassifier(), labels),
+    (regfast.RidgeClassifierCV(), labels),
+]:
+    fits[type(model).__name__] = model.fit(X, target)
+
+
+def outputs(fit):
+    has_classes = getattr(getattr(fit, "path", fit), "classes", True) is not None
+    methods = METHODS if has_classes else ["predict"]
+    return {name: getattr(fit, name)(X[:4]) for name in methods if hasattr(fit, name)}
+
+
+stored = {
+    "columns": {name: column.to_numpy() for name, column in X.items()},
+    "y": y,
+    "fits": {name: (fit, outputs(fit)) for name, fit in fits.items()},
+    "moments": regfast.Moments().update(X, y),
+}
+# Never over the file of a release. Protocol 4 has NumPy write arrays that all its versions read.
+with Path(__file__).with_name(f"{regfast.__version__}.pickle").open("xb") as file:
+    pickle.dump(stored, file, protocol=4)

@@ -1,0 +1,68 @@
+"""What any release has pickled still opens, and gives the outputs that it gave then.
+
+For a new release, set `__version__`, add any new class to `pickles/write.py`, and commit the file
+that `python -m tests.pickles.write` makes. The files of earlier releases never change.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from certified import assert_close
+
+import regfast
+
+FOLDER = Path(__file__).with_name("pickles")
+PLAIN_DATA = {"ndarray", "dtype", "_reconstruct", "scalar", "csc_array", "csr_array", "csr_matrix"}
+
+
+class PlainUnpickler(pickle.Unpickler):
+    """Opens only public classes and arrays, so that no private module is tied to its name."""
+
+    def find_class(self, module, name):
+        if module == "regfast":
+            assert name in regfast.__all__
+        else:
+            assert module.startswith(("numpy", "scipy.sparse")), (module, name)
+            assert name in PLAIN_DATA
+        return super().find_class(module, name)
+
+
+def load(path):
+    with path.open("rb") as file:
+        stored = PlainUnpickler(file).load()
+    return stored | {"X": pd.DataFrame(stored["columns"])}
+
+
+@pytest.fixture(params=sorted(FOLDER.glob("*.pickle")), ids=lambda path: path.stem)
+def stored(request):
+    return load(request.param)
+
+
+def test_this_release_has_stored_every_public_class():
+    stored = load(FOLDER / f"{regfast.__version__}.pickle")
+    objects = [stored["moments"], *(fit for fit, _ in stored["fits"].values())]
+    public = [getattr(regfast, name) for name in regfast.__all__]
+    assert set(map(type, objects)) == {each for each in public if isinstance(each, type)}
+
+
+def test_fits_predict_and_print(stored):
+    for name, (fit, outputs) in stored["fits"].items():
+        assert type(fit).__name__ in repr(fit)
+        assert "predict" in outputs
+        for method, want in outputs.items():
+            got = getattr(fit, method)(stored["X"][:4])
+            if want.dtype.kind == "f":
+                np.testing.assert_allclose(got, want, rtol=1e-12, strict=True, err_msg=name)
+            else:
+                np.testing.assert_array_equal(got, want, strict=True, err_msg=name)
+
+
+def test_moments_take_more_rows(stored):
+    X, y = stored["X"], stored["y"]
+    want = regfast.Lasso(0.1).fit(pd.concat([X, X[:9]]), np.append(y, -y[:9])).coef_
+    assert_close(stored["fits"]["partial fit"][0].partial_fit(X[:9], -y[:9]).coef_, want)
+    moments = stored["moments"].update(X[:9], -y[:9])
+    assert_close(regfast.fit_path(moments, alphas=[0.1]).coefs[0], want)
