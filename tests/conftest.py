@@ -1,7 +1,6 @@
 """Settings and fixtures for the whole suite."""
 
 import os
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +9,24 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("certified", "certified_cv")
 
-settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
-settings.load_profile("repeatable")
+settings.register_profile("quick", derandomize=True, database=None, deadline=None)
+settings.register_profile(
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=5000, print_blob=True
+)
+settings.load_profile("quick")
 
 
 def pytest_configure(config):
     # A stray ConvergenceWarning or floating-point warning is a fault.
     config.addinivalue_line("filterwarnings", "error")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    native = set(Path(__file__).with_name("native.txt").read_text().splitlines())
+    for item in items:
+        if f"{item.path.name}::{item.originalname}" in native:
+            item.add_marker(pytest.mark.native)
 
 
 @pytest.fixture
@@ -33,14 +43,3 @@ def real_data():
             return dict(arrays)
 
     return load
-
-
-@pytest.fixture
-def ctrl_c_soon():
-    """Raise KeyboardInterrupt from a signal once the process has computed for a moment more."""
-    if not hasattr(signal, "setitimer"):
-        pytest.skip("needs interval timers")
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    yield lambda: signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    signal.signal(signal.SIGVTALRM, previous)

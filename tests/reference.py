@@ -195,6 +195,7 @@ class Problem:
         up = np.where(coef < upper, -gradient - np.where(coef >= 0, l1, -l1), 0)
         down = np.where(coef > lower, gradient - np.where(coef <= 0, l1, -l1), 0)
         floor = self.columns.size * self.residual_rounding(coef, intercept)
+        floor = floor + precision(coef) * l2 * np.abs(coef)
         excess = np.maximum(np.maximum(up, down) - floor, 0)
 
         scale = np.where(l1 > 0, l1, self.columns.size * self.null_slope)

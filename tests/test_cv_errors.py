@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from certified_cv import blocks, certified_cv, oracle_refit, refitted_errors
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
+from certified_cv import blocks, certified_cv, refitted_errors
 from problems import (
     BOUNDS,
     FACTORS,
@@ -151,38 +148,3 @@ def test_an_offset_is_taken_from_the_target(shape):
     result = regfast.cv_path(**problem.arguments, offset=offset, cv=4, alphas=5, eps=0.02)
     want = refitted_errors(replace(problem, y=problem.y - offset), blocks(shape[0]), result.alphas)
     np.testing.assert_allclose(result.fold_errors, want, rtol=1e-8)
-
-
-@st.composite
-def validations(draw):
-    """Draw small problems full of ties, and any lists of rows. An L2 term makes each fit unique."""
-
-    def one_of(options):
-        return draw(st.sampled_from(list(options)))
-
-    n, p = draw(st.integers(2, 24)), draw(st.integers(1, 6))
-    X = draw(arrays(one_of(["float64", "float32"]), (n, p), elements=st.integers(-2, 2)))
-    problem = posed(
-        STORAGES[one_of(STORAGES)](X),
-        draw(arrays(float, n, elements=st.integers(-4, 4), fill=st.nothing())),
-        weights=one_of(["equal", "uneven"]),
-        factors=one_of(["equal", "uneven"]),
-        bounds=one_of(BOUNDS),
-        seed=draw(st.integers(0, 100)),
-        l1_ratio=one_of([0.9, 0.5, 0.0]),
-        fit_intercept=draw(st.booleans()),
-        standardize=draw(st.booleans()),
-    )
-    rows = st.lists(st.integers(0, n - 1), min_size=1, max_size=2 * n).map(np.array)
-    partitions = st.integers(2, min(n, 4)).map(lambda folds: blocks(n, folds))
-    return problem, draw(partitions | st.lists(st.tuples(rows, rows), min_size=2, max_size=3))
-
-
-@settings(max_examples=60)
-@given(validations())
-def test_any_splits_give_the_oracles_errors(validation):
-    (problem, splits), alphas = validation, [1.0, 0.25, 0.01]
-    result = regfast.cv_path(**problem.arguments, cv=splits, alphas=alphas)
-    want = refitted_errors(problem, splits, alphas, oracle_refit)
-    # The data are small whole numbers, so an error that is exactly zero has a scale.
-    np.testing.assert_allclose(result.fold_errors, want, rtol=1e-8, atol=1e-20)

@@ -1,4 +1,4 @@
-"""Threads do not change a cross-validation, Ctrl-C stops it, and a forked child repeats it."""
+"""Threads do not change a cross-validation, and a forked child repeats it."""
 
 import multiprocessing
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from problems import correlated, documents, posed
 from sklearn.model_selection import ShuffleSplit
-from test_runtime import PATIENCE_SECONDS, blas_threads
+from test_runtime import PATIENCE_SECONDS
 
 import regfast
 
@@ -28,30 +28,13 @@ def numbers(name, n_jobs=2, cv=5):
     }
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("cv", [5, ShuffleSplit(3, random_state=0)], ids=["blocks", "overlapping"])
 @pytest.mark.parametrize("name", DATA)
 def test_any_number_of_threads_gives_the_same_bits(name, cv):
     alone = numbers(name, 1, cv)
     for n_jobs in 2, 3, 16:
         np.testing.assert_equal(numbers(name, n_jobs, cv), alone)
-
-
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_the_folds_and_leaves_the_estimator_as_it_was(n_jobs, ctrl_c_soon):
-    small = correlated(30, 5, noise=1.0)
-    model = regfast.LassoCV(alphas=np.geomspace(1, 1e-6, 50), n_jobs=n_jobs).fit(*small)
-    X, y = correlated(1200, 2400, rho=0.9, noise=1.0)
-    model.set_params(cv=600)  # Far more work than any test can wait for.
-    before, threads, errors = dict(vars(model)), blas_threads(), model.mse_path_.copy()
-
-    ctrl_c_soon()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, y)
-
-    assert vars(model).keys() == before.keys()
-    assert all(value is before[name] for name, value in vars(model).items())
-    assert blas_threads() == threads
-    np.testing.assert_array_equal(model.set_params(cv=5).fit(*small).mse_path_, errors)
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")

@@ -12,9 +12,6 @@ from certified_glm import (
     assert_objective_of_oracle,
     certified_glm_path,
 )
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from oracle_glm import newton_fit, quasi_newton_fit
 from problems import BOUNDS, FACTORS, FAMILIES, STORAGES, WEIGHTS, correlated, patchy, posed_glm
 
@@ -125,28 +122,3 @@ def test_the_reference_accepts_the_oracles_fit_and_no_other(family):
     assert problem.violation(0.02, 1.001 * coef, intercept) > 1e-3
     nudge = 1e-3 * np.arange(1, 1 + intercept.size).reshape(intercept.shape)
     assert problem.violation(0.02, coef, intercept + nudge) > 1e-3
-
-
-def one_of(options):
-    return st.sampled_from(list(options))
-
-
-@st.composite
-def problems(draw):
-    """Small problems full of ties. Every column is penalised, so that the optimum is finite."""
-    n, p = draw(st.integers(3, 12)), draw(st.integers(1, 12))
-    X = draw(arrays(draw(one_of(OPTIONS["dtype"])), (n, p), elements=st.integers(-2, 2)))
-    names = "weights", "offsets", "fit_intercept", "standardize", "bounds", "l1_ratio"
-    return posed_glm(
-        STORAGES[draw(one_of(STORAGES))](X),
-        draw(one_of(FAMILIES)),
-        factors=draw(one_of(["equal", "uneven"])),
-        seed=draw(st.integers(0, 100)),
-        **{name: draw(one_of(OPTIONS[name])) for name in names},
-    )
-
-
-@settings(max_examples=60)
-@given(problems(), st.lists(one_of([1e-6, 1e-3, 0.1, 0.5, 1e6]), min_size=1, unique=True))
-def test_any_alphas_are_optimal_on_any_small_problem(problem, alphas):
-    certified_glm_path(problem, alphas=alphas)

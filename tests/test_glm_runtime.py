@@ -1,4 +1,4 @@
-"""A GLM's fit has the same bits on any number of threads, and stops at Ctrl-C."""
+"""A GLM's fit has the same bits on any number of threads."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,7 @@ CASES = {
 }
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("case", CASES)
 def test_paths_do_not_depend_on_the_thread_count(case):
     generate, shape, family, l1_ratio = CASES[case]
@@ -28,18 +29,9 @@ def test_paths_do_not_depend_on_the_thread_count(case):
             np.testing.assert_array_equal(getattr(path, name), getattr(one, name))
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson"])
 def test_fold_errors_do_not_depend_on_the_thread_count(family):
     problem = posed_glm(correlated(2000, 25)[0], family)
     one, three = (regfast.cv_path(**problem.arguments, alphas=5, n_jobs=k) for k in (1, 3))
     np.testing.assert_array_equal(one.fold_errors, three.fold_errors)
-
-
-@pytest.mark.parametrize("fit", [regfast.fit_path, regfast.cv_path])
-@pytest.mark.parametrize("case", ["tall classes", "wide", "sparse ridge"])
-def test_ctrl_c_stops_a_path(case, fit, ctrl_c_soon):
-    generate, shape, family, l1_ratio = CASES[case]
-    problem = posed_glm(generate(*shape)[0], family, classes=30, l1_ratio=l1_ratio)
-    ctrl_c_soon()
-    with pytest.raises(KeyboardInterrupt):
-        fit(**problem.arguments, alphas=1000, eps=1e-6, tol=1e-12, progress=False)

@@ -165,6 +165,7 @@ LARGE_ENOUGH_TO_THREAD = {
 }
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize(("variant", "order"), [("plain", "C"), ("weighted", "F")])
 @pytest.mark.parametrize("kind", LARGE_ENOUGH_TO_THREAD)
 def test_the_thread_count_changes_no_bit(kind, variant, order):

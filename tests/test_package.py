@@ -22,6 +22,13 @@ def test_public_names_are_listed_and_documented(name):
     assert f"`{name}`" in (ROOT / "docs" / "reference.md").read_text()
 
 
+def test_the_list_of_native_tests_names_only_tests_that_exist():
+    listed = re.findall(r"^(\S+)::(\S+)$", (ROOT / "tests" / "native.txt").read_text(), re.M)
+    assert listed
+    for file, name in listed:
+        assert f"def {name}(" in (ROOT / "tests" / file).read_text()
+
+
 def test_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'Lassoo'"):
         _ = regfast.Lassoo
@@ -65,6 +72,7 @@ def test_example_prints_a_converged_path(capsys):
     [
         "choosing.md",
         "cross-validation.md",
+        "embedding.md",
         "glm.md",
         "inverse-problems.md",
         "reference.md",

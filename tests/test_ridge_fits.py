@@ -16,11 +16,8 @@ from certified_ridge import (
     ridge_problem,
     violation,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 from oracle import exact_fit, exact_ridge
 from problems import FACTORS, STORAGES, VARIANTS, WEIGHTS, correlated, patchy
-from test_properties import problems
 
 import regfast
 
@@ -102,17 +99,3 @@ def test_longley_has_eleven_of_nists_certified_digits(real_data):
         path = regfast.ridge_path(X, y, alphas=[1.0, 0.0], **settings)
         np.testing.assert_allclose(np.append(model.coef_, model.intercept_), certified, rtol=1e-11)
         np.testing.assert_allclose(np.append(path.coefs[1], path.intercepts[1]), certified, 1e-11)
-
-
-@given(problems(bounds=["none"]), st.sampled_from([0.0, 1e-30, 1e-12, 1e-4, 1.0, 1e6]))
-def test_small_problems_full_of_ties_have_the_oracles_fit(problem, alpha):
-    problem = replace(problem, l1_ratio=0.0)
-    exact, path = exact_ridge(problem, alpha), fitted_path(problem, [alpha])
-    model = fitted(regfast.Ridge, problem, alpha=alpha)
-    # Columns that are unpenalised and dependent may share their effect in any way.
-    unique = problem.ridge_factors > 0
-    for coef, intercept in (model.coef_, model.intercept_), (path.coefs[0], path.intercepts[0]):
-        assert violation(problem, alpha, coef, intercept) <= EXACT
-        limit = (CLOSE + np.finfo(coef.dtype).eps) * max(1, np.abs(exact.coef).max())
-        np.testing.assert_allclose(coef[unique], exact.coef[unique], rtol=0, atol=limit)
-    assert path.dof[0] == pytest.approx(exact.dof, abs=CLOSE)

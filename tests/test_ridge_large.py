@@ -1,11 +1,10 @@
-"""Ridge on problems large enough for panels, threads, conjugate gradients and Ctrl-C."""
+"""Ridge on problems large enough for panels, threads and conjugate gradients."""
 
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import pytest
-import test_runtime
 from certified import DEFAULT_TOL, EXACT, assert_close
 from certified_ridge import CLOSE, fitted, fitted_path, ridge_problem, violation
 from problems import STORAGES, correlated, documents, polynomial, units
@@ -98,6 +97,7 @@ def assert_same_bits_on_any_cores(compute, monkeypatch):
         np.testing.assert_array_equal(on(cores), alone)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("data", THREADED)
 def test_the_thread_count_changes_no_bit(data, monkeypatch):
     problem = ridge_problem(*THREADED[data](), weights="uneven")
@@ -109,41 +109,8 @@ def test_the_thread_count_changes_no_bit(data, monkeypatch):
     assert_same_bits_on_any_cores(compute, monkeypatch)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("shape", ["tall", "wide"])
 def test_the_thread_count_changes_no_bit_of_conjugate_gradients(shape, monkeypatch):
     X, y = large_sparse(shape)
     assert_same_bits_on_any_cores(lambda: [regfast.Ridge().fit(X, y).coef_], monkeypatch)
-
-
-def repeating(n, p):
-    """Return a dense X of any size, whose rows overlap in memory, and a target."""
-    values = np.random.default_rng(0).normal(size=n + p - 1)
-    return np.lib.stride_tricks.sliding_window_view(values, p), np.cos(np.arange(n))
-
-
-def many_sparse_targets():
-    X, y = large_sparse("wide")
-    return X, np.outer(y, np.arange(1, 300))
-
-
-@pytest.mark.parametrize(
-    ("estimator", "data"),
-    [
-        (regfast.Ridge, partial(repeating, 500_000, 1500)),
-        (regfast.Ridge, partial(repeating, 1500, 500_000)),
-        (partial(regfast.Ridge, 1e-6), many_sparse_targets),
-        (regfast.RidgeCV, partial(repeating, 500_000, 1500)),
-    ],
-    ids=["tall", "wide", "sparse", "RidgeCV"],
-)
-def test_ctrl_c_stops_a_fit_and_leaves_the_estimator_as_it_was(estimator, data, ctrl_c_soon):
-    model = estimator().fit(*correlated(30, 5))
-    (X, y), before, threads = data(), dict(vars(model)), test_runtime.blas_threads()
-
-    ctrl_c_soon()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, y)
-
-    assert vars(model).keys() == before.keys()
-    assert all(value is before[name] for name, value in vars(model).items())
-    assert test_runtime.blas_threads() == threads

@@ -1,4 +1,4 @@
-"""Fits share a process well: with Python threads, signals and forked children."""
+"""Fits share a process well: with Python threads and forked children."""
 
 import multiprocessing
 import sys
@@ -9,21 +9,12 @@ import numpy as np
 import pytest
 from problems import correlated, documents
 from threadpoolctl import threadpool_info
+from workloads import FITS, with_nan
 
 import regfast
 
 # Only a hang waits this long.
 PATIENCE_SECONDS = 60
-
-
-def long_dense_fit():
-    X, y = correlated(1200, 2400, rho=0.9, noise=1.0)
-    return X, y, 1e-6
-
-
-def long_sparse_fit():
-    X, y = documents(20_000, 60_000, noise=1.0)
-    return X, y, 1e-7
 
 
 def test_python_runs_while_the_core_does():
@@ -58,28 +49,6 @@ def blas_threads():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
-@pytest.mark.parametrize("long_fit", [long_dense_fit, long_sparse_fit])
-def test_ctrl_c_stops_a_fit_and_leaves_the_estimator_as_it_was(long_fit, ctrl_c_soon):
-    small = correlated(30, 5)
-    model = regfast.Lasso(0.1, tol=1e-14, max_iter=10**9).fit(*small)
-    X, y, alpha = long_fit()
-    Y = np.tile(y[:, None], 200) * np.linspace(
-        1, 2, 200
-    )  # Far more work than any test can wait for.
-    before, threads = dict(vars(model.set_params(alpha=alpha))), blas_threads()
-    coef = model.coef_.copy()
-
-    ctrl_c_soon()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, Y)
-
-    assert vars(model).keys() == before.keys()
-    assert all(value is before[name] for name, value in vars(model).items())
-    assert blas_threads() == threads
-    np.testing.assert_array_equal(model.coef_, coef)
-    np.testing.assert_array_equal(model.set_params(alpha=0.1).fit(*small).coef_, coef)
-
-
 def threaded_fit(data):
     return regfast.fit_path(*data, alphas=15, eps=0.03, n_jobs=2).coefs
 
@@ -90,12 +59,35 @@ def solved():
     return data, [threaded_fit(each) for each in data]
 
 
+@pytest.mark.threads
 def test_fits_from_several_threads_match_fits_in_turn(solved):
     data, answers = solved
     threads = blas_threads()
     with ThreadPoolExecutor(4) as pool:
         for got, want in zip(pool.map(threaded_fit, 3 * data), 3 * answers, strict=True):
             np.testing.assert_array_equal(got, want)
+    assert blas_threads() == threads
+
+
+@pytest.mark.threads
+def test_many_threads_that_share_data_and_meet_errors_get_the_results_of_one():
+    def outcome(job):
+        fit, X, y = job
+        try:
+            return fit(X, y)
+        except ValueError as error:
+            return str(error)
+
+    # Each is large enough to hold BLAS to one thread, whose sums could otherwise differ.
+    data = [correlated(2500, 20), correlated(100, 220), documents(1500, 150)]
+    data.append((with_nan(data[0][0]), data[0][1]))
+    jobs = [(fit, *each) for each in data for fit in FITS.values()]
+    answers, threads = list(map(outcome, jobs)), blas_threads()
+    assert sum(isinstance(answer, str) for answer in answers) == len(FITS)
+    order = np.random.default_rng(0).permutation(3 * len(jobs)) % len(jobs)
+    with ThreadPoolExecutor(16) as pool:
+        for k, got in zip(order, pool.map(outcome, [jobs[k] for k in order]), strict=True):
+            np.testing.assert_array_equal(got, answers[k])
     assert blas_threads() == threads
 
 

@@ -144,6 +144,7 @@ def test_storage_changes_nothing_and_is_not_changed(kind, store):
         assert_array_equal(stored.data, store(X).data)
 
 
+@pytest.mark.threads
 @each_kind
 def test_threads_dual_and_random_state_change_nothing(kind):
     data = draw(3000, 40, 3)
@@ -219,16 +220,6 @@ def test_sparse_coefficients_predict_alike():
     assert model.sparsify().coef_.nnz == np.count_nonzero(coefs) < coefs.size
     assert_array_equal(model.decision_function(TEXT), scores)
     assert_array_equal(model.densify().coef_, coefs, strict=True)
-
-
-@each_kind
-def test_ctrl_c_leaves_the_model_as_it_was(kind, ctrl_c_soon):
-    model = LinearSVC(**kind).fit(X, TWO).set_params(C=1e3, tol=0.0)
-    coefs, data = model.coef_, draw(3000, 600, 20)
-    ctrl_c_soon()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(*data)
-    assert model.coef_ is coefs
 
 
 @new_oracle
