@@ -222,3 +222,10 @@ def test_a_warm_start_in_other_units_is_dropped():
     y = outcomes(X, "binomial")
     warm = regfast.LogisticRegression(warm_start=True).fit(X, y).fit(X * 1e6, y)
     assert_close(warm.coef_, regfast.LogisticRegression().fit(X * 1e6, y).coef_, 1e-5)
+
+
+@every_classifier
+@pytest.mark.parametrize("unit", [1.0, 1e13])
+def test_separation_is_named_in_any_units(unit, family):
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        regfast.fit_path([[-unit], [0.0]], [0, 1], family=family, alphas=[0.0])

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cost.hpp"
+#include "core/run.hpp"
 #include "fit/row_space.hpp"
 #include "quadratic/row_expansion.hpp"
 
@@ -14,7 +15,7 @@ constexpr double kDearestHessian = 10;
 
 // Without a free intercept to take up a huge mean, columns are too nearly parallel for a Hessian.
 bool has_huge_mean(const Glm& glm) {
-  constexpr double kHuge = 1e4;
+  constexpr double kHuge = 1e5;
   return !glm.has_free_intercept() && std::ranges::any_of(all_indices(glm.x.cols()), [&](Index j) {
     const double variance = glm.columns.variance[j];
     return variance > 0 && square(glm.columns.mean(j) / kHuge) > variance;
@@ -42,6 +43,7 @@ Evaluation null_evaluation(const Glm& glm) {
   for (Index k = 0; k < std::ssize(intercepts); ++k)
     std::fill_n(constants.column(k), glm.rows(), intercepts[k]);
   const ConstBlock offsets = glm.response.offsets;
+  checkpoint();
   Evaluation null(glm.rows(), glm.predictors);
   null.loss =
       glm.evaluate(constants, offsets.cols > 0 ? 1 : 0, offsets.cols > 0 ? offsets : constants,
@@ -181,7 +183,8 @@ class GlmTracker final : public Tracker {
 }  // namespace
 
 Vector null_intercepts(const Glm& glm) {
-  if (!glm.has_free_intercept()) return Vector(glm.size() - glm.first_intercept(), 0.0);
+  if (!glm.fit_intercept) return {};
+  if (!glm.has_free_intercept()) return {0.0};
   const Response& response = glm.response;
   const double* weights = glm.weights.values.data();
   Vector intercepts = response.family.constant_fit({response.y, weights}, glm.rows());

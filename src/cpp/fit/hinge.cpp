@@ -83,7 +83,8 @@ class Machine {
     return 1 - sign(i) * (data_.rows.dot(i, 0, coefs_) + fit_.intercept);
   }
   double violation(Index i, double slope) const {
-    return (slope > 0 ? shares_[i] < most_share_ : shares_[i] > 0) ? std::abs(slope) : 0;
+    const bool can_move = slope > 0 ? shares_[i] < most_share_ : shares_[i] > 0;
+    return can_move ? std::abs(slope) : 0;
   }
   // The largest sum of |x_ij b_j| that a row can have, and the rounding that it gives a margin.
   double terms() const {
@@ -231,7 +232,7 @@ class Machine {
   Indices weighted_;
   double pass_cost_ = 0;
   double spent_ = 0;
-  std::mt19937 bits_;  // NOLINT(cert-msc51-cpp): the same order every time
+  std::mt19937 bits_;  // gives the same order every time
 };
 
 }  // namespace

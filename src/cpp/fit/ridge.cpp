@@ -148,7 +148,7 @@ RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, d
 
 void solve_directly(const Problem& problem, Requests requests, Block coefs) {
   Indices order = all_indices(coefs.cols);
-  std::ranges::stable_sort(order, std::greater(), [&](Index k) { return requests[k].alpha; });
+  std::ranges::sort(order, {}, [&](Index k) { return std::pair(-requests[k].alpha, k); });
   std::vector<Request> sorted;
   Vector alphas;
   for (const Index k : order) {
@@ -303,6 +303,7 @@ RidgeFits fit_ridge(const Sample& sample, const RidgeSpec& spec, std::span<const
   require_no_underflow(sample.x, sample.weights, setting.data.columns(), spec.penalty,
                        std::ranges::min(alphas));
   std::vector<Request> requests;
+  requests.reserve(coefs.cols);
   for (Index t = 0; t < coefs.cols; ++t) requests.push_back({alphas[t] * setting.strength, t});
   if (iterates) return fit_iteratively(setting.problem, requests, costs, stopping, coefs);
   solve_directly(setting.problem, requests, coefs);

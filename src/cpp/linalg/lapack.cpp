@@ -79,6 +79,8 @@ void load(const std::function<void*(std::string_view, std::string_view)>& find) 
                            &geqp3, &ormqr, &syevd, &gesdd}) {
     routine->address = find(routine->library, routine->name);
   }
+  // OpenBLAS takes its buffer at its first call, and would wait for ever if memory were short then.
+  cholesky(Array(1, 1, 1.0));
 }
 
 void multiply(Operand a, Operand b, Block out, double keep, double scale) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "core/run.hpp"
 
 namespace regfast {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr double kLeastCurvature = 1e-30;
 
 Vector typical_curvatures(const Glm& glm, double curvature) {
+  checkpoint();
   Vector curvatures(glm.size());
   for (Index j = 0; j < glm.size(); ++j) curvatures[j] = curvature * glm.spread(j);
   return curvatures;

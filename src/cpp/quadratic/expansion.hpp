@@ -62,12 +62,13 @@ class Expansion : public Quadratic {
   Vector whole_centre() const { return scattered(centre_support_, centre_coefs_); }
   Vector whole_move() const { return scattered(moved_, moves_); }
 
- private:
-  // Makes the last trial the centre.
-  virtual Level keep_trial() = 0;
   // Called when the point or the centre has changed, and when the Hessian has.
   virtual void on_jump(bool is_new_centre) = 0;
   virtual void on_focus(IndexSpan working, bool is_new) = 0;
+
+ private:
+  // Makes the last trial the centre.
+  virtual Level keep_trial() = 0;
 
   Vector scattered(IndexSpan some, const Vector& values) const;
 

@@ -106,6 +106,7 @@ void Glm::by_predictor(IndexSpan some, Visit visit) const {
   chosen.reserve(some.size());
   places.reserve(some.size());
   for (Index k = 0; k < predictors; ++k) {
+    checkpoint();
     chosen.clear();
     places.clear();
     Index intercept = -1;
@@ -189,6 +190,7 @@ RowHessians::RowHessians(const Evaluation& at, const Weights& weights)
     : curvatures_(at.eta.rows, at.eta.cols) {
   const Index n = curvatures_.rows;
   for (Index k = 0; k < curvatures_.cols; ++k) {
+    checkpoint();
     for (Index i = 0; i < n; ++i) {
       curvatures_(i, k) = at.curvatures(i, k) + kLeastCurvature * std::abs(at.slopes(i, k)) +
                           1e-30 * weights.values[i];
@@ -200,6 +202,7 @@ RowHessians::RowHessians(const Evaluation& at, const Weights& weights)
   diagonals_ = Array(n, curvatures_.cols);
   Vector sums(n, 0.0);
   for (Index k = 0; k < curvatures_.cols; ++k) {
+    checkpoint();
     std::ranges::copy(sums, diagonals_.column(k));
     axpy(1, curvatures_.column(k), n, sums.data());
   }
@@ -216,6 +219,7 @@ RowHessians::RowHessians(const Evaluation& at, const Weights& weights)
 Vector RowHessians::entries(Index k, Index l) const {
   const Index n = curvatures_.rows;
   if (k == l) return {diagonals().column(k), diagonals().column(k) + n};
+  checkpoint();
   Vector entries(n);
   for (Index i = 0; i < n; ++i)
     entries[i] = curvatures_(i, k) * inverse_totals_[i] * curvatures_(i, l);

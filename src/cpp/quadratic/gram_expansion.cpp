@@ -73,9 +73,7 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
     return glm().x.pass_cost() < kCheapPass ? kCloseAim : Expansion::aim();
   }
 
- private:
-  void centre_slopes(double* out) override { glm().correlate(centre().slopes, out); }
-
+ protected:
   void on_jump(bool is_new_centre) override {
     RowExpansion::on_jump(is_new_centre);
     follow(is_new_centre);
@@ -85,6 +83,9 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
     RowExpansion::on_focus(working, is_new);
     if (is_new) renew([&](Block hessian) { fill(hessian); });
   }
+
+ private:
+  void centre_slopes(double* out) override { glm().correlate(centre().slopes, out); }
 
   void fill(Block hessian) const {
     const Index classes = glm().predictors;
@@ -133,16 +134,7 @@ class ChunkedExpansion final : public WholeHessian<Expansion> {
   double renewal_cost(IndexSpan /*working*/) const override { return 0; }
   double aim() const override { return kCloseAim; }
 
- private:
-  void centre_slopes(double* out) override { std::ranges::copy(centre_.slopes, out); }
-
-  Level keep_trial() override {
-    if (trial_) centre_ = std::move(*trial_);
-    trial_.reset();
-    outdate();
-    return {centre_.loss, centre_.curvature};
-  }
-
+ protected:
   void on_jump(bool is_new_centre) override {
     fraction_ = 0;
     step_size_.reset();
@@ -151,6 +143,16 @@ class ChunkedExpansion final : public WholeHessian<Expansion> {
 
   void on_focus(IndexSpan /*working*/, bool is_new) override {
     if (is_new) renew([&](Block hessian) { copy(centre_.hessian, hessian); });
+  }
+
+ private:
+  void centre_slopes(double* out) override { std::ranges::copy(centre_.slopes, out); }
+
+  Level keep_trial() override {
+    if (trial_) centre_ = std::move(*trial_);
+    trial_.reset();
+    outdate();
+    return {centre_.loss, centre_.curvature};
   }
 
   Sums centre_;

@@ -107,6 +107,34 @@ class ResidualExpansion final : public RowExpansion {
 
   double renewal_cost(IndexSpan working) const override { return real(std::ssize(working)) / 16; }
 
+ protected:
+  void on_jump(bool is_new_centre) override {
+    RowExpansion::on_jump(is_new_centre);
+    has_u_ = survey_is_exact_ = false;
+  }
+
+  void on_focus(IndexSpan working, bool is_new) override {
+    RowExpansion::on_focus(working, is_new);
+    if (is_new) {
+      ++renewal_;
+      cache_.clear();
+      entries_.clear();
+    }
+    if (working.empty()) return;
+    for (Index pair = std::ssize(entries_); pair < classes_ * classes_; ++pair) {
+      const bool is_lower = pair / classes_ >= pair % classes_;
+      entries_.push_back(
+          {is_lower ? row_hessians().entries(pair / classes_, pair % classes_) : Vector()});
+    }
+    Indices stale;
+    std::ranges::copy_if(working, std::back_inserter(stale), [&](Index j) {
+      return std::exchange(renewals_[j], renewal_) != renewal_;
+    });
+    Vector curvatures(stale.size());
+    glm().correlate_squares(stale, row_hessians().diagonals(), curvatures.data());
+    for (Index k = 0; k < std::ssize(stale); ++k) renew_curvature(stale[k], curvatures[k]);
+  }
+
  private:
   // A coefficient's column, which is p for an intercept, and its predictor.
   std::pair<Index, Index> locate(Index j) const {
@@ -193,33 +221,6 @@ class ResidualExpansion final : public RowExpansion {
       add_scaled(-1, bend, u_);
     }
     return u_;
-  }
-
-  void on_jump(bool is_new_centre) override {
-    RowExpansion::on_jump(is_new_centre);
-    has_u_ = survey_is_exact_ = false;
-  }
-
-  void on_focus(IndexSpan working, bool is_new) override {
-    RowExpansion::on_focus(working, is_new);
-    if (is_new) {
-      ++renewal_;
-      cache_.clear();
-      entries_.clear();
-    }
-    if (working.empty()) return;
-    for (Index pair = std::ssize(entries_); pair < classes_ * classes_; ++pair) {
-      const bool is_lower = pair / classes_ >= pair % classes_;
-      entries_.push_back(
-          {is_lower ? row_hessians().entries(pair / classes_, pair % classes_) : Vector()});
-    }
-    Indices stale;
-    std::ranges::copy_if(working, std::back_inserter(stale), [&](Index j) {
-      return std::exchange(renewals_[j], renewal_) != renewal_;
-    });
-    Vector curvatures(stale.size());
-    glm().correlate_squares(stale, row_hessians().diagonals(), curvatures.data());
-    for (Index k = 0; k < std::ssize(stale); ++k) renew_curvature(stale[k], curvatures[k]);
   }
 
   const Matrix& x_;

@@ -152,9 +152,10 @@ bool ReducedSystem::find_ties(Index most_iterations) {
   const Indices all = all_indices(problem_.cols());
   Vector norms(problem_.cols());
   for (const Index j : all) norms[j] = std::sqrt(curvature(j));
-  std::mt19937 bits;  // NOLINT(cert-msc51-cpp): the same bits every time
+  std::mt19937 bits;  // the same bits every time
   Vector error(problem_.cols(), 0.0);
-  for (const Index j : probed) error[j] = (std::ldexp(real(bits()), -31) - 1) / norms[j];
+  for (const Index j : probed)
+    error[j] = (std::ldexp(static_cast<double>(bits()), -31) - 1) / norms[j];
   Vector slopes(problem_.cols());
   Vector ridge = problem_.scaled_penalties(alpha_);
   for (const Index j : probed) ridge[j] = 0;

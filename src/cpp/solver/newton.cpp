@@ -24,6 +24,8 @@ constexpr double kShortStep = 0.5;
 // Each such step divides the slopes by e. After this many in a row, from slopes that were already
 // within the tolerance, there is no minimum to reach.
 constexpr int kLongDrift = 12;
+// So it is too if they gain less than this share of the objective.
+constexpr double kFlat = 1e-9;
 
 // An older Hessian is kept while each step shrinks the violation by this factor.
 double acceptable_rate(double renewal_cost) { return std::clamp(0.02 * renewal_cost, 0.02, 0.5); }
@@ -133,14 +135,16 @@ void Newton::balance() {
   x_.commit();
 }
 
-// Whether the move from the centre to the iterate is all but wholly one of unpenalised columns.
+// Whether the move from the centre to the iterate is all but wholly one of unpenalised columns,
+// away from any bound.
 bool Newton::is_unpenalised_move() const {
   double free = 0;
   double penalised = 0;
   for (const Index j : x_.working) {
     if (j >= model_.glm().first_intercept()) continue;
     const Term term = x_.term(j);
-    (term.l1 == 0 && term.l2 == 0 ? free : penalised) +=
+    const double bound = x_.beta[j] > centre_[j] ? term.upper : term.lower;
+    (term.l1 == 0 && term.l2 == 0 && std::isinf(bound) ? free : penalised) +=
         std::abs(x_.beta[j] - centre_[j]) * x_.quadratic.norm(j);
   }
   return penalised < 0.1 * free;
@@ -157,60 +161,73 @@ double Newton::advance(double size) {
   return fraction;
 }
 
-void Newton::watch_drift(bool is_drifting, bool is_rounding) {
-  drift_ = is_drifting ? drift_ + 1 : 0;
+// Moves the iterate to the minimum of the expansion, and searches the line to it.
+Newton::Step Newton::take_step(double tolerance, double forcing, double worst,
+                               const Minimiser& minimise_model) {
+  Step step;
+  RowExpansion* by_gradients = is_smooth_ ? model_.incomplete() : nullptr;
+  if (by_gradients != nullptr) {
+    smooth_step_.minimise(x_, *by_gradients, std::min(0.3, 3 * forcing), tolerance / 2);
+  } else {
+    step.is_new = model_.focus(x_.working);
+    step.is_exact = minimise_model(std::max(tolerance / 2, forcing * worst / 4), step.is_new) !=
+                    Outcome::approximate;
+    balance();
+  }
+  step.size = model_.step_size();
+  step.is_short = step.size < kShortStep && !smooth_step_.is_damped();
+  const double last_size = std::exchange(last_size_, step.size);
+  step.is_drift = step.size >= std::max(kShortStep, last_size / 100) && is_unpenalised_move();
+  step.fraction = advance(step.size);
+  if (by_gradients != nullptr) smooth_step_.adapt(step.fraction);
+  settle_intercept(tolerance);
+  return step;
+}
+
+// A far-out row also takes many long steps, but short ones follow before the slopes have vanished.
+void Newton::watch_drift(const Step& step, bool is_within, bool is_rounding) {
+  const bool is_drift = step.is_drift && step.fraction > 0;
+  const bool is_flat =
+      is_within || gain_ <= kFlat || model_.centre_loss() <= kFlat * square(model_.target_norm());
+  drift_ = is_drift && is_flat ? drift_ + 1 : std::max(drift_ - kLongDrift / 4, 0);
   is_unbounded_ = is_unbounded_ || drift_ >= (is_rounding ? kLongDrift / 4 : kLongDrift);
+}
+
+// The floor is cautious, so steps go on below it for as long as they gain. Huge means without a
+// free intercept can lift it over slopes that have much to give.
+bool Newton::is_gaining(const Violations& before, const Violations& after, double tolerance) {
+  if (after.is_rounding && !is_unbounded_ && gain_ > kLeastGain && x_.is_cancelling()) {
+    model_.outdate();
+    return true;
+  }
+  return after.worst_near_floor > tolerance && after.worst_near_floor < before.worst_near_floor / 4;
 }
 
 Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& minimise_model) {
   tolerance *= model_.aim();
   settle_intercept(tolerance);
-  const bool by_gradients = is_smooth_ && model_.incomplete() != nullptr;
   Violations before = measure();
   const double first = before.worst;
-  for (Index step = 0; step < most_steps; ++step) {
+  for (Index count = 0; count < most_steps; ++count) {
     checkpoint();
     // The quadratic is solved ever more closely as it becomes a better guide.
     const double forcing = std::min(0.1, std::sqrt(before.worst / std::max(first, 1.0)));
-    bool is_new = true;
-    bool is_exact = false;
-    if (by_gradients) {
-      smooth_step_.minimise(x_, *model_.incomplete(), std::min(0.3, 3 * forcing), tolerance / 2);
-    } else {
-      is_new = model_.focus(x_.working);
-      is_exact = minimise_model(std::max(tolerance / 2, forcing * before.worst / 4), is_new) !=
-                 Outcome::approximate;
-    }
-    if (!by_gradients) balance();
-    const double size = model_.step_size();
-    const bool is_long = size >= std::max(kShortStep, std::exchange(last_size_, size) / 100) &&
-                         is_unpenalised_move();
-    const bool is_short = size < kShortStep && !smooth_step_.is_damped();
-    const double fraction = advance(size);
-    if (by_gradients) smooth_step_.adapt(fraction);
-    settle_intercept(tolerance);
+    const Step step = take_step(tolerance, forcing, before.worst, minimise_model);
     const Violations after = measure();
+    const bool is_within = after.worst <= tolerance;
 
     // Only a factor makes the Hessian dear enough to keep.
     const bool is_slow =
-        after.worst > acceptable_rate(model_.renewal_cost(x_.working)) * before.worst;
-    const bool is_within = after.worst <= tolerance;
-    if (!is_exact || fraction < 1 || size >= kShortStep || (is_slow && !is_within))
-      model_.outdate();
-    watch_drift(is_long && is_within && fraction > 0, after.is_rounding);
+        !is_within && after.worst > acceptable_rate(model_.renewal_cost(x_.working)) * before.worst;
+    if (!step.is_exact || step.fraction < 1 || !step.is_short || is_slow) model_.outdate();
+
+    watch_drift(step, is_within, after.is_rounding);
     idle_ = gain_ <= kEpsilon && after.worst > before.worst / 2 ? idle_ + 1 : 0;
-    if (is_new && (fraction == 0 || size == 0 || idle_ >= kPatience)) return Outcome::settled;
-    // The floor is cautious, so steps go on near it for as long as they gain.
-    const bool is_gaining =
-        after.worst_near_floor > tolerance && after.worst_near_floor < before.worst_near_floor / 4;
-    // Columns with huge means and no free intercept lift it above slopes that still have much to
-    // give.
-    const bool is_hidden =
-        after.is_rounding && !is_unbounded_ && gain_ > kLeastGain && x_.is_cancelling();
-    if (is_hidden) model_.outdate();
-    if (!is_gaining && !is_hidden &&
-        (after.is_rounding || (is_within && (is_short || is_unbounded_))))
-      return Outcome::approximate;
+    if (step.is_new && (step.fraction * step.size == 0 || idle_ >= kPatience))
+      return Outcome::settled;
+    const bool is_done = after.is_rounding || (is_within && step.is_short) ||
+                         (is_unbounded_ && (is_within || gain_ <= kFlat));
+    if (is_done && !is_gaining(before, after, tolerance)) return Outcome::approximate;
     before = after;
   }
   return Outcome::unfinished;

@@ -37,10 +37,21 @@ class Newton {
     double worst_near_floor;  // the same, with those that may be rounding
     bool is_rounding;
   };
+  struct Step {
+    bool is_new = true;     // whether its Hessian was
+    bool is_exact = false;  // whether it came from a factor
+    bool is_short = false;
+    bool is_drift = false;  // long, and along columns that nothing holds back
+    double size = 0;
+    double fraction = 0;  // that the search took
+  };
+
   Violations measure();
   double search(double fraction, int most_halvings);
   double advance(double size);
-  void watch_drift(bool is_drifting, bool is_rounding);
+  Step take_step(double tolerance, double forcing, double worst, const Minimiser& minimise_model);
+  void watch_drift(const Step& step, bool is_within, bool is_rounding);
+  bool is_gaining(const Violations& before, const Violations& after, double tolerance);
   void accept();
   void balance();
   bool is_unpenalised_move() const;
