@@ -1,5 +1,10 @@
 """adelie."""
 
+import os
+
+# Otherwise importing adelie pins this thread to one core, and with it every thread started later.
+os.environ.setdefault("OMP_PROC_BIND", "FALSE")
+
 import adelie
 from joblib import cpu_count
 

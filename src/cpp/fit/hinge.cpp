@@ -103,7 +103,8 @@ class Machine {
     Index kept = 0;
     for (Index k = 0; k < std::ssize(active); ++k) {
       if (k % 1024 == 0) checkpoint();
-      const Index i = active[k];
+      if (k + 2 < std::ssize(active)) data_.rows.expect(active[k + 2]);
+ const Index i = active[k];
       const double slope = shortfall(i) - softness * shares_[i];
       const double amount = violation(i, slope);
       spent_ += data_.rows.column_cost(i);

@@ -10,8 +10,14 @@ namespace regfast {
 void CrossMemo::multiply(std::span<const Entry> entries, Index position, Block out) const {
   double* __restrict sums = out.data;
   std::fill_n(sums, out.rows, 0.0);
-  std::vector<CompensatedSum> totals;
+  constexpr Index kAhead = 4;
+ std::vector<CompensatedSum> totals;
   for (Index e = 0; e < std::ssize(entries); ++e) {
+    if (e + kAhead < std::ssize(entries)) {  // Rows are short and far apart.
+      const Index next = starts[entries[e + kAhead].row];
+      prefetch(&positions[next], 3);
+      prefetch(&values[next], 6);
+    }
     const auto [i, x] = entries[e];
     const std::int32_t* place = &positions[starts[i]];
     const double* value = &values[starts[i]];

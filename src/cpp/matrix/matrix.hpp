@@ -79,7 +79,10 @@ class Matrix {
   // Lists x_ij - origin wherever that may be non-zero, by rising row.
   virtual void list(Index j, double origin, std::vector<Entry>& out) const = 0;
 
-  // x_j'v for one column, for some, and for all.
+  // A hint that a column is about to be read.
+ virtual void expect(Index /*j*/) const {}
+
+ // x_j'v for one column, for some, and for all.
   virtual double dot(Index j, double origin, const double* v) const = 0;
   virtual void dots(IndexSpan columns, const double* origin, const double* v,
                     double* out) const = 0;

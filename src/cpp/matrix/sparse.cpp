@@ -71,6 +71,12 @@ class SparseMatrix final : public Matrix {
     for_entries(j, origin, [&](Index i, double x) { *next++ = {i, x}; });
   }
 
+  void expect(Index j) const override {
+    const Index size = std::min<Index>(starts_[j + 1] - starts_[j], 96);
+    prefetch(values_ + starts_[j], ceil_div(size * Index{sizeof(T)}, 64));
+    prefetch(indices_ + starts_[j], ceil_div(size, 16));
+  }
+
   double dot(Index j, double origin, const double* v) const override {
     CompensatedSum sum;
     if (origin != 0) {
@@ -85,7 +91,9 @@ class SparseMatrix final : public Matrix {
 
   void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
     for_columns(std::ssize(columns), cost_of(columns),
-                [&](Index k) { out[k] = dot(columns[k], origin[columns[k]], v); });
+                [&](Index k) {
+ if (k + 2 < std::ssize(columns)) expect(columns[k + 2]);
+ out[k] = dot(columns[k], origin[columns[k]], v); });
   }
 
   void all_dots(const double* origin, const double* v, double* out) const override {
@@ -135,7 +143,8 @@ class SparseMatrix final : public Matrix {
     parallel_for(parts, work, [&](Index part) {
       double* sum = part == 0 ? v : others.column(part - 1);
       for (Index k = part; k < std::ssize(columns); k += parts) {
-        add_column(columns[k], origin[columns[k]], coefs[k], sum);
+        if (k + parts < std::ssize(columns)) expect(columns[k + parts]);
+ add_column(columns[k], origin[columns[k]], coefs[k], sum);
         checkpoint_at(columns[k]);
       }
     });
