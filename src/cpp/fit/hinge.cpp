@@ -19,8 +19,10 @@ constexpr double kSweepTightening = 0.02;
 constexpr double kNewtonTightening = 1e-3;
 constexpr double kCheapTightening = 1e-6;
 constexpr double kCheapPass = 5e4;
+constexpr double kSquaredTightening = 0.3;  // The squared hinge loses only in second order.
 // Rows are positively correlated as a rule, and overshooting each one's minimum halves the passes.
 constexpr double kRelaxation = 1.5;
+constexpr double kSquaredRelaxation = 1.35;
 // Sweeps give way after the cost of this many passes, or of this many Hessians if that is less.
 constexpr double kMostPasses = 3000;
 constexpr double kMostHessians = 4;
@@ -67,7 +69,7 @@ class Machine {
     const auto goal = [&](double tightening) {
       return spec_.stopping.tolerance * (pass_cost_ < kCheapPass ? kCheapTightening : tightening);
     };
-    if (!descend(goal(kSweepTightening))) {
+    if (!descend(goal(spec_.is_squared ? kSquaredTightening : kSweepTightening))) {
       spec_.is_squared ? finish_squared() : finish_by_multipliers(goal(kNewtonTightening));
     }
     fit_.converged = fit_.converged || fit_.kkt <= std::max(spec_.stopping.tolerance, rounding());
@@ -98,13 +100,14 @@ class Machine {
     for (Index k = std::ssize(active); k > 1; --k)
       std::swap(active[k - 1], active[static_cast<Index>((std::uint64_t{bits_()} * k) >> 32)]);
     const double constant = square(spec_.intercept_scaling);
+    const double relaxation = spec_.is_squared ? kSquaredRelaxation : kRelaxation;
     const double softness = spec_.is_squared ? 0.5 : 0;
     double worst = 0;
     Index kept = 0;
     for (Index k = 0; k < std::ssize(active); ++k) {
       if (k % 1024 == 0) checkpoint();
       if (k + 2 < std::ssize(active)) data_.rows.expect(active[k + 2]);
- const Index i = active[k];
+      const Index i = active[k];
       const double slope = shortfall(i) - softness * shares_[i];
       const double amount = violation(i, slope);
       spent_ += data_.rows.column_cost(i);
@@ -112,7 +115,7 @@ class Machine {
       if (amount == 0) continue;
       worst = std::max(worst, amount);
       const double stiffness = std::abs(bounds_[i]) * (data_.squared_norms[i] + constant);
-      const double reach = stiffness > softness ? kRelaxation : 1;
+      const double reach = stiffness > softness ? relaxation : 1;
       const double share =
           std::clamp(shares_[i] + reach * slope / (stiffness + softness), 0.0, most_share_);
       const double step = (share - std::exchange(shares_[i], share)) * bounds_[i];

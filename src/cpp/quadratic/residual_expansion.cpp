@@ -105,7 +105,7 @@ class ResidualExpansion final : public RowExpansion {
     return real(reading.count) * (reading.known + reading.added / 2 + rows);
   }
 
-  double renewal_cost(IndexSpan working) const override { return real(std::ssize(working)) / 16; }
+  double renewal_cost(IndexSpan working) const override { return real(std::ssize(working)) / 8; }
 
  protected:
   void on_jump(bool is_new_centre) override {
