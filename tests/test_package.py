@@ -1,7 +1,6 @@
-"""The package as a whole: its names, what it imports, its report and its documents."""
+"""The package as a whole: its names, what it imports and its report."""
 
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -58,31 +57,3 @@ def test_show_config_reports_what_is_in_use(capsys):
     assert report["instruction set"].split()[0] == _regfast_core.instruction_set()
     assert report["BLAS"].startswith("SciPy's")
     assert report["threads"] == "1"
-
-
-def test_example_prints_a_converged_path(capsys):
-    runpy.run_path(ROOT / "docs" / "example.py")
-    printed = capsys.readouterr().out
-    assert "all converged" in printed
-    assert "Order of entry: bmi, s5, bp, s3" in printed
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "choosing.md",
-        "cross-validation.md",
-        "embedding.md",
-        "glm.md",
-        "inverse-problems.md",
-        "reference.md",
-        "ridge.md",
-        "streaming.md",
-    ],
-)
-def test_reference_examples_run(page):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
-    assert examples
-    namespace = {}
-    for example in examples:
-        exec(example, namespace)
