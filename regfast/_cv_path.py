@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from regfast._curve import choose, ends_level, gain_beyond, summarise
+from regfast._curve import choose, summarise
+from regfast._cv_grid import extend_grid, validate_grid
 from regfast._families import FAMILIES
-from regfast._folds import Splits
 from regfast._grid import tabulate
 from regfast._parameters import (
     CALLABLE,
@@ -24,33 +22,19 @@ from regfast._parameters import (
     options,
     rules_of,
 )
-from regfast._passes import Passes
 from regfast._path import Path, make_path
 from regfast._penalty import check_alphas
-from regfast._pooled import Pooled
 from regfast._problem import Problem, pose
 from regfast._progress import Progress
-from regfast._scoring import SCORES, Loss, check_loss, check_without_rows, score_folds
-from regfast._solve import check_not_empty, dense_coefs, join_paths, validate_paths
+from regfast._scoring import SCORES, check_loss, check_without_rows
+from regfast._solve import check_not_empty
 from regfast._sources import find_source, read_folds
 from regfast._types import Data, Doubles, Floats
-from regfast._waiting import waiting_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from regfast._regfast_core import Validation
-
-# A grid grows while that promises to remove this share of the error. Trying costs little.
-_WORTHWHILE_GAIN = 0.005
-# The chance that noise passes for a column worth waiting for, and costs an extension.
-_FALSE_ALARMS = 0.05
-# Each extension starts cold, and the smallest alphas are the dearest: so neither short nor long.
-_DECADES_AT_A_TIME = 1.0
-# Further down, the penalty is lost in the rounding of the gradient.
-_SMALLEST_EPS = 1e-12
-# The rounding in the error of one fold may be this many times that of all rows.
-_FOLD_MARGIN = 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,10 +170,10 @@ def cv_path(
     problem, splits = read_folds(problem, source, cv, X, keywords)
 
     with Progress(progress, "cv_path") as bar:
-        result = _validate(problem, splits, loss, grid, eps or problem.default_eps, bar)
+        result = validate_grid(problem, splits, loss, grid, eps or problem.default_eps, bar)
         check_not_empty(result["path"])
         if eps is None and isinstance(grid, int):
-            _extend(result, problem, splits, loss, grid, bar)
+            extend_grid(result, problem, splits, loss, grid, bar)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss")
     validated = make_cv_path(problem, result, result["held_out"], name)
     problem.outcome.report()
@@ -211,72 +195,3 @@ def make_cv_path(
     mean, se = summarise(result["errors"], fold_weights)
     alpha_min, alpha_1se = (float(path.alphas[k]) for k in choose(mean, se))
     return CVPath(path.alphas, result["errors"], mean, se, alpha_min, alpha_1se, path, scoring)
-
-
-def _validate(
-    problem: Problem,
-    splits: Splits,
-    loss: Loss | None,
-    alphas: Doubles | int,
-    eps: float,
-    bar: Progress,
-) -> Validation:
-    if isinstance(problem.source, Passes):
-        return problem.source.validate(problem, splits, loss, alphas, eps, bar)
-    l1_ratios = np.array([problem.penalty.l1_ratio])
-    [result] = validate_paths(
-        problem, splits, l1_ratios, alphas, eps, bar, with_fold_coefs=loss is not None
-    )
-    if loss is not None:
-        score_folds(problem, splits, result, loss, bar)
-    result["fold_paths"] = []
-    return result
-
-
-def _extend(
-    result: Validation,
-    problem: Problem,
-    splits: Splits,
-    loss: Loss | None,
-    n_asked: int,
-    bar: Progress,
-) -> None:
-    """Continue an automatic grid of `n_asked` alphas in `result`, while that is likely to pay."""
-    # Fewer points than were asked for mean that `max_nonzero` has ended the path.
-    while len(alphas := result["path"]["alphas"]) == n_asked and _is_promising(problem, result):
-        ratio = alphas[1] / alphas[0]
-        count = math.ceil(_DECADES_AT_A_TIME / -math.log10(ratio))
-        further = alphas[-1] * ratio ** np.arange(1.0, count + 1)
-        if not len(further := _resolved(problem, result, further)):
-            return
-        more = _validate(problem, splits, loss, further, 1.0, bar)
-        result["path"] = join_paths(result["path"], more["path"])
-        result["errors"] = np.concatenate([result["errors"], more["errors"]])
-        n_asked += len(further)
-
-
-def _resolved(problem: Problem, result: Validation, further: Doubles) -> Doubles:
-    """Drop the alphas whose errors moments may lose in rounding. They fall at most as alpha^2."""
-    if not isinstance(problem.source, Pooled):
-        return further
-    path = result["path"]
-    least = np.nanmin(result["errors"][-1]) * (further / path["alphas"][-1]) ** 2
-    coefs = dense_coefs(path, problem.source.n_columns)[-1]
-    return np.extract(~problem.source.is_rounding(least / _FOLD_MARGIN, coefs), further)
-
-
-def _is_promising(problem: Problem, result: Validation) -> bool:
-    path = result["path"]
-    alphas, (mean, se) = path["alphas"], summarise(result["errors"], result["held_out"])
-    can_go_on = (
-        path["converged"][-1]
-        and not path["unbounded"][-1]
-        and 1 - path["deviance_ratio"][-1] > FAMILIES[problem.family].saturated
-        and alphas[-1] > _SMALLEST_EPS * alphas[0]
-    )
-    if not (can_go_on and ends_level(mean, se)):
-        return False
-    return (
-        gain_beyond(alphas, mean) > _WORTHWHILE_GAIN
-        or waiting_columns(problem, path, _FALSE_ALARMS).share > _WORTHWHILE_GAIN
-    )
