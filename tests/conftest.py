@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 pytest.register_assert_rewrite("certified", "certified_cv")
 
@@ -43,3 +44,16 @@ def real_data():
             return dict(arrays)
 
     return load
+
+
+@pytest.fixture(scope="module")
+def _serial_blas():
+    """BLAS's threads only slow down an oracle's many small decompositions."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@pytest.fixture
+def _dask_in_this_thread():
+    with pytest.importorskip("dask").config.set(scheduler="synchronous"):
+        yield

@@ -61,11 +61,7 @@ from regfast import (
 FRAME = pd.DataFrame(X, columns=NAMES)
 LABELS = np.array(list("zxy"))[np.arange(N) ** 2 % 7 % 3]
 
-
-@pytest.fixture(autouse=True)
-def _in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
+pytestmark = pytest.mark.usefixtures("_dask_in_this_thread")
 
 
 def unknown(values, rows=ROWS):

@@ -1,6 +1,5 @@
 """Binomial and Poisson models of Dask input agree with tightly converged fits in memory."""
 
-import dask
 import numpy as np
 import pytest
 from scipy import sparse
@@ -26,11 +25,7 @@ from regfast import LogisticRegression, PoissonRegressor, cv_path, fit_path
 FAMILIES = ["binomial", "poisson"]
 HALVES = (150, 0, 253)
 
-
-@pytest.fixture(autouse=True)
-def _in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
+pytestmark = pytest.mark.usefixtures("_dask_in_this_thread")
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -20,19 +20,13 @@ from oracle import exact_ridge
 from problems import FAMILIES
 from separation import has_no_optimum
 from strategies import one_of, tied_glms, tied_problems
-from threadpoolctl import threadpool_limits
 
 import regfast
 
 alphas = one_of(0.0, 1e-12, 1e-4, 0.1, 0.25, 0.5, 1.0, 1e6)
 RIDGE_ALPHAS = 0.0, 1e-30, 1e-12, 1e-4, 1.0, 1e6
 
-
-@pytest.fixture(autouse=True, scope="module")
-def serial_blas():
-    """On a busy machine, BLAS's threads make many small decompositions far slower."""
-    with threadpool_limits(1, "blas"):
-        yield
+pytestmark = pytest.mark.usefixtures("_serial_blas")
 
 
 def seeds(known_failures=()):

@@ -52,12 +52,7 @@ DATA = {
     "digits": lambda: tuple(part[:300] for part in load_digits(n_class=4, return_X_y=True)),
 }
 
-
-@pytest.fixture(autouse=True, scope="module")
-def serial_blas():
-    """The oracle solves many small systems, which threads only slow down."""
-    with threadpool_limits(1, "blas"):
-        yield
+pytestmark = pytest.mark.usefixtures("_serial_blas")
 
 
 def liblinear(*data, **options):
