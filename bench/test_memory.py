@@ -59,7 +59,7 @@ def size(X):
 def allowance(X, classes):
     n, p = X.shape
     if sparse.issparse(X):  # well under a dense X, or a square matrix on its larger side
-        return 8 * n * p // 10
+        return 8 * n * p // 10 + (FEW * cpu_count() * 8 * p * p if p < n else 0)
     if n < p:
         return X.nbytes
     return X.nbytes // 10 + FEW * cpu_count() * 8 * (p * p + n) * classes
