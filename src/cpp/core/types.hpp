@@ -14,6 +14,8 @@ using Indices = std::vector<Index>;
 using IndexSpan = std::span<const Index>;
 
 inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+// Rounding errors are taken to be within this fraction of the terms that were summed.
+inline constexpr double kRounding = 4 * kEpsilon;
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Doubles in a cache line, which is also the widest SIMD register.

@@ -1,9 +1,9 @@
 #include "fit/ridge.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 
-#include <optional>
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/products.hpp"
@@ -115,6 +115,16 @@ void mark_unresolved(const Problem& problem, Requests requests, RidgeFits& fits)
   const auto least = std::partition_point(alphas.begin() + 1, alphas.end(), is_unresolved);
   for (Index k = 0; k < std::ssize(requests); ++k)
     fits.reports[k].is_unresolved = least == alphas.end() || requests[k].alpha < *least;
+}
+
+// From moments, the error of a nearly perfect fit is a difference that has cancelled.
+void mark_unresolved_errors(RidgePath& path) {
+  const ConstBlock squares = path.errors.squares;
+  for (Index k = 0; k < std::ssize(path.fits.reports); ++k) {
+    const Index t = k % squares.rows;
+    if (squares(t, k / squares.rows) < kLeastResolvedError * square(path.fits.target_scales[t]))
+      path.fits.reports[k].is_unresolved = true;
+  }
 }
 
 RidgeFits certify(const Problem& problem, Requests requests, ConstBlock coefs, double tolerance) {
@@ -346,12 +356,7 @@ RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid
     refit_lost_rows(problem, alphas, tally);
     if (outputs.details.errors.cols > 0) predict_unweighted_rows(problem, *method, requests, tally);
     path.errors = tally.totals();
-    for (Index k = 0; !sample.has_rows() && k < outputs.coefs.cols; ++k) {
-      const Index t = requests[k].target;
-      if (path.errors.squares(t, k / problem.targets()) <
-          kLeastResolvedError * square(path.fits.target_scales[t]))
-        path.fits.reports[k].is_unresolved = true;
-    }
+    if (!sample.has_rows()) mark_unresolved_errors(path);
   }
   return path;
 }

@@ -1,8 +1,9 @@
 // Chooses the table of kernels that suits the processor.
 #include "linalg/kernels.hpp"
 
-#include <stdexcept>
 #include <xsimd/xsimd.hpp>
+
+#include <stdexcept>
 
 namespace regfast {
 

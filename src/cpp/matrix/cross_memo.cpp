@@ -11,7 +11,7 @@ void CrossMemo::multiply(std::span<const Entry> entries, Index position, Block o
   double* __restrict sums = out.data;
   std::fill_n(sums, out.rows, 0.0);
   constexpr Index kAhead = 4;
- std::vector<CompensatedSum> totals;
+  std::vector<CompensatedSum> totals;
   for (Index e = 0; e < std::ssize(entries); ++e) {
     if (e + kAhead < std::ssize(entries)) {  // Rows are short and far apart.
       const Index next = starts[entries[e + kAhead].row];

@@ -80,9 +80,9 @@ class Matrix {
   virtual void list(Index j, double origin, std::vector<Entry>& out) const = 0;
 
   // A hint that a column is about to be read.
- virtual void expect(Index /*j*/) const {}
+  virtual void expect(Index /*j*/) const {}
 
- // x_j'v for one column, for some, and for all.
+  // x_j'v for one column, for some, and for all.
   virtual double dot(Index j, double origin, const double* v) const = 0;
   virtual void dots(IndexSpan columns, const double* origin, const double* v,
                     double* out) const = 0;

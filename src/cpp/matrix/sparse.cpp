@@ -90,10 +90,10 @@ class SparseMatrix final : public Matrix {
   }
 
   void dots(IndexSpan columns, const double* origin, const double* v, double* out) const override {
-    for_columns(std::ssize(columns), cost_of(columns),
-                [&](Index k) {
- if (k + 2 < std::ssize(columns)) expect(columns[k + 2]);
- out[k] = dot(columns[k], origin[columns[k]], v); });
+    for_columns(std::ssize(columns), cost_of(columns), [&](Index k) {
+      if (k + 2 < std::ssize(columns)) expect(columns[k + 2]);
+      out[k] = dot(columns[k], origin[columns[k]], v);
+    });
   }
 
   void all_dots(const double* origin, const double* v, double* out) const override {
@@ -144,7 +144,7 @@ class SparseMatrix final : public Matrix {
       double* sum = part == 0 ? v : others.column(part - 1);
       for (Index k = part; k < std::ssize(columns); k += parts) {
         if (k + parts < std::ssize(columns)) expect(columns[k + parts]);
- add_column(columns[k], origin[columns[k]], coefs[k], sum);
+        add_column(columns[k], origin[columns[k]], coefs[k], sum);
         checkpoint_at(columns[k]);
       }
     });

@@ -1,5 +1,4 @@
 #include "fit/hinge.hpp"
-
 #include "python/arrays.hpp"
 
 namespace regfast::python {

@@ -1,5 +1,4 @@
 #include "fit/ridge.hpp"
-
 #include "fit/landweber.hpp"
 #include "python/arrays.hpp"
 

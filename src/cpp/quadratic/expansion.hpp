@@ -42,7 +42,7 @@ class Expansion : public Quadratic {
   // The share of the tolerance to solve to.
   virtual double aim() const { return 0.7; }
   // This, unless the whole Hessian is at hand.
-  virtual RowExpansion* incomplete() { return nullptr; }
+  virtual RowExpansion* without_whole_hessian() { return nullptr; }
 
  protected:
   // The loss at a point, and the mean over predictors of the rows' total curvature.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
+
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"

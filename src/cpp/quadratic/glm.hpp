@@ -60,12 +60,12 @@ class Glm {
   // The mean square of a coefficient's column, about its origin.
   double spread(Index j) const;
 
-  // Writes eta = base + t shift with the slopes and curvatures there, and returns the loss.
   struct Outputs {
     Block eta;
     Block slopes;
     Block curvatures;
   };
+  // Writes eta = base + t shift with the slopes and curvatures there, and returns the loss.
   double evaluate(ConstBlock base, double t, ConstBlock shift, Outputs at) const;
 
   // The linear predictors of all coefficients, or of some with all others zero.

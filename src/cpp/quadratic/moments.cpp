@@ -1,9 +1,9 @@
 #include "quadratic/moments.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
-#include <cmath>
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "linalg/products.hpp"

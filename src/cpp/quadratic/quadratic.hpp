@@ -4,10 +4,10 @@
 // the rows; the Gram form keeps H and never does.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
-#include <algorithm>
 #include "quadratic/centred.hpp"
 
 namespace regfast {

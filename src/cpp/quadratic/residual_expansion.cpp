@@ -93,7 +93,7 @@ class ResidualExpansion final : public RowExpansion {
   }
 
   bool is_dense() const override { return x_.is_dense(); }
-  RowExpansion* incomplete() override { return this; }
+  RowExpansion* without_whole_hessian() override { return this; }
   bool may_saturate() const override { return 2 * size() > u_.rows; }
   double update_cost(Index j) const override { return real(1 + classes_) * column_cost(j); }
 

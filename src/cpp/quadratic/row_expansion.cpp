@@ -1,9 +1,9 @@
 #include "quadratic/row_expansion.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include <cmath>
 #include "linalg/kernels.hpp"
 
 namespace regfast {
@@ -32,7 +32,8 @@ Expansion::Level RowExpansion::null_level_of(const Evaluation& at) {
 ConstBlock RowExpansion::shift() {
   if (std::exchange(has_shift_, true)) return shift_;
   // Whole passes read X as it lies, where chosen columns might be copied.
-  const bool avoids_copies = incomplete() == nullptr && !glm().x.has_contiguous_columns();
+  const bool avoids_copies =
+      without_whole_hessian() == nullptr && !glm().x.has_contiguous_columns();
   if (2 * std::ssize(moved()) > size() || avoids_copies) {
     shift_ = Array();
     shift_ = glm().predict(whole_move().data());

@@ -1,8 +1,8 @@
 #include "quadratic/triangular.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
 #include "linalg/products.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
+
 #include "core/run.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"

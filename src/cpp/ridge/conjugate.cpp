@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "linalg/kernels.hpp"
-#include "solver/iterate.hpp"
 
 namespace regfast::ridge {
 namespace {

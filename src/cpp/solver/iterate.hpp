@@ -8,9 +8,6 @@
 
 namespace regfast {
 
-// Rounding errors are taken to be within this fraction of the terms that were summed.
-inline constexpr double kRounding = 4 * kEpsilon;
-
 // Without an L1 penalty, a slope is measured against this share of |a_j| |y|.
 inline constexpr double kUnpenalisedScale = 1e-3;
 

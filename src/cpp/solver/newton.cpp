@@ -9,6 +9,7 @@ namespace regfast {
 namespace {
 
 constexpr int kMostHalvings = 60;
+// A step that removes less than this share of the objective may have gained only rounding.
 constexpr double kLeastGain = 1e-10;
 // Steps in a row that may lower neither the objective nor the violation.
 constexpr int kPatience = 8;
@@ -103,7 +104,7 @@ double Newton::search(double fraction, int most_halvings) {
 void Newton::settle_intercept(double tolerance) {
   const Glm& glm = model_.glm();
   const Index j = glm.first_intercept();
-  const RowExpansion* rows = model_.incomplete();
+  const RowExpansion* rows = model_.without_whole_hessian();
   if (rows == nullptr || glm.x.is_dense() || glm.predictors > 1) return;
   if (!glm.has_free_intercept() || x_.is_idle(j)) return;
   for (int trial = 0; trial < 3; ++trial) {
@@ -165,13 +166,13 @@ double Newton::advance(double size) {
 Newton::Step Newton::take_step(double tolerance, double forcing, double worst,
                                const Minimiser& minimise_model) {
   Step step;
-  RowExpansion* by_gradients = is_smooth_ ? model_.incomplete() : nullptr;
+  RowExpansion* by_gradients = is_smooth_ ? model_.without_whole_hessian() : nullptr;
   if (by_gradients != nullptr) {
     smooth_step_.minimise(x_, *by_gradients, std::min(0.3, 3 * forcing), tolerance / 2);
   } else {
     step.is_new = model_.focus(x_.working);
-    step.is_exact = minimise_model(std::max(tolerance / 2, forcing * worst / 4), step.is_new) !=
-                    Outcome::approximate;
+    step.is_factored = minimise_model(std::max(tolerance / 2, forcing * worst / 4), step.is_new) !=
+                       Outcome::approximate;
     balance();
   }
   step.size = model_.step_size();
@@ -219,7 +220,7 @@ Outcome Newton::minimise(double tolerance, Index most_steps, const Minimiser& mi
     // Only a factor makes the Hessian dear enough to keep.
     const bool is_slow =
         !is_within && after.worst > acceptable_rate(model_.renewal_cost(x_.working)) * before.worst;
-    if (!step.is_exact || step.fraction < 1 || !step.is_short || is_slow) model_.outdate();
+    if (!step.is_factored || step.fraction < 1 || !step.is_short || is_slow) model_.outdate();
 
     watch_drift(step, is_within, after.is_rounding);
     idle_ = gain_ <= kEpsilon && after.worst > before.worst / 2 ? idle_ + 1 : 0;

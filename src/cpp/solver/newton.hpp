@@ -6,8 +6,9 @@
 
 #include <functional>
 
+#include "solver/iterate.hpp"
 #include "solver/smooth_step.hpp"
-#include "solver/support_step.hpp"
+#include "solver/step.hpp"
 
 namespace regfast {
 
@@ -38,8 +39,8 @@ class Newton {
     bool is_rounding;
   };
   struct Step {
-    bool is_new = true;     // whether its Hessian was
-    bool is_exact = false;  // whether it came from a factor
+    bool is_new = true;  // whether its Hessian was
+    bool is_factored = false;
     bool is_short = false;
     bool is_drift = false;  // long, and along columns that nothing holds back
     double size = 0;

@@ -5,6 +5,7 @@
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
+#include "linalg/kernels.hpp"
 #include "solver/sweeps.hpp"
 
 namespace regfast {

@@ -12,7 +12,8 @@
 #include <optional>
 
 #include "quadratic/row_gram.hpp"
-#include "solver/support_step.hpp"
+#include "solver/iterate.hpp"
+#include "solver/step.hpp"
 
 namespace regfast {
 

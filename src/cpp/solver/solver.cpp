@@ -45,7 +45,7 @@ constexpr double kStageTolerance = 0.1;  // for a GLM, where the last digits are
 constexpr double kLowestLevel = 0.8;
 
 // Tells when rounding has left a solve going round in circles.
-class Progress {
+class StallWatch {
  public:
   bool has_stalled(Iterate& x) {
     if (++iterations_ <= kPatience) return false;  // Most solves end before it is worth asking.
@@ -78,9 +78,9 @@ Solver::Solver(std::unique_ptr<Quadratic> quadratic, const Penalty& penalty, Vec
       has_l2_(std::ranges::any_of(penalty, [](const Term& term) { return term.l2 > 0; })),
       most_factored_(most_factored(*quadratic_, has_l2_)),
       support_step_(quadratic_->size(), has_l2_),
-      is_exact_(quadratic_->is_dense() && quadratic_->expansion() == nullptr),
+      solves_to_rounding_(quadratic_->is_dense() && quadratic_->expansion() == nullptr),
       allowance_(kPathAllowance),
-      sweeps_needed_(is_exact_ ? kSweepsToRounding : kSweepsToTolerance) {
+      sweeps_needed_(solves_to_rounding_ ? kSweepsToRounding : kSweepsToTolerance) {
   checkpoint();
   if (Expansion* model = quadratic_->expansion())
     newton_ = std::make_unique<Newton>(x_, *model, penalty);
@@ -128,11 +128,11 @@ std::optional<Solution> Solver::solve(double alpha, Stopping stopping) {
 
 std::optional<Solution> Solver::converge(double alpha, Stopping stopping) {
   begin(alpha);
-  Progress progress;
-  double tolerance = is_exact_ ? kDenseTolerance : stopping.tolerance;
+  StallWatch watch;
+  double tolerance = solves_to_rounding_ ? kDenseTolerance : stopping.tolerance;
   for (Index iteration = 0;; ++iteration) {
     checkpoint();
-    const bool is_last = iteration >= most_iterations(stopping) || progress.has_stalled(x_);
+    const bool is_last = iteration >= most_iterations(stopping) || watch.has_stalled(x_);
     const Indices& examined = working_set_.examine(x_, iteration == 0 ? level_ : alpha);
     const Solution solution{
         certify(x_, examined, stopping.tolerance, is_last || outcome_ == Outcome::settled),
@@ -169,10 +169,10 @@ void Solver::begin(double alpha) {
   swept_ = 0;
 }
 
-// Sweeps on sparse data answer to the tolerance, and all else to rounding.
+// GLMs, and sweeps on sparse data, answer to the tolerance. All else answers to rounding.
 bool Solver::is_proven(const Certificate& certificate, bool is_start) const {
   if (outcome_ == Outcome::approximate && certificate.converged) {
-    return !is_exact_ || certificate.excess <= 2 * kDenseTolerance;
+    return !solves_to_rounding_ || certificate.excess <= 2 * kDenseTolerance;
   }
   // Without a penalty, only a step can tell a minimum from a loss that is flattening out.
   if (newton_) return is_start && (certificate.is_exact || (x_.alpha > 0 && certificate.converged));
@@ -230,7 +230,7 @@ Price Solver::price(bool is_new_alpha) {
   const Index entering = std::ssize(moving_) - free;
   const bool by_rows = is_by_rows();
   const Index order = by_rows ? quadratic_->rows()->rows() : std::ssize(moving_);
-  if (!is_exact_ && order > kLargestSparseFactor) return {kInfinity, kInfinity};
+  if (!solves_to_rounding_ && order > kLargestSparseFactor) return {kInfinity, kInfinity};
   return by_rows ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
 }
 

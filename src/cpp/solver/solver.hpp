@@ -63,8 +63,8 @@ class Solver {
   SupportStep support_step_;
   RowStep row_step_;
   std::unique_ptr<Newton> newton_;  // for a GLM
-  bool is_exact_;                   // whether it solves to rounding
-  Index newton_steps_ = 0;          // between two checks of all columns
+  bool solves_to_rounding_;
+  Index newton_steps_ = 0;  // between two checks of all columns
   Indices moving_;
 
   // What an exact step may cost in any case, how many sweeps a solve seems to need, and what they

@@ -12,23 +12,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "solver/step.hpp"
 #include "solver/support_factor.hpp"
 
 namespace regfast {
-
-enum class Outcome : std::uint8_t {
-  approximate,  // by sweeps alone
-  unfinished,   // an exact method has more to do
-  solved,       // at the minimum, unless rounding says otherwise
-  settled,      // at the minimum, as nearly as rounding allows
-  needs_rows,   // the Gram matrix is not accurate enough
-};
-
-// What an exact step would cost, and how much of that sweeps could save by finding the support.
-struct Price {
-  double total;
-  double avoidable;
-};
 
 class SupportStep {
  public:
