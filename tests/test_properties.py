@@ -14,7 +14,7 @@ from certified import DEFAULT_TOL, EXACT, certified_model, certified_path, exces
 from certified_cv import blocks, oracle_refit, refitted_errors
 from certified_ridge import CLOSE, fitted, fitted_path, violation
 from generated import generated, generated_grid
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from oracle import exact_ridge
 from problems import FAMILIES
@@ -29,11 +29,10 @@ RIDGE_ALPHAS = 0.0, 1e-30, 1e-12, 1e-4, 1.0, 1e6
 pytestmark = pytest.mark.usefixtures("_serial_blas")
 
 
-def seeds(known_failures=()):
-    """Draw any seed in a long campaign, and otherwise the first hundred that are to pass."""
-    if settings.get_current_profile_name() == "long":
-        return st.integers(0, 2**32)
-    return st.sampled_from([seed for seed in range(100) if seed not in known_failures])
+def seeds():
+    """Draw any seed in a long campaign, and otherwise the first hundred."""
+    is_long = settings.get_current_profile_name() == "long"
+    return st.integers(0, 2**32) if is_long else st.sampled_from(range(100))
 
 
 @given(seeds())
@@ -66,21 +65,32 @@ def test_the_fit_improves_as_alpha_falls(problem):
     assert ratio[-1] <= 1 + 1e-12
 
 
-# At these seeds a fit warns that it fell short: docs/glm.md gives the limits.
-@given(seeds(known_failures={34, 41, 51, 66, 84}))
-def test_any_glm_is_optimal_or_warns_that_it_has_no_optimum(seed):
-    problem = generated(seed, FAMILIES)
+def assert_optimal_or_warned(problem, grid):
+    """Return the alphas that fell short, and the one warning that there then must be."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        path = regfast.fit_path(**problem.arguments, **generated_grid(seed))
-    messages = [str(warning.message) for warning in caught]
-    assert len(messages) == (not path.converged.all())
-    assert all("no finite optimum" in text and "fell short" not in text for text in messages)
+        path = regfast.fit_path(**problem.arguments, **grid)
+    assert len(caught) == (not path.converged.all())
     for k, point in enumerate(zip(path.alphas, path.coefs, path.intercepts, strict=True)):
-        if path.converged[k]:
-            assert problem.violation(*point) <= DEFAULT_TOL
-        else:
-            assert has_no_optimum(problem, path.alphas[k])
+        assert not path.converged[k] or problem.violation(*point) <= DEFAULT_TOL
+    return path.alphas[~path.converged], "".join(str(each.message) for each in caught)
+
+
+@given(seeds())
+def test_no_glm_is_silently_wrong(seed):
+    """These reach past the limits in docs/glm.md, where a fit may fall short with a warning."""
+    problem = generated(seed, FAMILIES)
+    short, message = assert_optimal_or_warned(problem, generated_grid(seed))
+    if "no finite optimum" in message:
+        assert any(has_no_optimum(problem, alpha) for alpha in short)
+
+
+@given(seeds())
+def test_any_glm_within_the_limits_is_optimal(seed):
+    problem = generated(seed, FAMILIES, fit_intercept=True, bounds="none", factors="uneven")
+    # The reference holds the intercept to the L1 penalty, which on tiny columns is mere rounding.
+    assume(problem.columns.size.max() > 1e-6)
+    assert assert_optimal_or_warned(problem, {"alphas": 2 + seed % 6})[1] == ""
 
 
 @given(tied_glms(), st.lists(one_of(1e-6, 1e-3, 0.1, 0.5, 1e6), min_size=1, unique=True))
