@@ -28,7 +28,7 @@ def draw(rows: list[SpeedRow]) -> Figure:
     time.set_yticks(positions, [f"{row.job}, {row.data}" for row in rows], parse_math=False)
     time.set_ylim(len(rows) - 0.5, -0.5)
     time.set_xlabel("Seconds (a peer that was stopped is not shown)")
-    violation.set_xlabel("Worst KKT violation, relative to the L1 penalty (L2: to alpha_max)")
+    violation.set_xlabel("Worst relative KKT violation")
     ratios = time.secondary_yaxis("right")
     ratios.set_yticks(positions, [ratio_text(row) for row in rows])
     ratios.set_ylabel("Ratio to the fastest peer")

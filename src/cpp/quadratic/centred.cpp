@@ -13,11 +13,17 @@ CentredMatrix::CentredMatrix(const Matrix& x, const Weights& weights, const Summ
     : x(x),
       weights(weights),
       is_centred(summary != nullptr),
-      zeros_(is_centred ? 0 : x.cols(), 0.0),
-      roots_(weights.values) {
+      zeros_(is_centred ? 0 : x.cols(), 0.0) {
   origin = summary != nullptr ? summary->origin.data() : zeros_.data();
   shift = summary != nullptr ? summary->shift.data() : zeros_.data();
-  for (double& root : roots_) root = std::sqrt(root);
+}
+
+const Vector& CentredMatrix::roots() const {
+  return roots_.get([&] {
+    auto values = std::make_unique<Vector>(weights.values);
+    for (double& value : *values) value = std::sqrt(value);
+    return values;
+  });
 }
 
 void CentredMatrix::add(IndexSpan columns, const double* coefs, double* v) const {
@@ -69,16 +75,17 @@ void CentredMatrix::correlate(ConstBlock v, Block out) const {
 }
 
 void CentredMatrix::pack(IndexSpan chosen, IndexSpan columns, Block out) const {
-  Vector roots(out.rows);
-  std::ranges::transform(chosen, roots.begin(), [&](Index i) { return roots_[i]; });
-  x.pack_columns(chosen, roots.data(), columns, origin, out);
+  const Vector& all = roots();
+  Vector scales(out.rows);
+  std::ranges::transform(chosen, scales.begin(), [&](Index i) { return all[i]; });
+  x.pack_columns(chosen, scales.data(), columns, origin, out);
   for (Index c = 0; is_centred && c < out.cols; ++c) {
-    axpy(-shift[columns[c]], roots.data(), out.rows, out.column(c));
+    axpy(-shift[columns[c]], scales.data(), out.rows, out.column(c));
   }
 }
 
 Vector CentredMatrix::weighted(Vector v) const {
-  for (Index i = 0; i < rows(); ++i) v[i] *= roots_[i];
+  std::ranges::transform(v, roots(), v.begin(), std::multiplies());
   return v;
 }
 

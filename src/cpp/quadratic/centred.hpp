@@ -3,6 +3,7 @@
 // With an intercept, m holds the weighted means, and the intercept drops out. Without one, m = 0.
 #pragma once
 
+#include "core/run.hpp"
 #include "matrix/matrix.hpp"
 
 namespace regfast {
@@ -45,8 +46,10 @@ class CentredMatrix {
   const double* shift;
 
  private:
+  const Vector& roots() const;  // of the weights
+
   Vector zeros_;
-  Vector roots_;
+  Lazy<Vector> roots_;
 };
 
 }  // namespace regfast

@@ -93,7 +93,8 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
       const Index k = pair / classes;
       const Index l = pair % classes;
       if (l > k) return;
-      const Array gram = glm().gram(row_hessians().entries(k, l).data());
+      const Array gram = k == l ? glm().gram(row_hessians().diagonals().column(k))
+                                : glm().gram(row_hessians().entries(k, l).data());
       for (Index c = 0; c < gram.cols; ++c) {
         for (Index r = 0; r < gram.rows; ++r) {
           const Index i = glm().coefficient(r, k);

@@ -1,6 +1,7 @@
 #include "quadratic/moments.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <ranges>
 
@@ -33,7 +34,9 @@ Vector guess_origin(const Sample& sample, IndexSpan rows) {
 // weigh little beside X. A wide panel is work enough to share, and needs no partial sums.
 Index count_runs(Index rows, Index cols) {
   if (cols >= 512) return 1;
-  return std::min(std::clamp<Index>(rows / (64 * cols), 2, 64), ceil_div(rows, 2 * kPanelRows));
+  const auto even =
+      std::bit_floor(static_cast<std::size_t>(std::clamp<Index>(rows / (64 * cols), 2, 64)));
+  return std::min(static_cast<Index>(even), ceil_div(rows, 2 * kPanelRows));
 }
 
 }  // namespace

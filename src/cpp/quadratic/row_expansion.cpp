@@ -9,10 +9,7 @@
 namespace regfast {
 
 RowExpansion::RowExpansion(const Glm& glm, Evaluation null, Vector intercepts)
-    : Expansion(glm, null_level_of(null), std::move(intercepts)),
-      centre_(std::move(null)),
-      trial_eta_(glm.rows(), glm.predictors),
-      shift_(glm.rows(), glm.predictors) {}
+    : Expansion(glm, null_level_of(null), std::move(intercepts)), centre_(std::move(null)) {}
 
 Expansion::Level RowExpansion::level_of(const Evaluation& at) {
   double total = 0;
@@ -38,12 +35,14 @@ ConstBlock RowExpansion::shift() {
     shift_ = Array();
     shift_ = glm().predict(whole_move().data());
   } else {
+    if (shift_.cols == 0) shift_ = Array(glm().rows(), glm().predictors);
     glm().predict(moved(), moves().data(), shift_);
   }
   return shift_;
 }
 
 double RowExpansion::try_step(double fraction) {
+  if (trial_eta_.cols == 0) trial_eta_ = Array(glm().rows(), glm().predictors);
   return trial_loss_ = glm().evaluate(centre_.eta, fraction, shift(),
                                       {trial_eta_, centre_.slopes, centre_.curvatures});
 }
@@ -69,7 +68,13 @@ Expansion::Level RowExpansion::keep_trial() {
 }
 
 void RowExpansion::on_focus(IndexSpan /*working*/, bool is_new) {
-  if (is_new) hessians_ = RowHessians(centre_, glm().weights);
+  if (!is_new) return;
+  // Memory peaks while the Hessian is built, so what a step will overwrite is let go meanwhile.
+  trial_eta_ = Array();
+  shift_ = Array();
+  has_shift_ = false;
+  hessians_ = RowHessians();
+  hessians_ = RowHessians(centre_, glm().weights);
 }
 
 std::pair<double, double> RowExpansion::intercept_step() const {

@@ -27,7 +27,8 @@ double iteration_cost(const Glm& glm) {
 }
 double block_cost(const Glm& glm) {
   const double p = real(glm.x.cols());
-  return glm.x.gram_cost() + 2 * p * p * p * cost::kBlocked;
+  // Sparse products miss the cache far more than an iteration does, and copy X.
+  return glm.x.gram_cost() * (glm.x.is_dense() ? 1 : 4) + 2 * p * p * p * cost::kBlocked;
 }
 
 }  // namespace
