@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     add("--data", type=Path, metavar="FOLDER", help="add the .npz data sets in this folder")
     add("--targets", action="store_true", help="run only the rows that have a speed target")
     add("--sweep", action="store_true", help="time a grid of generated shapes instead")
+    add("--growth", action="store_true", help="add the rows with ten times the data")
     add("--solvers", help=f"some of {','.join(MODULES)} (default: all that are installed)")
     add("--rounds", type=int, default=4, help="turns of each solver after its first call")
     add("--patience", type=float, default=2, metavar="SECONDS", help="time for an outpaced peer")

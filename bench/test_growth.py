@@ -25,8 +25,7 @@ LEAST_BYTES = 2**20  # smaller peaks are lost in the allocator's rounding
 
 
 def pytest_generate_tests(metafunc):
-    option = metafunc.config.option
-    metafunc.parametrize("shape", [] if option.targets or option.sweep else SHAPES)
+    metafunc.parametrize("shape", SHAPES if metafunc.config.option.growth else [])
 
 
 def cost(job, data, rounds, folder):
