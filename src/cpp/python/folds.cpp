@@ -1,4 +1,4 @@
-// Cross-validation, and what Python needs to score the folds in its own way.
+// Cross-validation, and what Python needs to predict and to score the folds in its own way.
 #include <deque>
 
 #include "path/gaussian.hpp"
@@ -141,6 +141,16 @@ Doubles predictors(py::handle matrix, const Integers& chosen, const py::dict& fi
   return result;
 }
 
+Doubles column_dots(py::handle matrix, const Doubles& vector) {
+  const auto x = matrix_of(matrix);
+  const Vector origin(x->cols(), 0.0);
+  Doubles result(x->cols());
+  const double* v = vector.data();
+  double* out = result.mutable_data();
+  without_gil(1, [&] { x->all_dots(origin.data(), v, out); });
+  return result;
+}
+
 double mean_deviance(py::handle data_spec, py::handle loss_spec) {
   const DataView data(data_spec);
   const LossView loss(loss_spec, data);
@@ -159,6 +169,7 @@ void bind_folds(py::module_& module) {
   module.def("cross_validate", validate, "data"_a, "loss"_a, "penalty"_a, "path"_a, "folds"_a,
              "progress"_a, "n_threads"_a);
   module.def("predictors", predictors, "X"_a, "rows"_a, "fits"_a, "first"_a, "count"_a);
+  module.def("column_dots", column_dots, "X"_a, "vector"_a);
   module.def("mean_deviance", mean_deviance, "data"_a, "loss"_a);
 }
 
