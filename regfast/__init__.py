@@ -47,10 +47,6 @@ __all__ = [
     "show_config",
 ]
 
-# Pickles name a function by its module, which must outlast any move of the private ones.
-for _function in cv_path, difference_matrix, fit_path, landweber_path, ridge_path, show_config:
-    _function.__module__ = __name__
-
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {
     "DropoutRegressor": "regfast._sklearn.dropout",

@@ -7,8 +7,10 @@ import scipy
 
 from regfast import _regfast_core
 from regfast._base.threads import blas_libraries, thread_count
+from regfast._input.parameters import public
 
 
+@public()
 def show_config() -> None:
     """Print the versions, and the instruction set, BLAS and thread count in use."""
     from regfast import __version__

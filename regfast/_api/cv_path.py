@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regfast._api.grid import tabulate
 from regfast._api.path import Path, make_path
+from regfast._api.plots import plot_cv_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats
 from regfast._engine.dataset import Rows
@@ -17,16 +18,7 @@ from regfast._engine.families import FAMILIES, FAMILY_NAMES
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import check_not_empty
-from regfast._input.parameters import (
-    CALLABLE,
-    FRACTION,
-    NONE,
-    RULES,
-    check_parameters,
-    either,
-    options,
-    rules_of,
-)
+from regfast._input.parameters import CALLABLE, FRACTION, NONE, check_named, either, options, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._select.curve import choose, degrees_of_freedom
 from regfast._select.cv_grid import error_curve, extend_grid, validate_grid
@@ -85,12 +77,10 @@ class CVPath:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error with its bars, and mark both alphas. This needs matplotlib."""
-        from regfast._api.plots import plot_cv_path
-
         return plot_cv_path(self, ax)
 
     def _alpha(self, rule: str, method: str) -> float:
-        check_parameters(f"CVPath.{method}", {"rule": RULES["rule"]}, {"rule": rule})
+        check_named(f"CVPath.{method}", rule=rule)
         return self.alpha_min if rule == "min" else self.alpha_1se
 
     def __repr__(self) -> str:
@@ -111,6 +101,11 @@ class CVPath:
         )
 
 
+@public(
+    family=FAMILY_NAMES,
+    eps=either(NONE, FRACTION),
+    scoring=either(NONE, options(*METRICS), CALLABLE),
+)
 def cv_path(
     X: Data,
     y: Data = None,
@@ -163,7 +158,6 @@ def cv_path(
     max_nonzero : int, optional
         The fit on all rows decides where the grid ends.
     """
-    check_parameters("cv_path", _RULES, locals())
     source = open_source(
         "cv_path", X, y, sample_weight, offset, groups, family=family, in_folds=True
     )
@@ -175,16 +169,8 @@ def cv_path(
     if not isinstance(source, Rows):
         check_without_rows(scoring, family)
     data, splits = read_folds(source, family, cv, X, {} if groups is None else {"groups": groups})
-    problem = Problem(
-        data,
-        penalty,
-        fit_intercept,
-        max_iter,
-        Outcome(tol),
-        family,
-        max_nonzero=max_nonzero,
-        n_jobs=n_jobs,
-    )
+    outcome = Outcome(tol)
+    problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
     error = check_scoring(scoring, problem)
 
     with Progress(progress, "cv_path") as bar:
@@ -195,16 +181,8 @@ def cv_path(
             extend_grid(result, problem, splits, error, grid, dof, bar)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss")
     validated = make_cv_path(problem, result, result["held_out"], dof, name)
-    problem.outcome.report()
+    outcome.report()
     return validated
-
-
-_RULES = rules_of(
-    cv_path,
-    family=FAMILY_NAMES,
-    eps=either(NONE, FRACTION),
-    scoring=either(NONE, options(*METRICS), CALLABLE),
-)
 
 
 def make_cv_path(

@@ -1,16 +1,19 @@
 """What ridge and early stopping share, as two filters on the singular values of X."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from regfast._api.plots import plot_filter_path, plot_lcurve
 from regfast._base.types import Data, Doubles, Floats, Integers, Matrix, Names
 from regfast._engine.fits import rounded_models
 from regfast._engine.prediction import check_new_rows, linear_predictor
 from regfast._engine.problem import Problem
 from regfast._input.labels import feature_names, other_labels
-from regfast._input.parameters import NONE, POSITIVE, check_parameters, either, options
+from regfast._input.parameters import check_named, check_parameters, options
 from regfast._select.choice import LCurve, least_error, match_noise
 from regfast._stream.lazy_prediction import row_wise
 
@@ -18,8 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from regfast._regfast_core import Fits
-
-_NOISE = either(NONE, POSITIVE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +38,7 @@ class FilterPath:
     _effective_rows: float = field(default=np.inf, kw_only=True)
 
     @classmethod
-    def _of(cls, problem: Problem, fits: "Fits", **own: Any) -> Self:
+    def _of(cls, problem: Problem, fits: Fits, **own: Any) -> Self:
         """Wrap the core's arrays, beside the subclass's `own` fields."""
         data, (coefs, intercepts) = problem.data, rounded_models(fits, problem)
         shape = len(coefs), *data.target_shape
@@ -59,10 +60,12 @@ class FilterPath:
         """The number of columns of X."""
         return int(self.coefs.shape[-1])
 
-    def plot_lcurve(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the penalty's norm against the residual's, and any corner. This needs matplotlib."""
-        from regfast._api.plots import plot_lcurve
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the coefficients against alpha or the iterations. This needs matplotlib."""
+        return plot_filter_path(self, *self._parameter(), ax)
 
+    def plot_lcurve(self, ax: Axes | None = None) -> Axes:
+        """Draw the penalty's norm against the residual's, and any corner. This needs matplotlib."""
         return plot_lcurve(self._lcurve(), ax)
 
     def _parameter(self) -> tuple[str, Doubles | Integers]:
@@ -75,8 +78,9 @@ class FilterPath:
 
     def _choose(self, rule: str, noise_std: float | None, **errors: Doubles) -> int:
         """Return the place of the point that a rule picks. Each of `errors` is a rule too."""
-        rules = {"rule": options(*errors, "lcurve", "discrepancy"), "noise_std": _NOISE}
-        check_parameters(f"{type(self).__name__}.select", rules, locals())
+        owner, allowed = f"{type(self).__name__}.select", options(*errors, "lcurve", "discrepancy")
+        check_parameters(owner, {"rule": allowed}, {"rule": rule})
+        check_named(owner, noise_std=noise_std)
         if rule == "discrepancy":
             if noise_std is None:
                 raise ValueError("The rule 'discrepancy' needs noise_std, the noise level of y.")

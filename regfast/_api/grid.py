@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._base.types import Doubles, Integers
-from regfast._input.parameters import NON_NEGATIVE, check_parameters
+from regfast._base.types import Doubles
+from regfast._input.parameters import check_named
 
 # An alpha this close to one on the path, relatively, is that alpha after some arithmetic.
 _SAME_ALPHA = 1e-9
@@ -19,7 +19,7 @@ def locate(alphas: Doubles, alpha: float | None, owner: str) -> slice:
     """Return the point of the path at `alpha`, or all points for None."""
     if alpha is None:
         return slice(None)
-    check_parameters(owner, {"alpha": NON_NEGATIVE}, {"alpha": alpha})
+    check_named(owner, alpha=alpha)
     k = int(np.abs(alphas - alpha).argmin())
     if not math.isclose(alphas[k], alpha, rel_tol=_SAME_ALPHA):
         raise ValueError(
@@ -32,21 +32,21 @@ def describe(path: Any, *facts: str, **columns: tuple[NDArray[Any], int, str]) -
     """Tabulate alphas, more columns as (values, width, format), and violations, under facts."""
     m, failures = len(path.alphas), np.count_nonzero(~path.converged)
     outcome = f"{failures} not converged" if failures else "all converged"
-    table = {
-        "index": (np.arange(m), 5, "d"),
-        "alpha": (path.alphas, 11, ".4g"),
-        **columns,
-        "kkt": (path.kkt.reshape(m, -1).max(axis=1), 8, ".1e"),
-    }
     summary = ", ".join([f"alphas: {m}", f"features: {path.n_features}", *facts, outcome])
-    title = f"{type(path).__name__}({summary})"
-    shown = shown_points(m)
-    return tabulate(title, **{name: (v[shown], w, spec) for name, (v, w, spec) in table.items()})
+    return tabulate_path(
+        f"{type(path).__name__}({summary})",
+        m,
+        alpha=(path.alphas, 11, ".4g"),
+        **columns,
+        kkt=(path.kkt.reshape(m, -1).max(axis=1), 8, ".1e"),
+    )
 
 
-def shown_points(m: int) -> Integers:
-    """Return the points of a path that its table shows."""
-    return np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+def tabulate_path(title: str, m: int, **columns: tuple[NDArray[Any], int, str]) -> str:
+    """Do as `tabulate` for a few of m points, beside their indices."""
+    shown = np.linspace(0, m - 1, min(m, _SHOWN)).round().astype(int)
+    cut = {name: (values[shown], width, spec) for name, (values, width, spec) in columns.items()}
+    return tabulate(title, index=(shown, 5, "d"), **cut)
 
 
 def tabulate(title: str, **columns: tuple[Any, int, str]) -> str:

@@ -3,33 +3,19 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regfast._api.filter_path import FilterPath
-from regfast._api.grid import shown_points, tabulate
+from regfast._api.grid import tabulate_path
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Integers
 from regfast._engine.dataset import check_rows
 from regfast._engine.ridge import descend, pose_ridge
 from regfast._input.arrays import as_finite_doubles
 from regfast._input.labels import feature_names
-from regfast._input.parameters import (
-    ARRAY,
-    GRID_LENGTH,
-    MAX_ALPHAS,
-    NONE,
-    POSITIVE,
-    check_parameters,
-    either,
-    integer,
-    rules_of,
-)
+from regfast._input.parameters import MAX_ALPHAS, check_parameters, integer, public
 from regfast._stream.sources import read, with_targets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Counts are exact in double precision up to here. At the default step, this many resolve singular
 # values down to 3e-8 of the largest, as data with seven good digits can need.
@@ -81,7 +67,8 @@ class LandweberPath(FilterPath):
         """Return `intercept + X @ coef` at one of `iterations`, or at all along a last axis."""
         if iteration is None:
             return self._predict(X, slice(None), keep_axis=True)
-        check_parameters("LandweberPath.predict", {"iteration": integer(0, MAX_COUNT)}, locals())
+        rules = {"iteration": integer(0, MAX_COUNT)}
+        check_parameters("LandweberPath.predict", rules, {"iteration": iteration})
         k = int(np.abs(self.iterations - int(iteration)).argmin())
         if self.iterations[k] != iteration:
             raise ValueError(
@@ -90,28 +77,22 @@ class LandweberPath(FilterPath):
             )
         return self._predict(X, slice(k, k + 1), keep_axis=False)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the path against the count of iterations. This needs matplotlib."""
-        from regfast._api.plots import plot_filter_path
-
-        return plot_filter_path(self, self.iterations.astype(np.float64), "iterations", ax)
-
     def __repr__(self) -> str:
         m = len(self.iterations)
-        shown = shown_points(m)
-        return tabulate(
+        return tabulate_path(
             f"LandweberPath(iterates: {m}, features: {self.n_features}, step: {self.step:.4g})",
-            index=(shown, 5, "d"),
-            iterations=(self.iterations[shown], 17, "d"),
-            dof=(self.dof[shown], 10, "z.2f"),
-            mse=(self._mean(self.mse)[shown], 12, ".6g"),
-            gcv=(self._mean(self.gcv)[shown], 12, ".6g"),
+            m,
+            iterations=(self.iterations, 17, "d"),
+            dof=(self.dof, 10, "z.2f"),
+            mse=(self._mean(self.mse), 12, ".6g"),
+            gcv=(self._mean(self.gcv), 12, ".6g"),
         )
 
     def _parameter(self) -> tuple[str, Integers]:
         return "iterations", self.iterations
 
 
+@public()
 def landweber_path(
     X: Data,
     y: Data,
@@ -147,7 +128,6 @@ def landweber_path(
     standardize : bool
         Descend on columns of unit weighted variance. The coefficients stay in the units of X.
     """
-    check_parameters("landweber_path", _RULES, locals())
     data = read(with_targets(check_rows(X, y, sample_weight)))
     feature_names(data.labels)  # which refuses a mix of strings and other labels
     counts = _check_iterations(iterations)
@@ -181,8 +161,3 @@ def _check_iterations(iterations: Data) -> Doubles:
             f"iterations[{k}] is {counts[k]}, but must be a whole number from 0 to {MAX_COUNT:.0e}."
         )
     return np.sort(counts)
-
-
-_RULES = rules_of(
-    landweber_path, iterations=either(NONE, GRID_LENGTH, ARRAY), step=either(NONE, POSITIVE)
-)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from regfast._api.grid import describe, locate
+from regfast._api.plots import plot_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names
 from regfast._engine.families import FAMILIES, FAMILY_NAMES
@@ -21,7 +22,7 @@ from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.labels import feature_names, other_labels
-from regfast._input.parameters import FRACTION, NONE, check_parameters, either, rules_of
+from regfast._input.parameters import FRACTION, NONE, either, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._input.rows import check_offset
 from regfast._stream.lazy_prediction import row_wise
@@ -133,8 +134,6 @@ class Path:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the coefficients against alpha, naming the first to enter. This needs matplotlib."""
-        from regfast._api.plots import plot_path
-
         return plot_path(self, ax)
 
     def _by_class(self, eta: Floats) -> Floats:
@@ -152,6 +151,7 @@ class Path:
         )
 
 
+@public(family=FAMILY_NAMES, eps=either(NONE, FRACTION))
 def fit_path(
     X: Data,
     y: Data = None,
@@ -216,30 +216,17 @@ def fit_path(
     progress : "auto" or bool
         Whether to show a progress bar. "auto" does after two seconds, in a terminal or notebook.
     """
-    check_parameters("fit_path", _RULES, locals())
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)
     source = with_response(source, family, "fit_path")
     p, labels = source.n_columns, source.labels
     penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
     grid = check_alphas(alphas)
-    data = read(source, family)
-    problem = Problem(
-        data,
-        penalty,
-        fit_intercept,
-        max_iter,
-        Outcome(tol),
-        family,
-        max_nonzero=max_nonzero,
-        n_jobs=n_jobs,
-    )
+    data, outcome = read(source, family), Outcome(tol)
+    problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
     with Progress(progress, "fit_path") as bar:
         path = solve_path(problem, grid, eps, bar)
-    problem.outcome.report()
+    outcome.report()
     return make_path(problem, path)
-
-
-_RULES = rules_of(fit_path, family=FAMILY_NAMES, eps=either(NONE, FRACTION))
 
 
 def make_path(problem: Problem, path: Fits) -> Path:

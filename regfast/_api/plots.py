@@ -4,13 +4,15 @@ The functions that take alphas also take the rising counts of early stopping.
 matplotlib is optional, and is imported only when something is drawn.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import optimize
+import scipy
 
-from regfast._base.types import Doubles, Floats, Integers, Names
+from regfast._base.types import Doubles, Floats, Integers
 from regfast._select.metrics import error_name
 
 if TYPE_CHECKING:
@@ -31,39 +33,29 @@ LEADER = 16  # from the end of a curve to its name
 TICK_PITCH = 55  # between the model sizes along the top
 
 
-def plot_path(path: "Path", ax: "Axes | None" = None) -> "Axes":
+def plot_path(path: Path, ax: Axes | None = None) -> Axes:
     """Draw the coefficients that are ever nonzero, under their count."""
     ax, coefs = _axes(ax), path.sparse_coefs
-    used = np.unique(coefs.indices)
-
-    def name(curve: int) -> str:
-        predictor, column = divmod(used[curve], path.n_features)
-        feature = _name(path.feature_names, column)
-        if path.classes is None or path.intercepts.ndim == 1:
-            return feature
-        return " ".join(f"{path.classes[predictor]}: {feature}".split())
-
-    _draw_curves(ax, path.alphas, coefs[:, used].toarray(), name)
+    used, classes = np.unique(coefs.indices), path.classes if path.intercepts.ndim > 1 else None
+    _draw_curves(ax, path.alphas, coefs[:, used].toarray(), lambda j: _name(path, classes, used[j]))
     _draw_sizes(ax, path.alphas, path.n_nonzero, "d", "nonzero coefficients")
     return ax
 
 
-def plot_filter_path(path: "FilterPath", grid: Doubles, title: str, ax: "Axes | None") -> "Axes":
+def plot_filter_path(
+    path: FilterPath, title: str, values: Doubles | Integers, ax: Axes | None
+) -> Axes:
     """Draw the coefficients of every target, under the degrees of freedom."""
-    ax, curves = _axes(ax), path.coefs.reshape(len(grid), -1)
-
-    def name(curve: int) -> str:
-        target, column = divmod(curve, path.n_features)
-        feature = _name(path.feature_names, column)
-        return feature if curves.shape[1] == path.n_features else f"y{target}: {feature}"
-
-    _draw_curves(ax, grid, curves, name)
+    ax, grid, curves = _axes(ax), values.astype(np.float64), path.coefs.reshape(len(values), -1)
+    n_targets = curves.shape[1] // path.n_features
+    targets = [f"y{target}" for target in range(n_targets)] if n_targets > 1 else None
+    _draw_curves(ax, grid, curves, lambda j: _name(path, targets, j))
     _draw_sizes(ax, grid, path.dof, ".1f", "degrees of freedom")
     ax.set_xlabel(title)
     return ax
 
 
-def plot_cv_path(cv_path: "CVPath", ax: "Axes | None" = None) -> "Axes":
+def plot_cv_path(cv_path: CVPath, ax: Axes | None = None) -> Axes:
     """Draw the mean error with bars of one standard error, and mark both chosen alphas."""
     ax, alphas = _axes(ax), cv_path.alphas
     ax.errorbar(
@@ -80,7 +72,7 @@ def plot_cv_path(cv_path: "CVPath", ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def plot_lcurve(curve: "LCurve", ax: "Axes | None" = None) -> "Axes":
+def plot_lcurve(curve: LCurve, ax: Axes | None = None) -> Axes:
     """Draw the two norms on log scales, and mark the corner."""
     ax, corner = _axes(ax), curve.corner()
     points = np.sqrt([curve.mse, curve.penalties])
@@ -101,7 +93,7 @@ def plot_lcurve(curve: "LCurve", ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:
@@ -114,15 +106,18 @@ def _axes(ax: "Axes | None") -> "Axes":
     return pyplot.figure(layout="constrained").add_subplot()
 
 
-def _name(names: Names | None, column: int) -> str:
-    return f"x{column}" if names is None else " ".join(names[column].split())
+def _name(path: Path | FilterPath, predictors: Any, place: int) -> str:
+    """Name a coefficient by its column, after the name of its class or target if it has one."""
+    predictor, column = divmod(place, path.n_features)
+    name = f"x{column}" if path.feature_names is None else path.feature_names[column]
+    return " ".join((name if predictors is None else f"{predictors[predictor]}: {name}").split())
 
 
-def _points(ax: "Axes", pixels: float) -> float:
+def _points(ax: Axes, pixels: float) -> float:
     return pixels * 72 / ax.figure.dpi
 
 
-def _draw_curves(ax: "Axes", alphas: Doubles, curves: Floats, name: Callable[[int], str]) -> None:
+def _draw_curves(ax: Axes, alphas: Doubles, curves: Floats, name: Callable[[int], str]) -> None:
     """Draw a curve a column: the first to leave zero in colour and with names.
 
     Sizes depend on the columns' units, so they only break ties, as on a ridge path.
@@ -153,7 +148,7 @@ def _draw_curves(ax: "Axes", alphas: Doubles, curves: Floats, name: Callable[[in
     _spread(ax, labels)
 
 
-def _label(ax: "Axes", name: str, end: tuple[float, float], colour: object) -> "Annotation":
+def _label(ax: Axes, name: str, end: tuple[float, float], colour: object) -> Annotation:
     """Name a curve in plain text. A long name loses its middle, as names differ at their ends."""
     label = ax.annotate(
         name,
@@ -177,7 +172,7 @@ def _label(ax: "Axes", name: str, end: tuple[float, float], colour: object) -> "
     return label
 
 
-def _spread(ax: "Axes", labels: list["Annotation"]) -> None:
+def _spread(ax: Axes, labels: list[Annotation]) -> None:
     """Put the labels as near the ends of their curves as they can be while a line apart.
 
     Less k lines from the k-th lowest, that asks only for rising heights: an isotonic regression.
@@ -189,7 +184,7 @@ def _spread(ax: "Axes", labels: list["Annotation"]) -> None:
     wanted = (np.array([label.xy[1] for label in labels]) - bottom) / (top - bottom)
     line = LINE_PITCH / _points(ax, ax.bbox.height)
     steps = line * np.arange(len(labels))
-    heights = optimize.isotonic_regression(wanted - steps).x
+    heights = scipy.optimize.isotonic_regression(wanted - steps).x
     heights = heights.clip(line / 2, 1 - line / 2 - steps[-1]) + steps
     for label, height in zip(labels, heights, strict=True):
         label.set_y(height)
@@ -197,7 +192,7 @@ def _spread(ax: "Axes", labels: list["Annotation"]) -> None:
         ax.annotate("", label.xy, label.xyann, textcoords=label.anncoords, arrowprops=style)
 
 
-def _set_scale(ax: "Axes", alphas: Doubles) -> None:
+def _set_scale(ax: Axes, alphas: Doubles) -> None:
     """Use a log scale. If the path reaches zero, that step is linear."""
     if alphas.min() > 0:
         ax.set_xscale("log")
@@ -207,7 +202,7 @@ def _set_scale(ax: "Axes", alphas: Doubles) -> None:
         ax.set_xscale("symlog", linthresh=decade)
 
 
-def _draw_alphas(ax: "Axes", alphas: Doubles, spare: float) -> None:
+def _draw_alphas(ax: Axes, alphas: Doubles, spare: float) -> None:
     """Lay the alphas along the bottom, and keep a share of the width spare to their right."""
     _set_scale(ax, alphas)
     scale, ends = ax.xaxis.get_transform(), alphas[[0, -1]]
@@ -231,7 +226,7 @@ def _draw_alphas(ax: "Axes", alphas: Doubles, spare: float) -> None:
 
 
 def _draw_sizes(
-    ax: "Axes", alphas: Doubles, sizes: Integers | Doubles, form: str, title: str
+    ax: Axes, alphas: Doubles, sizes: Integers | Doubles, form: str, title: str
 ) -> None:
     """Write the size of the model above the last alpha, and above others as there is room."""
     pixels = ax.get_xaxis_transform().transform(np.column_stack([alphas, np.ones(len(alphas))]))

@@ -1,7 +1,6 @@
 """A ridge path: the function that fits one and the result that holds it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +12,12 @@ from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._engine.dataset import Rows
 from regfast._engine.ridge import pose_ridge, solve_ridge_path
-from regfast._input.parameters import check_parameters, rules_of
+from regfast._input.parameters import public
 from regfast._input.penalty import check_alpha_values, check_alphas, check_penalty, falling_order
 from regfast._input.penalty_matrix import check_penalty_matrix
 from regfast._input.rows import check_weights
 from regfast._input.sparse import core_matrix
 from regfast._stream.sources import open_source, read, with_targets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NEEDS_ROWS = "{} needs the rows, but this path was fitted from Moments or Dask input."
 
@@ -124,12 +120,6 @@ class RidgePath(FilterPath):
         leverages = solve_ridge_path(problem, alphas[order], with_leverages=True)["leverages"]
         return leverages[:, order.argsort()].reshape(n, *np.shape(alpha))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the path against alpha. This needs matplotlib."""
-        from regfast._api.plots import plot_filter_path
-
-        return plot_filter_path(self, self.alphas, "alpha", ax)
-
     def __repr__(self) -> str:
         errors = {name: (self._mean(each), 12, ".6g") for name, each in self._errors().items()}
         return describe(self, dof=(self.dof, 10, "z.2f"), **errors)
@@ -141,6 +131,7 @@ class RidgePath(FilterPath):
         return "alpha", self.alphas
 
 
+@public()
 def ridge_path(
     X: Data,
     y: Data = None,
@@ -179,7 +170,6 @@ def ridge_path(
         L, such as a `difference_matrix`. It may have a null space, but none in common with X.
         With it, p may be at most 10,000. A frame is matched to columns by label.
     """
-    check_parameters("ridge_path", _RULES, locals())
     source = with_targets(open_source("ridge_path", X, y, sample_weight))
     p, labels, grid = source.n_columns, source.labels, check_alphas(alphas)
     penalty = check_penalty(p, labels, 0.0, standardize, penalty_factor)
@@ -205,6 +195,3 @@ def ridge_path(
         _penalty_factor=None if penalty.factors is None else penalty.factors.copy(),
         _penalty_matrix=L,
     )
-
-
-_RULES = rules_of(ridge_path)

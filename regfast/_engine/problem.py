@@ -29,10 +29,10 @@ class Problem(NamedTuple):
     max_iter: int
     outcome: Outcome
     family: str = "gaussian"
+    n_jobs: int | None = None
+    max_nonzero: int | None = None
     parameters: Mapping[str, float] = {}  # of the family
     intercept_scaling: float = 0.0  # as in `LossSpec`
-    max_nonzero: int | None = None
-    n_jobs: int | None = None
 
     @property
     def rows(self) -> Rows:

@@ -3,14 +3,17 @@
 Array-valued parameters are only recognised here. Their contents are checked against the data.
 """
 
+import functools
 import inspect
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Far more than any path needs, and few enough that a slip is refused before it fills the memory.
 MAX_ALPHAS = 1_000_000
@@ -106,6 +109,7 @@ RULES = {
     "fit_intercept": BOOLEAN,
     "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
     "intercept_scaling": real("[1e-100, 1e100]", lambda value: 1e-100 <= value <= 1e100),
+    "iterations": either(NONE, GRID_LENGTH, ARRAY),
     "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
     "lower": _PER_COLUMN,
     "max_iter": integer(1),
@@ -114,6 +118,7 @@ RULES = {
     "n_jobs": either(
         NONE, Rule("a nonzero integer", lambda value: isinstance(value, Integral) and value != 0)
     ),
+    "noise_std": either(NONE, POSITIVE),
     "penalty_factor": _PER_COLUMN,
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),
@@ -127,6 +132,7 @@ RULES = {
     "selection": options("cyclic", "random"),
     "solver": options("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"),
     "standardize": BOOLEAN,
+    "step": either(NONE, POSITIVE),
     "store_cv_results": BOOLEAN,
     "tol": NON_NEGATIVE,
     "upper": _PER_COLUMN,
@@ -136,16 +142,7 @@ RULES = {
 }
 
 # These hold data, which is checked as it is read.
-_NOT_PARAMETERS = {
-    "self",
-    "X",
-    "y",
-    "sample_weight",
-    "offset",
-    "groups",
-    "params",
-    "penalty_matrix",
-}
+_NOT_PARAMETERS = {"X", "y", "sample_weight", "offset", "groups", "params", "penalty_matrix"}
 
 
 def rules_of(function: Callable[..., object], **special: Rule) -> dict[str, Rule]:
@@ -163,3 +160,27 @@ def check_parameters(owner: str, rules: Mapping[str, Rule], values: Mapping[str,
                 f"{owner}'s {name!r} parameter must be {rule.description}, "
                 f"not {reprlib.repr(values[name])}."
             )
+
+
+def check_named(owner: str, **values: Any) -> None:
+    """Check each of the values by the rule that its name has."""
+    check_parameters(owner, {name: RULES[name] for name in values}, values)
+
+
+def public(**special: Rule) -> Callable[[_Function], _Function]:
+    """Make a public function, which checks what it is given by the rules of `rules_of`."""
+
+    def decorate(function: _Function) -> _Function:
+        rules, positional = rules_of(function, **special), inspect.getfullargspec(function).args
+
+        @functools.wraps(function)
+        def checked(*args: Any, **keywords: Any) -> Any:
+            given = dict(zip(positional, args, strict=False)) | keywords
+            own = {name: rule for name, rule in rules.items() if name in given}
+            check_parameters(function.__name__, own, given)
+            return function(*args, **keywords)
+
+        checked.__module__ = "regfast"  # for pickles, which must outlast any private module
+        return cast(_Function, checked)
+
+    return decorate

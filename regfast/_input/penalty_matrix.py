@@ -10,7 +10,7 @@ from scipy import sparse
 from regfast._base.types import Compressed, Data, Labels, Matrix
 from regfast._input.arrays import as_finite_doubles
 from regfast._input.labels import column_labels, match_labels
-from regfast._input.parameters import check_parameters, integer
+from regfast._input.parameters import integer, public
 from regfast._input.rows import MAX_DIMENSION
 from regfast._input.sparse import as_compressed, check_stored_values
 
@@ -22,6 +22,7 @@ MAX_ORDER = 56
 _LEAST_SIZE = 1e-140
 
 
+@public(p=integer(1, MAX_DIMENSION), order=integer(0, MAX_ORDER))
 def difference_matrix(p: int, order: int = 1) -> sparse.csr_array:
     """Return the sparse (p - order, p) matrix L for which `L @ b` is `np.diff(b, order)`.
 
@@ -29,8 +30,6 @@ def difference_matrix(p: int, order: int = 1) -> sparse.csr_array:
     unpenalised: order 1 favours flat coefficients, and order 2 straight ones. Order 0 is the
     identity.
     """
-    rules = {"p": integer(1, MAX_DIMENSION), "order": integer(0, MAX_ORDER)}
-    check_parameters("difference_matrix", rules, locals())
     p, order = int(p), int(order)
     if order >= p:
         raise ValueError(f"order must be less than p: {p} values have no differences of {order=}.")
