@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 from typing import TYPE_CHECKING
 
 # In a checkout this folder hides the installed package, which is where the extension lives.
@@ -46,6 +47,10 @@ __all__ = [
     "ridge_regression",
     "show_config",
 ]
+
+# Pickles of 0.1.0 find the public functions in these modules.
+for _module in "_config", "_cv_path", "_landweber", "_path", "_penalty_matrix", "_ridge_path":
+    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
 
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {

@@ -5,6 +5,8 @@ that `python -m tests.pickles.write` makes. The files of earlier releases never 
 """
 
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +80,32 @@ def test_moments_take_more_rows(stored):
     assert_close(stored["fits"]["partial fit"][0].partial_fit(X[:9], -y[:9]).coef_, want)
     moments = stored["moments"].update(X[:9], -y[:9])
     assert_close(regfast.fit_path(moments, alphas=[0.1]).coefs[0], want)
+
+
+def test_public_functions_inside_a_parameter_open():
+    """Release 0.1.0 stored a `RidgeCV` whose `scoring` has each function as a keyword, by name."""
+    script = """
+import pickle, sys
+functions = pickle.load(sys.stdin.buffer).scoring.keywords
+import regfast
+print(*(name for name, function in functions.items() if function is getattr(regfast, name)))
+"""
+    stored = (FOLDER / "functions" / "0.1.0.pickle").read_bytes()
+    # In a new process, so that the pickle is what imports regfast.
+    found = subprocess.check_output(
+        [sys.executable, "-c", script], input=stored, cwd=FOLDER.parents[1]
+    )
+    assert found.decode().split() == [
+        "cv_path",
+        "difference_matrix",
+        "enet_path",
+        "fit_path",
+        "landweber_path",
+        "lasso_path",
+        "ridge_path",
+        "ridge_regression",
+        "show_config",
+    ]
 
 
 @pytest.mark.parametrize("name", regfast.__all__)
