@@ -1,25 +1,31 @@
 """The command line of the benchmarks, and the output of their report."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from .report import Report
+from .rows import HEAVY_GROUPS, SWEEPS
 from .solvers import MODULES, installed
 
 REPORT = pytest.StashKey[Report]()
 LIBRARIES = pytest.StashKey[list[str]]()
+BLAS_OVERRIDES = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"
 
 
 def pytest_addoption(parser):
     add = parser.getgroup("bench", "regfast benchmarks").addoption
     add("--data", type=Path, metavar="FOLDER", help="add the .npz data sets in this folder")
     add("--targets", action="store_true", help="run only the rows that have a speed target")
+    add("--heavy", choices=HEAVY_GROUPS, help="run this group of full-size rows instead")
     add("--sweep", action="store_true", help="time a grid of generated shapes instead")
+    add("--l2-sweep", action="store_true", help="time a grid of L2 logistic regressions instead")
+    add("--layouts", action="store_true", help="measure memory in every layout of X")
     add("--growth", action="store_true", help="add the rows with ten times the data")
     add("--solvers", help=f"some of {','.join(MODULES)} (default: all that are installed)")
-    add("--rounds", type=int, default=4, help="turns of each solver after its first call")
-    add("--patience", type=float, default=2, metavar="SECONDS", help="time for an outpaced peer")
+    add("--rounds", type=int, help="turns of each solver after its first call")
+    add("--patience", type=float, metavar="SECONDS", help="time for an outpaced peer")
     add("--gigabytes", type=float, default=1, metavar="GB", help="size of the out-of-core row")
     add("--markdown", type=Path, metavar="FILE", help="write the tables to this file")
     add("--chart", type=Path, metavar="FILE", help="draw the times in this .png, .svg or .pdf")
@@ -37,9 +43,29 @@ def choose_libraries(names):
     return [name for name in MODULES if name in chosen]
 
 
+def choose_group(option):
+    chosen = [group for group in [option.heavy, *filter(vars(option).get, SWEEPS)] if group]
+    if len(chosen) > 1:
+        raise pytest.UsageError("choose one of --heavy, --sweep and --l2-sweep")
+    return chosen[0] if chosen else "light"
+
+
+def default_pace(option):
+    """The rounds and the patience: enough for the slowest peer where a ratio has a target."""
+    if option.heavy:
+        return 2, 4.0
+    if option.group in SWEEPS:
+        return 1, 0.5
+    return (4, 2.0) if option.targets or option.data else (2, 0.3)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     option = config.option
+    option.group = choose_group(option)
+    for name, default in zip(("rounds", "patience"), default_pace(option), strict=True):
+        if getattr(option, name) is None:
+            setattr(option, name, default)
     if option.data and not any(option.data.glob("*.npz")):
         raise pytest.UsageError(f"--data: there is no .npz file in {option.data}")
     if not (option.rounds > 0 and option.patience > 0 and option.gigabytes > 0):
@@ -69,6 +95,8 @@ def pytest_terminal_summary(terminalreporter, config):
     report = config.stash[REPORT]
     text = "\n".join(report.lines())
     terminalreporter.write_line(f"\n{text}")
+    if report.speed and (overrides := [name for name in BLAS_OVERRIDES if name in os.environ]):
+        terminalreporter.write_line(f"Unset {' and '.join(overrides)}: the peers may be held back.")
     if config.option.markdown and text:
         config.option.markdown.write_text(text, encoding="utf-8")
     if config.option.chart and report.speed:

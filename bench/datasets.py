@@ -7,50 +7,25 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_diabetes, load_digits
-from sklearn.feature_extraction.text import TfidfTransformer
 
-Matrix = np.ndarray | sparse.csc_matrix
-Data = tuple[Matrix, np.ndarray]
+from .generators import (
+    Data,
+    Matrix,
+    autoregressive,
+    clicks,
+    clusters,
+    documents,
+    embeddings,
+    one_hot,
+    policies,
+    standardize,
+    tfidf,
+    topics,
+    voxels,
+)
+from .responses import Family, held
 
-SIGNAL_TO_NOISE = 3.0
-
-
-def standardize(X: np.ndarray) -> np.ndarray:
-    """A copy of X with columns of mean 0 and variance 1, less the constant ones."""
-    X = np.asfortranarray(X[:, np.ptp(X, axis=0) > 0], dtype=np.float64)
-    X -= X.mean(axis=0)
-    X /= X.std(axis=0)
-    return X
-
-
-def tfidf(counts: sparse.csc_matrix) -> sparse.csc_matrix:
-    return sparse.csc_matrix(TfidfTransformer().fit_transform(counts), dtype=np.float64)
-
-
-def respond(columns: Matrix, rng: np.random.Generator) -> np.ndarray:
-    """A noisy response on which each of the columns has a Gaussian effect."""
-    signal = columns @ rng.standard_normal(columns.shape[1])
-    return signal + rng.normal(scale=signal.std() / SIGNAL_TO_NOISE, size=len(signal))
-
-
-def autoregressive(n: int, p: int, correlation: float, effects: int) -> Data:
-    """Gaussian columns, each correlated with the one before."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((p, n)).T
-    for j in range(1, p):
-        X[:, j] = correlation * X[:, j - 1] + np.sqrt(1 - correlation**2) * X[:, j]
-    X = standardize(X)
-    return X, respond(X[:, rng.choice(p, effects, replace=False)], rng)
-
-
-def documents(n: int, p: int, words: int, effects: int) -> Data:
-    """Documents of equal length whose words follow Zipf's law. Common words carry the effects."""
-    rng = np.random.default_rng(0)
-    frequency = 1 / np.arange(1, p + 1)
-    frequency /= frequency.sum()
-    entries = np.repeat(np.arange(n), words), rng.choice(p, n * words, p=frequency)
-    X = tfidf(sparse.csc_matrix((np.ones(n * words), entries), shape=(n, p)))
-    return X, respond(X[:, rng.choice(p, effects, replace=False, p=frequency)], rng)
+MOST_LEVELS = 256  # a coded column with more is a measurement, not a factor
 
 
 def diabetes() -> Data:
@@ -63,14 +38,6 @@ def digits() -> Data:
     return standardize(X), y
 
 
-def columns(arrays: Mapping[str, np.ndarray]) -> Matrix:
-    """A file holds either X or the data, indices, indptr and shape of CSC word counts."""
-    if "X" in arrays:
-        return standardize(arrays["X"])
-    parts = arrays["data"], arrays["indices"], arrays["indptr"]
-    return tfidf(sparse.csc_matrix(parts, shape=arrays["shape"]))
-
-
 BUILT_IN: dict[str, Callable[[], Data]] = {
     "diabetes": diabetes,
     "short": partial(autoregressive, 80, 4_000, correlation=0.6, effects=20),
@@ -79,9 +46,33 @@ BUILT_IN: dict[str, Callable[[], Data]] = {
     "tall": partial(autoregressive, 50_000, 100, correlation=0.6, effects=30),
     "text": partial(documents, 2_000, 20_000, words=60, effects=100),
     "medium": partial(autoregressive, 10_000, 50, correlation=0.6, effects=15),
+    "small": partial(autoregressive, 300, 30, correlation=0.6, effects=10),
     "digits": digits,
+    "probe": partial(embeddings, 4_000, 256, classes=20),
+    "topics": partial(topics, 3_000, 10_000, classes=10, words=80, topical=0.15),
+    "clicks": partial(clicks, 30_000, most_levels=5_000),
+    "policies": partial(policies, 20_000),
+    "voxels": partial(voxels, 200, 1_000, targets=200),
 }
 
+HEAVY: dict[str, Callable[[], Data]] = {
+    "probe_2": partial(embeddings, 50_000, 768, classes=2),
+    "probe_10": partial(embeddings, 5_000, 384, classes=10),
+    "probe_100": partial(embeddings, 20_000, 384, classes=100),
+    "separable_768": partial(embeddings, 20_000, 768, classes=10, unit_length=False),
+    "separable_2048": partial(embeddings, 10_000, 2_048, classes=10, unit_length=False),
+    "clusters_50": partial(clusters, 3_000, 100, classes=50),
+    "topics_2": partial(topics, 5_000, 22_000, classes=2, words=200, topical=0.02),
+    "topics_20": partial(topics, 11_000, 18_000, classes=20, words=80, topical=0.15),
+    "clicks_500k": partial(clicks, 500_000, most_levels=70_000),
+    "policies_680k": partial(policies, 680_000),
+    "voxels_1000": partial(voxels, 600, 4_000, targets=1_000),
+    "voxels_2000": partial(voxels, 600, 4_000, targets=2_000),
+    "effects_30": partial(autoregressive, 30_000, 100, correlation=0.5, effects=30),
+    "effects_250": partial(autoregressive, 20_000, 500, correlation=0.3, effects=250),
+    "effects_500": partial(autoregressive, 1_000, 4_000, correlation=0, effects=500),
+    "effects_1000": partial(autoregressive, 4_000, 10_000, correlation=0.3, effects=1_000),
+}
 
 # Shapes, correlations, densities and supports between and beyond those, to find where a peer wins.
 SWEEP: dict[str, Callable[[], Data]] = {
@@ -94,8 +85,59 @@ SWEEP: dict[str, Callable[[], Data]] = {
     for effects in (5, 500)
 }
 
+# The same for L2 logistic regression, with classes that overlap and that are nearly separable.
+L2_SWEEP: dict[str, partial[Data]] = {
+    f"{n}x{p}_c{classes}_s{separation}": partial(
+        clusters, n, p, classes=classes, separation=separation
+    )
+    for n, p, counts in [
+        (300, 1_500, [2, 10]),
+        (1_000, 20, [2, 10]),
+        (1_000, 1_000, [2]),
+        (3_000, 100, [50]),
+        (4_000, 400, [2, 10]),
+        (10_000, 1_000, [2]),
+        (30_000, 50, [2, 4]),
+    ]
+    for classes in counts
+    for separation in (1, 4)
+} | {
+    f"{n}x{p}_c{classes}_t{topical}": partial(
+        topics, n, p, classes=classes, words=50, topical=topical
+    )
+    for n, p, counts in [(1_000, 20_000, [2, 5]), (4_000, 3_000, [2, 20]), (30_000, 2_000, [2])]
+    for classes in counts
+    for topical in (0.03, 0.3)
+}
+
+GENERATED = BUILT_IN | HEAVY | SWEEP | L2_SWEEP
+
 
 def files(folder: Path | str | None) -> dict[str, Path]:
     """The sets by name. One named like a built-in set keeps its suffix, so both are there."""
     found = sorted(Path(folder).glob("*.npz")) if folder else []
-    return {file.name if file.stem in BUILT_IN else file.stem: file for file in found}
+    return {file.name if file.stem in GENERATED else file.stem: file for file in found}
+
+
+def columns(arrays: Mapping[str, np.ndarray]) -> Matrix:
+    """A file holds X, or the parts of a CSC matrix of word counts, or the codes of factors."""
+    if "X" in arrays:
+        return standardize(arrays["X"])
+    if "indptr" in arrays:
+        parts = arrays["data"], arrays["indices"], arrays["indptr"]
+        return tfidf(sparse.csc_matrix(parts, shape=arrays["shape"]))
+    factors = (arrays[f"{name}_codes"] for name in arrays["feature_names"])
+    return one_hot(codes for codes in factors if codes.max() < MOST_LEVELS)
+
+
+def suits(file: Path, family: Family) -> bool:
+    with np.load(file, allow_pickle=False) as arrays:
+        return held(family, arrays) is not None
+
+
+def read(file: Path, family: Family) -> Data:
+    with np.load(file, allow_pickle=False) as arrays:
+        response = held(family, arrays)
+        if response is None:
+            raise ValueError(f"{file.stem} has no {family} response")
+        return columns(arrays), response

@@ -9,217 +9,119 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .datasets import BUILT_IN, SWEEP, Matrix, columns, files
+from .datasets import GENERATED, files, read
+from .generators import Matrix
 from .optimality import (
-    glm_limit,
     l1_violation,
     l2_violation,
-    ridge_limit,
-    scikit_learn_limit,
+    mislabelled,
+    relative_error,
+    ridge_classifier_violation,
     squared_loss_limit,
 )
 from .problem import Answer, Problem
-from .responses import Family, Response, held, held_or_drawn
-from .svm import excess_objective, rounding_limit
+from .responses import Family, Response, held_or_drawn
+from .svm import excess_objective
+
+Grid = Callable[[Problem], np.ndarray]
 
 
-def whole_path(problem: Problem) -> np.ndarray:
+def whole_path(problem: Problem, eps: float | None = None) -> np.ndarray:
     n, p = problem.X.shape
-    return problem.alpha_max / problem.l1_ratio * np.geomspace(1, 1e-2 if n < p else 1e-3, 100)
+    eps = eps or (1e-2 if n < p else 1e-3)
+    return problem.alpha_max / problem.l1_ratio * np.geomspace(1, eps, 100)
 
 
-def single_alpha(problem: Problem) -> np.ndarray:
-    return np.array([problem.alpha_max / 50])
+def falling(first: float, last: float, count: int) -> Grid:
+    return lambda _: np.geomspace(first, last, count)
 
 
-def l2_default(problem: Problem) -> np.ndarray:
-    return np.array([1.0])
-
-
-def ridge_grid(problem: Problem) -> np.ndarray:
-    return np.geomspace(1e3, 1e-3, 100)
+def only(alpha: float) -> Grid:
+    return lambda _: np.array([alpha])
 
 
 @dataclass(frozen=True)
 class Job:
-    solver: str  # a library takes part if its module in solvers/ has a function of this name
-    grid: Callable[[Problem], np.ndarray]
-    order: Literal["C", "F"]  # of dense X
-    targets: dict[str, float]  # by data set: the least ratio that regfast aims for
-    # The sets it runs on, besides those of a folder that suit its family.
-    built_in: tuple[str, ...] = ("diabetes", "short", "wide", "square", "tall", "text")
+    solver: str  # a library takes part if its module in solvers/ lists this name
+    grid: Grid
     family: Family = "gaussian"
-    dense_only: bool = False
-    has_folds: bool = False  # then regfast's choice of alpha is checked too
     l1_ratio: float = 1.0
+    order: Literal["C", "F"] = "C"  # of dense X
+    storage: Literal["csc", "csr"] = "csc"  # of sparse X: the one that the peers read
     violation: Callable[[Problem, Answer], float] = l1_violation
-    limit: Callable[[Problem], float] = squared_loss_limit
+    limit: float | None = None  # of the violation, if not that of a lasso
+    dense_only: bool = False
+    has_folds: bool = False
 
-    def pose(self, X: Matrix, y: np.ndarray) -> Problem:
-        """The problem on a built-in set, whose response is made to suit the family."""
-        return self.pose_as_given(X, held_or_drawn(self.family, y))
-
-    def pose_as_given(self, X: Matrix, response: Response) -> Problem:
-        X = X if sparse.issparse(X) else np.asarray(X, order=self.order)
-        problem = Problem(X, response.y, np.empty(0), self.l1_ratio, self.family, response.offset)
+    def pose(self, X: Matrix, y: np.ndarray | Response) -> Problem:
+        """The problem on a data set. A bare y is made to suit the family."""
+        y, offset = y if isinstance(y, Response) else held_or_drawn(self.family, y)
+        X = X.asformat(self.storage) if sparse.issparse(X) else np.asarray(X, order=self.order)
+        problem = Problem(X, y, np.empty(0), self.l1_ratio, self.family, offset)
         return replace(problem, alphas=self.grid(problem))
 
+    def limit_on(self, problem: Problem) -> float:
+        return squared_loss_limit(problem) if self.limit is None else self.limit
 
-def svm_job(loss: str, l1_ratio: float) -> Job:
-    return Job(
-        solver=loss,
-        grid=l2_default,
-        order="C",
-        targets={"car_insurance": 1, "imdb": 1},
-        built_in=("medium", "text"),
-        family="binomial",
-        l1_ratio=l1_ratio,
-        violation=partial(excess_objective, loss=loss),
-        limit=rounding_limit,
-    )
+
+path = partial(Job, grid=whole_path, order="F")
+glm_path = partial(path, limit=1e-4)
+multinomial_path = partial(glm_path, "multinomial_path", family="multinomial")
+ridge = partial(Job, grid=only(1.0), l1_ratio=0.0, violation=l2_violation, limit=1e-8)
+# On text, every library would spend its time in one huge eigendecomposition.
+ridge_cv = partial(ridge, dense_only=True)
+classifier = partial(Job, grid=only(1.0), family="binomial", l1_ratio=0.0, storage="csr")
+logistic = partial(classifier, solver="logistic", violation=relative_error, limit=1e-3)
+logistic_cv = partial(logistic, solver="logistic_cv", grid=falling(1e4, 1e-4, 10), has_folds=True)
+l1_logistic = partial(
+    classifier, "l1_logistic", grid=lambda problem: np.array([0.1 / len(problem.y)]), limit=1e-4
+)
+predict = partial(classifier, "predict", violation=mislabelled, limit=0.0)
+
+
+def svm(loss: str, **fields: object) -> Job:
+    return classifier(loss, violation=partial(excess_objective, loss=loss), limit=1e-12, **fields)
 
 
 JOBS = {
-    "lasso_path": Job(
-        solver="path",
-        grid=whole_path,
-        order="F",
-        targets={
-            "riboflavin": 5,
-            "golub": 5,
-            "gasoline": 5,
-            "ames": 12,
-            "wide": 4,
-            "square": 3,
-            "flights": 1.4,
-            "imdb": 1.5,
-            "sms_spam": 3,
-        },
+    "lasso_path": path("path"),
+    "enet_path": path("path", l1_ratio=0.5),
+    "Lasso.fit": Job("lasso", lambda problem: np.array([problem.alpha_max / 50])),
+    "LassoCV": Job("lasso_cv", whole_path, has_folds=True),
+    "Ridge.fit": ridge("ridge"),
+    "RidgeCV": ridge_cv("ridge_cv", grid=falling(1e3, 1e-3, 100)),
+    "RidgeCV_folds": ridge_cv("ridge_folds", grid=falling(1e6, 1, 10), has_folds=True),
+    "RidgeClassifier": classifier(
+        "ridge_classifier", family="multinomial", violation=ridge_classifier_violation, limit=1e-6
     ),
-    "enet_path": Job(
-        solver="path",
-        grid=whole_path,
-        order="F",
-        targets={"riboflavin": 4},
-        built_in=("diabetes", "short"),
-        l1_ratio=0.5,
-    ),
-    "Lasso.fit": Job(
-        solver="lasso",
-        grid=single_alpha,
-        order="C",
-        targets={"riboflavin": 15, "ames": 3, "flights": 2.5, "diabetes": 5},
-    ),
-    "LassoCV": Job(
-        solver="lasso_cv",
-        grid=whole_path,
-        order="C",
-        targets={"riboflavin": 8, "ames": 20, "flights": 15, "imdb": 2.5},
-        built_in=("diabetes", "short", "tall"),
-        has_folds=True,
-    ),
-    "Ridge.fit": Job(
-        solver="ridge",
-        grid=l2_default,
-        order="C",
-        targets={"flights": 1.8, "ames": 1.5, "riboflavin": 1.5},
-        l1_ratio=0.0,
-        violation=l2_violation,
-        limit=ridge_limit,
-    ),
-    "RidgeCV": Job(
-        solver="ridge_cv",
-        grid=ridge_grid,
-        order="C",
-        targets={"ames": 10, "diamonds": 10},
-        built_in=("diabetes", "short"),
-        dense_only=True,  # on text, every library spends its time in one huge eigendecomposition
-        l1_ratio=0.0,
-        violation=l2_violation,
-        limit=ridge_limit,
-    ),
-    "logistic_path": Job(
-        solver="glm_path",
-        grid=whole_path,
-        order="F",
-        targets={"golub": 4, "car_insurance": 4, "imdb": 1.5},
-        built_in=("short", "medium", "text"),
-        family="binomial",
-        limit=glm_limit,
-    ),
-    "multinomial_path": Job(
-        solver="multinomial_path",
-        grid=whole_path,
-        order="F",
-        targets={"khan": 1.5},
-        built_in=("short",),
-        family="multinomial",
-        limit=glm_limit,
-    ),
-    "poisson_path": Job(
-        solver="glm_path",
-        grid=whole_path,
-        order="F",
-        targets={"car_insurance": 1.5, "medium": 1.5},
-        built_in=("medium",),
-        family="poisson",
-        limit=glm_limit,
-    ),
-    "LogisticRegression": Job(
-        solver="logistic",
-        grid=l2_default,
-        order="C",
-        targets={"golub": 3, "car_insurance": 1.5, "imdb": 1.2},
-        built_in=("short", "tall", "text"),
-        family="binomial",
-        l1_ratio=0.0,
-        violation=l2_violation,
-        limit=scikit_learn_limit,
-    ),
-    "multinomial_L2": Job(
-        solver="logistic",
-        grid=l2_default,
-        order="C",
-        targets={"digits": 1.5},
-        built_in=("digits",),
-        family="multinomial",
-        l1_ratio=0.0,
-        violation=l2_violation,
-        limit=scikit_learn_limit,
-    ),
-    "LinearSVC": svm_job("squared_hinge", l1_ratio=0.0),
-    "LinearSVC_L1": svm_job("squared_hinge", l1_ratio=1.0),
-    "LinearSVC_hinge": svm_job("hinge", l1_ratio=0.0),
+    "logistic_path": glm_path("glm_path", family="binomial"),
+    "logistic_cv_path": glm_path("glm_cv_path", family="binomial", has_folds=True),
+    "poisson_path": glm_path("glm_path", family="poisson"),
+    "multinomial_path": multinomial_path(),
+    "multinomial_path_0.05": multinomial_path(grid=partial(whole_path, eps=0.05)),
+    "multinomial_path_0.02": multinomial_path(grid=partial(whole_path, eps=0.02)),
+    "LogisticRegression": logistic(),
+    "LogisticRegression_C0.01": logistic(grid=only(100.0)),
+    "LogisticRegression_C100": logistic(grid=only(0.01)),
+    "LogisticRegressionCV": logistic_cv(),
+    "multinomial_L2": logistic(family="multinomial"),
+    "multinomial_L2_C0.01": logistic(family="multinomial", grid=only(100.0)),
+    "multinomial_L2_C100": logistic(family="multinomial", grid=only(0.01)),
+    "multinomial_L2_CV": logistic_cv(family="multinomial"),
+    "logistic_L1_C10": l1_logistic(l1_ratio=1.0),
+    "logistic_enet_C10": l1_logistic(l1_ratio=0.5),
+    "LinearSVC": svm("squared_hinge"),
+    "LinearSVC_L1": svm("squared_hinge", l1_ratio=1.0),
+    "LinearSVC_hinge": svm("hinge"),
+    "LinearSVC_classes": svm("squared_hinge", family="multinomial"),
+    "predict": predict(),
+    "predict_classes": predict(family="multinomial"),
 }
-
-
-def suits(file: Path, family: Family) -> bool:
-    with np.load(file, allow_pickle=False) as arrays:
-        return held(family, arrays) is not None
-
-
-def rows(folder: Path | None, only_targets: bool = False) -> list[tuple[str, str]]:
-    found = files(folder)
-    return [
-        (name, data)
-        for name, job in JOBS.items()
-        for data in [*job.built_in, *(data for data in found if suits(found[data], job.family))]
-        if data in job.targets or not only_targets
-    ]
-
-
-def sweep_rows() -> list[tuple[str, str]]:
-    jobs = "lasso_path", "enet_path", "Lasso.fit", "logistic_path", "LogisticRegression"
-    return [(job, data) for job in jobs for data in SWEEP]
 
 
 def load(job: str, data: str, folder: Path | str | None = None) -> Problem:
     """The problem of one row, exactly as the solvers get it."""
     spec = JOBS[job]
-    if generate := (BUILT_IN | SWEEP).get(data):
-        return spec.pose(*generate())
-    with np.load(files(folder)[data], allow_pickle=False) as arrays:
-        response = held(spec.family, arrays)
-        if response is None:
-            raise ValueError(f"{data} has no {spec.family} response")
-        return spec.pose_as_given(columns(arrays), response)
+    if data in GENERATED:
+        return spec.pose(*GENERATED[data]())
+    return spec.pose(*read(files(folder)[data], spec.family))

@@ -1,10 +1,10 @@
 """How far an answer is from the optimum, computed with NumPy and no code of any solver."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression
 
 from .problem import Answer, Problem
 
@@ -22,7 +22,7 @@ def slopes(problem: Problem, answer: Answer) -> tuple[np.ndarray, np.ndarray, np
     The first two are (columns, alphas, predictors), and the last is (alphas, predictors).
     """
     (n, p), m = problem.X.shape, len(answer.coefs)
-    coefs = answer.coefs.reshape(-1, p).T
+    coefs = answer.coefs.reshape(-1, p).T.astype(np.float64, copy=False)
     offset = 0 if problem.offset is None else problem.offset[:, None]
     predictors = problem.X @ coefs + (answer.intercepts.ravel() + offset)
     residuals = problem.outcomes[:, None] - MEANS[problem.family](predictors.reshape(n, m, -1))
@@ -48,10 +48,6 @@ def squared_loss_limit(problem: Problem) -> float:
     return 1e-4 if problem.is_sparse else 1e-8
 
 
-def glm_limit(problem: Problem) -> float:
-    return 1e-4
-
-
 def l2_violation(problem: Problem, answer: Answer) -> float:
     """The largest gradient, the intercepts' included, relative to the lasso's `alpha_max`."""
     coefs, downhill, mean_residuals = slopes(problem, answer)
@@ -59,11 +55,25 @@ def l2_violation(problem: Problem, answer: Answer) -> float:
     return float(np.abs(np.append(downhill, mean_residuals)).max() / problem.alpha_max)
 
 
-def ridge_limit(problem: Problem) -> float:
-    return 1e-8
+def ridge_classifier_violation(problem: Problem, answer: Answer) -> float:
+    return l2_violation(replace(problem, y=2 * problem.outcomes - 1, family="gaussian"), answer)
 
 
-def scikit_learn_limit(problem: Problem) -> float:
-    """The violation that scikit-learn's `LogisticRegression` leaves."""
-    model = LogisticRegression(C=1 / problem.alphas[0]).fit(problem.X, problem.y)
-    return l2_violation(problem, Answer(model.coef_[None], model.intercept_[None]))
+def relative_error(problem: Problem, answer: Answer) -> float:
+    """The gradient's norm over the penalty's pull, or the intercepts' `l2_violation` if more.
+
+    The penalty makes the objective strongly convex, so the first bounds the relative error of the
+    coefficients. It is taken on centred columns, which leaves the intercepts' error to the second.
+    """
+    coefs, downhill, mean_residuals = slopes(problem, answer)
+    means = np.asarray(problem.X.mean(axis=0, dtype=np.float64)).reshape(-1, 1, 1)
+    pull = problem.alphas[:, None] / len(problem.y) * coefs
+    error = np.linalg.norm(downhill - means * mean_residuals - pull) / np.linalg.norm(pull)
+    return float(np.maximum(error, np.abs(mean_residuals).max() / problem.alpha_max))
+
+
+def mislabelled(problem: Problem, answer: Answer) -> float:
+    """The share of the predicted labels that the model's own coefficients do not give."""
+    scores = problem.X[: len(answer.labels)] @ answer.coefs[0].T + answer.intercepts
+    labels = scores.argmax(axis=1) if problem.family == "multinomial" else scores.ravel() > 0
+    return float(np.mean(labels != answer.labels))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .datasets import Matrix
+from .generators import Matrix
 from .responses import Family
 
 
@@ -16,7 +16,7 @@ from .responses import Family
 class Problem:
     """A penalised fit with a free intercept at each of the falling alphas, or at the best of them.
 
-    Dense X is centred. Where `l1_ratio` is 0 the alphas are on `Ridge`'s scale, or are 1 / C.
+    Where `l1_ratio` is 0, and for a support vector machine, the alphas are `Ridge`'s or are 1 / C.
     """
 
     X: Matrix
@@ -33,7 +33,7 @@ class Problem:
     @property
     def outcomes(self) -> np.ndarray:
         """y with a column for each linear predictor: for several classes, their indicators."""
-        y = self.y[:, None]
+        y = self.y.reshape(len(self.y), -1)
         return (y == np.unique(y)).astype(np.float64) if self.family == "multinomial" else y
 
     @property
@@ -49,6 +49,7 @@ class Answer(NamedTuple):
     coefs: np.ndarray  # (alphas, columns), or (alphas, classes, columns)
     intercepts: np.ndarray  # (alphas,), or (alphas, classes)
     chosen: float | None = None  # by cross-validation, which answers with the fit there alone
+    labels: np.ndarray | None = None  # predicted for the first rows of X
 
 
 @dataclass

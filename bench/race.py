@@ -10,10 +10,12 @@ from functools import cache
 
 import numpy as np
 from pytest_benchmark.fixture import BenchmarkFixture
+from threadpoolctl import threadpool_limits
 
-from .datasets import autoregressive, documents
+from .generators import autoregressive, documents
 from .jobs import JOBS, Job
 from .problem import Call, Problem, Solver
+from .solvers import THREAD_LIMITS
 
 TURN_SECONDS = 0.03  # a quick call is repeated for this long a turn, so that it finds warm caches
 OUTPACED = 3  # a peer this many times slower than the fastest cannot decide the ratio
@@ -31,7 +33,10 @@ class Score:
 
 @dataclass
 class Entrant:
+    """A library's call, under one limit on its threads."""
+
     call: Call
+    threads: int | None
     score: Score
 
     @property
@@ -39,10 +44,11 @@ class Entrant:
         return math.ceil(TURN_SECONDS / self.score.seconds)
 
     def take_turn(self) -> None:
-        settle()
-        for _ in range(self.calls_a_turn):
-            self.score.seconds = min(self.score.seconds, self.call.timed()[0])
-            self.score.calls += 1
+        with threadpool_limits(self.threads):
+            settle()
+            for _ in range(self.calls_a_turn):
+                self.score.seconds = min(self.score.seconds, self.call.timed()[0])
+                self.score.calls += 1
 
 
 def settle() -> None:
@@ -117,29 +123,39 @@ def race(
     rounds: int,
     patience: float,
 ) -> dict[str, Score]:
-    """Every solver's score. A peer's error is part of its score, and regfast's is raised."""
-    scores: dict[str, Score] = {}
-    peers: dict[str, Entrant] = {}
+    """Every solver's best score. A peer's error is part of its score, and regfast's is raised."""
+    entrants: dict[str, list[Entrant]] = {name: [] for name in solvers}
+    failures: dict[str, Score] = {}
     budget = LONGEST * patience
+
+    def standings() -> dict[str, Score]:
+        return failures | {
+            name: min((e.score for e in tried), key=lambda s: (not s.finished, s.seconds))
+            for name, tried in entrants.items()
+            if tried
+        }
+
     for name, solver in solvers.items():
         try:
             warm_up(job, solver, problem.is_sparse)
             call = solver(problem)
-            limit = min(max(patience, OUTPACED * fastest(scores)[0]), budget)
-            limit = math.inf if name == "regfast" else limit
-            scores[name] = first_call(JOBS[job], problem, call, limit)
+            for threads in THREAD_LIMITS.get(name, [None]):
+                limit = min(max(patience, OUTPACED * fastest(standings())[0]), budget)
+                limit = math.inf if name == "regfast" else limit
+                with threadpool_limits(threads):
+                    score = first_call(JOBS[job], problem, call, limit)
+                entrants[name].append(Entrant(call, threads, score))
         except Exception as error:
             if name == "regfast":
                 raise
-            scores[name] = Score(error=f"{type(error).__name__}: {error}")
-        if scores[name].finished:
-            peers[name] = Entrant(call, scores[name])
-    ours = peers.pop("regfast", None)
+            failures[name] = Score(error=f"{type(error).__name__}: {error}")
+    [ours] = entrants.get("regfast", [None])
+    peers = [e for tried in entrants.values() for e in tried if e.score.finished and e is not ours]
 
     def peers_take_turns() -> None:
-        for peer in peers.values():
+        for peer in peers:
             seconds, calls = peer.score.seconds, peer.score.calls
-            contends = seconds < OUTPACED * fastest(scores)[0]
+            contends = seconds < OUTPACED * fastest(standings())[0]
             matters = contends or calls == 1  # a first call also pays for growing the heap
             if seconds * (calls + 1) < (budget if matters else patience / 2):
                 peer.take_turn()
@@ -148,7 +164,7 @@ def race(
         benchmark.skipped = True
         for _ in range(rounds):
             peers_take_turns()
-        return scores
+        return standings()
 
     # pytest-benchmark times regfast, so that its options to save and compare runs follow regfast.
     # The peers take their turns in its set-up hook.
@@ -164,5 +180,5 @@ def race(
     if benchmark.enabled:
         times = benchmark.stats.stats.data
         best = min(ours.score.seconds, *times)
-        scores["regfast"] = replace(ours.score, seconds=best, calls=1 + len(times))
-    return scores
+        ours.score = replace(ours.score, seconds=best, calls=1 + len(times))
+    return standings()

@@ -13,7 +13,7 @@ DRAWN_CLASSES = 4
 
 
 class Response(NamedTuple):
-    y: np.ndarray  # classes are numbered from 0
+    y: np.ndarray  # classes are numbered from 0, and several targets have a column each
     offset: np.ndarray | None = None
 
 
@@ -22,6 +22,9 @@ def held(family: Family, arrays: Mapping[str, np.ndarray]) -> Response | None:
     if family == "poisson" and "claim_count" in arrays:
         return Response(arrays["claim_count"].astype(np.float64), np.log(arrays["exposure"]))
     y = arrays["y"].astype(np.float64)
+    if "Exposure_codes" in arrays:
+        exposure = arrays["Exposure_levels"][arrays["Exposure_codes"]]
+        return Response(y, np.log(exposure)) if family == "poisson" else None
     values, labels = np.unique(y, return_inverse=True)
     is_whole = np.array_equal(values, np.round(values))
     suits = {

@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from .datasets import autoregressive, documents
 from .footprint import measure
+from .generators import autoregressive, documents
 from .jobs import JOBS
 from .race import settle
 from .report import GrowthRow

@@ -5,9 +5,10 @@ from dataclasses import asdict
 import pytest
 
 from .folds import REGRET_LIMIT, regret
-from .jobs import JOBS, load, rows, sweep_rows
+from .jobs import JOBS, load
 from .race import race
 from .report import SpeedRow
+from .rows import rows, target
 from .solvers import find
 
 # The violation in the table says what the peers' convergence warnings would.
@@ -16,8 +17,10 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def pytest_generate_tests(metafunc):
     option = metafunc.config.option
-    chosen = sweep_rows() if option.sweep else rows(option.data, option.targets)
-    metafunc.parametrize("job, data", chosen)
+    chosen = rows(option.group, option.data)
+    metafunc.parametrize(
+        "job, data", [row for row in chosen if target(option.group, *row) or not option.targets]
+    )
 
 
 def test_speed(benchmark, job, data, libraries, report, pytestconfig):
@@ -30,10 +33,11 @@ def test_speed(benchmark, job, data, libraries, report, pytestconfig):
         pytest.skip("this job is timed on dense data only")
     scores = race(benchmark, job, problem, solvers, option.rounds, option.patience)
     benchmark.extra_info.update({name: asdict(score) for name, score in scores.items()})
-    row = SpeedRow(job, data, problem.X.shape, scores, spec.targets.get(data), spec.limit(problem))
+    aim, limit = target(option.group, job, data), spec.limit_on(problem)
+    row = SpeedRow(job, data, problem.X.shape, scores, aim, limit)
     report.speed.append(row)
     if row.inaccurate:
         pytest.fail(f"KKT violation {scores['regfast'].violation:.1e} is over {row.limit:.1e}")
-    if spec.has_folds and "regfast" in solvers:
+    if job == "LassoCV" and "regfast" in solvers:
         call, path = solvers["regfast"](problem), find(["regfast"], "path")["regfast"]
         assert regret(problem, call.read(call.run()).chosen, path) <= REGRET_LIMIT

@@ -1,4 +1,4 @@
-"""One module a library, with one function for each kind of job that the library can do."""
+"""One module a library, whose `SOLVERS` has an entry for each kind of job that it can do."""
 
 import shutil
 import subprocess
@@ -16,6 +16,8 @@ MODULES = {
     "celer": "celer",
     "skglm": "skglm",
 }
+# On few cores scikit-learn's BLAS and OpenMP pools compete, so it runs on one thread and on all.
+THREAD_LIMITS = {"scikit-learn": [1, None]}
 
 
 def installed(library: str) -> bool:
@@ -28,7 +30,7 @@ def installed(library: str) -> bool:
     )
 
 
-def find(libraries: list[str], function: str) -> dict[str, Solver]:
+def find(libraries: list[str], solver: str) -> dict[str, Solver]:
     """The solvers of that name, for those of the libraries that have one."""
     modules = {name: import_module(f".{MODULES[name]}", __name__) for name in libraries}
-    return {name: getattr(m, function) for name, m in modules.items() if hasattr(m, function)}
+    return {name: m.SOLVERS[solver] for name, m in modules.items() if solver in m.SOLVERS}

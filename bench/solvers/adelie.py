@@ -29,4 +29,4 @@ def path(problem: Problem) -> Call:
     )
 
 
-glm_path = path
+SOLVERS = {"path": path, "glm_path": path}

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from celer import Lasso, celer_path
+import celer
 
 from ..problem import Call, Problem
-from .conventions import centred_path_call, estimator_call
+from .centred_path import centred_path_call
+from .estimators import lasso
 
 
 def path(problem: Problem) -> Call:
-    return centred_path_call(problem, partial(celer_path, pb="lasso"))
+    return centred_path_call(problem, partial(celer.celer_path, pb="lasso"))
 
 
-def lasso(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: Lasso(alpha=problem.alphas[0]))
+SOLVERS = {"path": path, "lasso": partial(lasso, celer)}

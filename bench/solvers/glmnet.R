@@ -40,10 +40,10 @@ time_glm_path <- function(family) {
   seconds(glmnet(X, y, family = family, offset = offset, lambda = lambdas, standardize = FALSE))
 }
 
-time_cv <- function() {
+time_cv <- function(family) {
   lambdas <- doubles("lambdas")
   folds <- doubles("folds")
-  seconds(cv.glmnet(X, y, lambda = lambdas, foldid = folds, standardize = FALSE))
+  seconds(cv.glmnet(X, y, family = family, lambda = lambdas, foldid = folds, standardize = FALSE))
 }
 
 # Replies with the position of the chosen alpha, and leaves the path on all rows as the fit.

@@ -93,16 +93,25 @@ def glm_path(problem: Problem) -> Call:
     return RCall(lambda: r.ask(f"time_glm_path('{problem.family}')"), lambda _: receive(r))
 
 
-multinomial_path = glm_path
-
-
-def lasso_cv(problem: Problem) -> Call:
+def glm_cv_path(problem: Problem) -> Call:
     r = send(problem)
     r.put(lambdas=problem.alphas, folds=1 + fold_labels(len(problem.y)))
 
     def read(_: None) -> Answer:
-        k = int(r.ask("keep_path_of_cv()")) - 1
-        coefs, intercepts, _ = receive(r)
-        return Answer(coefs[[k]], intercepts[[k]], problem.alphas[k])
+        best = int(r.ask("keep_path_of_cv()")) - 1
+        coefs, intercepts, *_ = receive(r)
+        if problem.family != "gaussian":
+            return Answer(coefs, intercepts)
+        # The rivals are `LassoCV` estimators, which keep only the fit at their choice.
+        return Answer(coefs[[best]], intercepts[[best]], problem.alphas[best])
 
-    return RCall(lambda: r.ask("time_cv()"), read)
+    return RCall(lambda: r.ask(f"time_cv('{problem.family}')"), read)
+
+
+SOLVERS = {
+    "path": path,
+    "glm_path": glm_path,
+    "multinomial_path": glm_path,
+    "lasso_cv": glm_cv_path,
+    "glm_cv_path": glm_cv_path,
+}

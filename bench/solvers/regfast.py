@@ -1,47 +1,38 @@
 """regfast."""
 
+from functools import partial
+from typing import Any
+
 import regfast
 
-from ..folds import FOLDS
+from ..folds import fold_labels
 from ..problem import Answer, Call, Problem
-from .conventions import estimator_call, svm_call
+from .estimators import drop_ins, l1_logistic
+
+
+def settings(problem: Problem) -> dict[str, Any]:
+    return {name: getattr(problem, name) for name in ("family", "offset", "alphas", "l1_ratio")}
 
 
 def path(problem: Problem) -> Call:
-    names = "family", "offset", "alphas", "l1_ratio"
-    settings = {name: getattr(problem, name) for name in names}
     return Call(
-        lambda: regfast.fit_path(problem.X, problem.y, **settings),
+        partial(regfast.fit_path, problem.X, problem.y, **settings(problem)),
         lambda result: Answer(result.coefs, result.intercepts),
     )
 
 
-glm_path = multinomial_path = path
+def glm_cv_path(problem: Problem) -> Call:
+    folds = fold_labels(len(problem.y))
+    return Call(
+        partial(regfast.cv_path, problem.X, problem.y, cv=folds, **settings(problem)),
+        lambda result: Answer(result.path.coefs, result.path.intercepts),
+    )
 
 
-def lasso(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: regfast.Lasso(alpha=problem.alphas[0]))
-
-
-def lasso_cv(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: regfast.LassoCV(alphas=problem.alphas, cv=FOLDS))
-
-
-def ridge(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: regfast.Ridge(alpha=problem.alphas[0]))
-
-
-def ridge_cv(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: regfast.RidgeCV(alphas=problem.alphas))
-
-
-def logistic(problem: Problem) -> Call:
-    return estimator_call(problem, lambda: regfast.LogisticRegression(C=1 / problem.alphas[0]))
-
-
-def squared_hinge(problem: Problem) -> Call:
-    return svm_call(problem, regfast.LinearSVC, "squared_hinge")
-
-
-def hinge(problem: Problem) -> Call:
-    return svm_call(problem, regfast.LinearSVC, "hinge")
+SOLVERS = drop_ins(regfast, regfast) | {
+    "path": path,
+    "glm_path": path,
+    "multinomial_path": path,
+    "glm_cv_path": glm_cv_path,
+    "l1_logistic": partial(l1_logistic, regfast),
+}
