@@ -7,7 +7,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import threadpoolctl
 
@@ -33,15 +33,15 @@ def with_serial_blas(work: Callable[[], _Result], size: int) -> _Result:
     """Call `work` with BLAS on one thread. Waking more for each of many small products is slow."""
     if size < _TINY:
         return work()
-    ticket, counts = object(), [(limit, limit.read()) for limit in _thread_limits().values()]
+    ticket, counts = object(), [(write, read()) for read, write in _thread_limits().values()]
     try:
         _SERIAL_BLAS.acquire(ticket)
-        for limit, _ in counts:
-            limit.write(1)
+        for write, _ in counts:
+            write(1)
         return work()
     finally:
-        for limit, count in counts:
-            limit.write(count)
+        for write, count in counts:
+            write(count)
         _SERIAL_BLAS.release(ticket)
 
 
@@ -67,26 +67,22 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-class _ThreadLimit(NamedTuple):
-    """The C functions of a BLAS library that read and write its limit for the calling thread."""
-
-    read: Any
-    write: Any
-
-
 @functools.cache
-def _thread_limits() -> dict[str, _ThreadLimit]:
-    """Return, by file, the libraries with a limit for each thread, and tell the core of them."""
+def _thread_limits() -> dict[str, tuple[Any, Any]]:
+    """Return, by file, the C functions that read and write a BLAS's limit for the calling thread.
+
+    Not every library has such a limit. The core is told of those that do.
+    """
     limits = {}
     for library in blas_libraries().lib_controllers:
         path, c = library.filepath, library.dynlib
         # On Windows OpenMP's limit is process-wide.
         is_openmp = getattr(library, "threading_layer", "") == "openmp" and os.name == "posix"
         if library.internal_api == "mkl":
-            limits[path] = _ThreadLimit(c.MKL_Get_Max_Threads, c.MKL_Set_Num_Threads_Local)
+            limits[path] = c.MKL_Get_Max_Threads, c.MKL_Set_Num_Threads_Local
         elif library.internal_api == "openblas" and is_openmp:
-            limits[path] = _ThreadLimit(c.omp_get_max_threads, c.omp_set_num_threads)
-    setters = (ctypes.cast(limit.write, ctypes.c_void_p).value for limit in limits.values())
+            limits[path] = c.omp_get_max_threads, c.omp_set_num_threads
+    setters = (ctypes.cast(write, ctypes.c_void_p).value for _, write in limits.values())
     _regfast_core.set_blas_setters(list(filter(None, setters)))
     return limits
 

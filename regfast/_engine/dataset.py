@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from regfast._input.rows import as_columns, check_matrix, check_weights
 from regfast._input.sparse import core_matrix
 
 
-class Dataset:
-    """The protocol of `Rows`, and of `Pooled` and `Passes` in `_stream`.
+class Dataset(Protocol):
+    """What `Rows` are to a fit, as are `Pooled` and `Passes` in `_stream`.
 
     Splits list *units*: the rows if they are in memory, and otherwise a few parts of them.
     """
@@ -33,43 +33,35 @@ class Dataset:
     @property
     def target_shape(self) -> tuple[int, ...]:
         """The shape of one row of y."""
-        raise NotImplementedError
 
     @property
     def total_weight(self) -> float:
         """The sum of the weights."""
-        raise NotImplementedError
 
     @property
     def effective_rows(self) -> float:
         """The number of equally weighted rows whose mean is as steady."""
-        raise NotImplementedError
 
     @property
     def unit_weights(self) -> Doubles:
         """The weight of each unit."""
-        raise NotImplementedError
 
     @property
     def unit_means(self) -> Doubles:
         """The mean y of each unit, which means nothing for one without weight."""
-        raise NotImplementedError
 
     def for_core(self, loss: LossSpec) -> DataSpec:
         """Return the data as the core reads them."""
-        raise NotImplementedError
 
     def for_folds(self, loss: LossSpec, splits: Splits) -> DataSpec:
         """Return the data as the core cross-validates them."""
-        return self.for_core(loss)
 
     def of_targets(self, targets: Integers) -> Dataset:
         """Return the data with only some of the columns of y."""
-        raise NotImplementedError
 
 
 @dataclass(eq=False)
-class Rows(Dataset):
+class Rows:
     """Rows in memory. X may hold a NaN, which the core refuses as it reads it."""
 
     X: Matrix
@@ -119,6 +111,9 @@ class Rows(Dataset):
         elif self.has_offset:
             offsets = as_columns(self.offset)
         return DataSpec(as_columns(y), core_matrix(self.X), self.weights, offsets)
+
+    def for_folds(self, loss: LossSpec, splits: Splits) -> DataSpec:
+        return self.for_core(loss)
 
     def of_targets(self, targets: Integers) -> Self:
         return replace(self, y=np.asfortranarray(as_columns(self.y)[:, targets]))

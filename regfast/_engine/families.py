@@ -88,7 +88,15 @@ def _has_events(trained: Doubles, tested: Doubles) -> NDArray[np.bool_]:
     return np.full(len(tested), trained.any())
 
 
-_SEPARABLE = "the classes are separable, wholly or in part, by columns that have no penalty"
+_BINOMIAL = Family(
+    check_y=None,
+    mean_response=lambda eta: probabilities(eta[..., np.newaxis])[..., 1],
+    deviance_names=("deviance",),
+    other_scorings=("accuracy", "roc_auc"),
+    deal_folds=stratified_folds,
+    is_scorable=_has_both_classes,
+    why_unbounded="the classes are separable, wholly or in part, by columns that have no penalty",
+)
 
 FAMILIES = {
     "gaussian": Family(
@@ -98,24 +106,9 @@ FAMILIES = {
         other_scorings=("mae",),
         saturated=1e-13,  # near rounding, since one effect may dwarf the others
     ),
-    "binomial": Family(
-        check_y=None,
-        mean_response=lambda eta: probabilities(eta[..., np.newaxis])[..., 1],
-        deviance_names=("deviance",),
-        other_scorings=("accuracy", "roc_auc"),
-        deal_folds=stratified_folds,
-        is_scorable=_has_both_classes,
-        why_unbounded=_SEPARABLE,
-    ),
-    "multinomial": Family(
-        check_y=None,
-        mean_response=probabilities,
-        deviance_names=("deviance",),
-        other_scorings=("accuracy", "roc_auc"),
-        deal_folds=stratified_folds,
-        is_scorable=is_of_trained_class,
-        per_class=True,
-        why_unbounded=_SEPARABLE,
+    "binomial": _BINOMIAL,
+    "multinomial": _BINOMIAL._replace(
+        mean_response=probabilities, is_scorable=is_of_trained_class, per_class=True
     ),
     "poisson": Family(
         check_y=check_counts,
@@ -129,4 +122,4 @@ FAMILIES = {
 }
 FAMILY_NAMES = options(*FAMILIES)
 # Only `LinearSVC` poses this one, so it comes after the names that users may give.
-FAMILIES["squared_hinge"] = FAMILIES["binomial"]._replace(mean_response=lambda eta: eta)
+FAMILIES["squared_hinge"] = _BINOMIAL._replace(mean_response=lambda eta: eta)

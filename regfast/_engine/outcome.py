@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
+from regfast._base.types import Labels
 from regfast._base.warnings import warn_of_convergence
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    from regfast._base.types import Labels
     from regfast._regfast_core import Fits
 
 # A warning names no more columns than this.

@@ -23,7 +23,6 @@ def solve_path(
     bar: Progress | None = None,
     *,
     start: Doubles | None = None,
-    allow_empty: bool = False,
 ) -> Fits:
     """Fit a path, and record it in the problem's outcome. Several targets need given alphas.
 
@@ -40,8 +39,7 @@ def solve_path(
         return _regfast_core.fit_path(data, loss, penalty, path, start, progress, n_threads)
 
     fits = problem.call_core(work, width, kept)
-    if not allow_empty:
-        check_not_empty(fits)
+    check_not_empty(fits)
     restore_columns(fits, kept, problem.data.n_columns)
     problem.record(fits)
     return fits

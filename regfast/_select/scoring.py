@@ -121,7 +121,7 @@ def _score_chunks(data: Passes, splits: Splits, result: Validation, error: Error
 def _chunk_errors(error: Error, counts: list[Any], paths: list[Fits], chunk: Chunk) -> Doubles:
     """Return a row a fold: the weight held out, and then that times the error at each alpha."""
     totals = np.zeros((len(paths), 1 + max(len(path["alphas"]) for path in paths)))
-    weighted, data = chunk.weighted_rows, Rows(*chunk[:4]).by_columns()
+    weighted, data = chunk.weighted_rows, chunk.by_columns()
     for total, repeats, path in zip(totals, counts, paths, strict=True):
         if len(rows := np.repeat(weighted, repeats[chunk.parts[weighted]])):
             errors = np.array([1, *_errors(data, rows, path, error)])

@@ -158,7 +158,7 @@ class LogisticRegression(WithCallbacks, LogisticModel):
         """Find the classes, and weight them as one row a class with that class's total would be."""
         assert isinstance(source, Chunks)
         with_vector(source)
-        chunks, classes, totals, _ = take_census(source)
+        chunks, (classes, totals, _, _) = take_census(source)
         weighted = self._read_rows(Rows(np.empty((2, 1)), classes, totals)).unit_weights
         if self.class_weight is not None:
             chunks = chunks.then(functools.partial(weigh_by_class, weighted / totals))

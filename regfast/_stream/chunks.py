@@ -8,13 +8,16 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regfast._base.errors import EntryError
-from regfast._base.types import Labels
+from regfast._base.types import Data, Doubles, Integers, Labels
+from regfast._engine.dataset import Rows
 from regfast._input.arrays import as_doubles, is_dask
 from regfast._input.classes import as_labels
 from regfast._input.labels import check_same_labels, column_labels
@@ -35,39 +38,26 @@ from regfast._stream.dask_graph import (
     new_name,
 )
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from regfast._base.types import Data, Doubles, Integers, Matrix
-
 _Result = TypeVar("_Result")
 
 # The results that one task merges. More would make fewer tasks, which hold more at once.
 _FAN_IN = 4
 
 
-class Chunk(NamedTuple):
-    """Some rows in memory, or none. X and the weights are checked, but X may hold a NaN."""
+@dataclass(eq=False)
+class Chunk(Rows):
+    """The rows of one task, which may be none or have no weight."""
 
-    X: Matrix
-    y: Data
-    weights: Doubles | None
-    offset: Data
-    parts: Any  # the part of a cross-validation that each row is in, if there is one
-
-    @property
-    def weight(self) -> float:
-        """The total weight of the rows."""
-        return float(self.X.shape[0] if self.weights is None else self.weights.sum())
+    parts: Any = None  # the part of a cross-validation that each row is in, if there is one
 
     @property
     def weighted_rows(self) -> Integers:
         """The places of the rows that have weight."""
-        return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
+        return np.flatnonzero(self.unit_weights)
 
     def reweighted(self, factors: Doubles) -> Chunk:
         """Return the chunk with the weight of each row multiplied by its factor."""
-        return self._replace(weights=factors if self.weights is None else factors * self.weights)
+        return replace(self, weights=factors * self.unit_weights)
 
 
 Step: TypeAlias = Callable[[Chunk], Chunk]
@@ -79,6 +69,8 @@ class _MisalignedError(ValueError):
 
 class Chunks:
     """X as a Dask array or frame, and what comes with its rows, in Dask or in memory."""
+
+    n_parts = 1
 
     def __init__(self, X: Data, y: Data, sample_weight: Data = None, offset: Data = None) -> None:
         self.y, self.has_offset = y, offset is not None
@@ -141,10 +133,12 @@ class Chunks:
         changed._steps += (step,)
         return changed
 
-    def with_parts(self, parts: Data) -> Self:
-        """Return these chunks with one label a row, in Dask or in memory."""
+    def in_parts(self, count: int, labels: Data = None) -> Self:
+        """Return these chunks in parts, by one label a row or else as a later step deals them."""
         changed = copy.copy(self)
-        changed._inputs = self._inputs | {"cv": as_blocks(parts, "cv")}
+        changed.n_parts = count
+        if labels is not None:
+            changed._inputs = self._inputs | {"cv": as_blocks(labels, "cv")}
         return changed
 
     def edges(self) -> list[int]:
@@ -231,7 +225,7 @@ def _run(
         check_same_labels(labels, column_labels(given["X"]))
         X = check_matrix(given["X"], allow_empty=True)
         weights = check_weights(given["sample_weight"], X.shape[0], allow_zero=True)
-        chunk = Chunk(X, given["y"], weights, given["offset"], given.get("cv"))
+        chunk = Chunk(X, given["y"], weights, given["offset"], parts=given.get("cv"))
         for step in steps:
             chunk = step(chunk)
         return work(chunk)

@@ -1,7 +1,5 @@
 """Predictions of Dask input, which stay lazy, and scores, which take one pass."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections.abc import Callable
@@ -73,11 +71,11 @@ def _for_workers(model: Any) -> Any:
 def _apply(
     model: Any, name: str, args: tuple[Any, ...], keywords: dict[str, Any], empty: Any, chunk: Chunk
 ) -> Any:
-    if not chunk.X.shape[0]:
+    if not chunk.n_rows:
         return empty
     offset = {} if chunk.offset is None else {"offset": chunk.offset}
     return getattr(model, name)(chunk.X, *args, **keywords, **offset).astype(empty.dtype)
 
 
 def _weighted_terms(terms: Callable[..., Any], model: Any, chunk: Chunk) -> Any:
-    return (chunk.weight, terms(model, chunk)) if chunk.weight else None
+    return (chunk.total_weight, terms(model, chunk)) if chunk.total_weight else None

@@ -15,12 +15,7 @@ from regfast._base.threads import run_on_threads
 from regfast._base.types import Data, Doubles, Labels, Matrix, Names
 from regfast._engine.prediction import check_finite_matrix
 from regfast._input.arrays import is_dask
-from regfast._input.labels import (
-    check_same_labels,
-    check_width,
-    column_labels,
-    feature_names,
-)
+from regfast._input.labels import check_same_labels, check_width, column_labels, feature_names
 from regfast._input.rows import as_columns, check_matrix, check_targets, check_weights
 from regfast._input.sparse import core_matrix
 from regfast._stream.chunks import Chunk, Chunks
@@ -128,7 +123,7 @@ def with_rows(moments: Moments, X: Data, y: Data, sample_weight: Data, owner: st
     if is_dask(X):
         chunks = Chunks(X, y, sample_weight).check_y()
         moments = _merged(moments, _layout(chunks.n_columns, chunks.target_shape, X, y), owner)
-        [more] = gather_parts(chunks, 1)
+        [more] = gather_parts(chunks)
         return _merged(moments, more, owner)
     matrix = check_matrix(X, allow_empty=True)
     targets = check_targets(y, matrix.shape[0])
@@ -141,11 +136,11 @@ def with_rows(moments: Moments, X: Data, y: Data, sample_weight: Data, owner: st
         raise
 
 
-def gather_parts(chunks: Chunks, n_parts: int) -> list[Moments]:
+def gather_parts(chunks: Chunks) -> list[Moments]:
     """Read Dask input once, and return the moments of each part of its rows."""
-    check_size(chunks.n_columns, n_parts)
+    check_size(chunks.n_columns, chunks.n_parts)
     parts = chunks.reduce(_gather_chunk, _merge_parts)
-    return [parts.get(part, Moments()) for part in range(n_parts)]
+    return [parts.get(part, Moments()) for part in range(chunks.n_parts)]
 
 
 def _layout(
@@ -204,7 +199,7 @@ def _merged(first: Moments, second: Moments, owner: str) -> Moments:
 
 def _gather_chunk(chunk: Chunk) -> dict[int, Moments]:
     """Use one thread, since Dask runs a task on each core."""
-    X, y, weights = chunk.X, check_targets(chunk.y, chunk.X.shape[0]), chunk.weights
+    X, y, weights = chunk.X, check_targets(chunk.y, chunk.n_rows), chunk.weights
     present = [0] if chunk.parts is None else np.flatnonzero(np.bincount(chunk.parts)).tolist()
     if len(present) == 1:
         return {present[0]: _gather(X, y, weights, 1)}

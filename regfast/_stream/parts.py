@@ -4,104 +4,90 @@ All rows of a part are on the same side of every split, so one pass that gathers
 part serves every fold. Each row is in the folds that it would be in if the data were in memory.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from dataclasses import replace
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from regfast._base.specs import Splits
+from regfast._base.specs import Pair, Splits
+from regfast._base.types import Data, Doubles, Integers
 from regfast._input.arrays import is_dask
+from regfast._input.classes import Classes
 from regfast._input.folds import check_count, check_pairs, number_folds, read_cv
+from regfast._stream.chunks import Chunk, Chunks
 from regfast._stream.dask_graph import as_blocks, map_runs
 from regfast._stream.moments import check_size
-
-if TYPE_CHECKING:
-    from regfast._base.specs import Pair
-    from regfast._base.types import Data, Doubles, Integers
-    from regfast._stream.chunks import Chunk, Chunks, Step
 
 # Each part costs a p x p matrix for every chunk that it has rows in.
 _MOST_PARTS = 256
 
 
-class Parts(NamedTuple):
-    """Chunks whose rows know their parts, the number of parts, and the splits over them."""
-
-    chunks: Chunks
-    n_parts: int
-    splits: Splits
-
-
 class Census(NamedTuple):
-    """The rows of each class in each chunk, and the classes in order of appearance."""
+    """What one pass has found out about the classes of y."""
 
-    counts: Integers  # (chunks, classes)
-    order: Integers
+    classes: Classes
+    totals: Doubles  # the weight of each class
+    counts: Integers  # (chunks, classes), of rows
+    order: Integers  # in which the classes appear
 
 
 def divide(
-    chunks: Chunks, cv: Any, keywords: dict[str, Any], census: Census | None = None
-) -> Parts:
+    chunks: Chunks, cv: Any, keywords: dict[str, Any], census: Census | None
+) -> tuple[Chunks, Splits]:
     """Read `cv` without reading X, except to count it. A census makes a count stratify."""
     kind, cv = read_cv(cv, keywords)
     if keywords or kind in ("labels", "pairs"):
         chunks.check_order("cv", as_blocks(cv, "cv") if is_dask(cv) else None)
-    if kind == "labels" and is_dask(cv):
-        [found] = map_runs(_distinct, [as_blocks(cv, "cv", optimise=True)])
-        names, _ = number_folds(np.array(list(set().union(*found)), object))
-        places = {name: place for place, name in enumerate(names)}
-        return _one_a_fold(chunks.with_parts(cv).then(functools.partial(_look_up, places)), names)
-    if kind == "labels":
-        names, folds = number_folds(np.asarray(cv))
-        return _one_a_fold(chunks.with_parts(folds), names)
-    if kind == "count":
-        check_size(chunks.n_columns, cv)
-        sizes = np.diff(chunks.edges())[:, np.newaxis]
-        check_count(cv, int(sizes.sum()))
-        deal = _dealer(census or Census(sizes, np.zeros(1, np.intp)), cv)
-        return _one_a_fold(chunks.then(deal), range(cv))
+    if kind in ("labels", "count"):
+        chunks = _by_labels(chunks, cv) if kind == "labels" else _by_count(chunks, cv, census)
+        return chunks, np.arange(chunks.n_parts, dtype=np.int32)
     n_rows = chunks.edges()[-1]
     if kind == "splitter":
         y = _Unread("y", (n_rows,)) if is_dask(chunks.y) else chunks.y
         cv = cv.split(_Unread("X", (n_rows, chunks.n_columns)), y, **keywords)
     parts, splits = _refine(check_pairs(cv, n_rows), n_rows)
-    return Parts(chunks.with_parts(parts), int(parts.max()) + 1, splits)
+    return chunks.in_parts(int(parts.max()) + 1, parts), splits
 
 
-def _one_a_fold(chunks: Chunks, folds: Any) -> Parts:
-    return Parts(chunks, len(folds), np.arange(len(folds), dtype=np.int32))
-
-
-def _distinct(block: Data) -> set[Any]:
-    return set(np.asarray(block).tolist())
+def _by_labels(chunks: Chunks, labels: Data) -> Chunks:
+    if not is_dask(labels):
+        names, folds = number_folds(np.asarray(labels))
+        return chunks.in_parts(len(names), folds)
+    blocks = as_blocks(labels, "cv", optimise=True)
+    [found] = map_runs(lambda block: set(np.asarray(block).tolist()), [blocks])
+    names, _ = number_folds(np.array(list(set().union(*found)), object))
+    places = {name: place for place, name in enumerate(names)}
+    return chunks.in_parts(len(names), labels).then(functools.partial(_look_up, places))
 
 
 def _look_up(places: dict[Any, int], chunk: Chunk) -> Chunk:
     names, rows = np.unique(np.asarray(chunk.parts), return_inverse=True)
-    return chunk._replace(parts=np.array([places[name] for name in names.tolist()], int)[rows])
+    return replace(chunk, parts=np.array([places[name] for name in names.tolist()], int)[rows])
 
 
-def _dealer(census: Census, n_folds: int) -> list[Step]:
-    """Return the steps that give the chunks the labels of `stratified_folds`, from counts alone.
+def _by_count(chunks: Chunks, n_folds: int, census: Census | None) -> Chunks:
+    """Give the chunks the labels of `stratified_folds`, from counts alone.
 
     With one class they are those of `consecutive_folds`.
     """
-    totals = census.counts.sum(axis=0)
-    line = np.append(0, totals[census.order].cumsum())
+    check_size(chunks.n_columns, n_folds)
+    sizes = np.diff(chunks.edges())[:, np.newaxis]
+    check_count(n_folds, int(sizes.sum()))
+    counts, order = (census.counts, census.order) if census else (sizes, np.zeros(1, np.intp))
+    line = np.append(0, counts.sum(axis=0)[order].cumsum())
     dealt = (line[:, np.newaxis] + n_folds - 1 - np.arange(n_folds)) // n_folds
-    quotas = np.diff(dealt, axis=0)[census.order.argsort()]
-    ends, earlier = quotas.cumsum(axis=1), census.counts.cumsum(axis=0) - census.counts
-    return [
-        functools.partial(_deal, ends, *own) for own in zip(earlier, census.counts, strict=True)
-    ]
+    quotas = np.diff(dealt, axis=0)[order.argsort()]
+    ends, earlier = quotas.cumsum(axis=1), counts.cumsum(axis=0) - counts
+    return chunks.in_parts(n_folds).then(
+        [functools.partial(_deal, ends, *own) for own in zip(earlier, counts, strict=True)]
+    )
 
 
 def _deal(ends: Integers, earlier: Integers, own: Integers, chunk: Chunk) -> Chunk:
     """Of class c, `ends[c, k]` rows are in folds up to k, and `earlier[c]` in earlier chunks."""
-    parts = np.empty(chunk.X.shape[0], np.intp)
+    parts = np.empty(chunk.n_rows, np.intp)
     classes: Doubles = chunk.y if len(ends) > 1 else np.zeros(len(parts))
     for c, size in enumerate(own):
         rows = classes == c
@@ -111,7 +97,7 @@ def _deal(ends: Integers, earlier: Integers, own: Integers, chunk: Chunk) -> Chu
                 "states for the chunks are wrong, or the data change between passes."
             )
         parts[rows] = ends[c].searchsorted(earlier[c] + np.arange(size), "right")
-    return chunk._replace(parts=parts)
+    return replace(chunk, parts=parts)
 
 
 def _refine(pairs: Iterable[Pair], n_rows: int) -> tuple[Integers, list[Pair]]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +18,7 @@ from regfast._engine.families import FAMILIES
 from regfast._input.classes import MIXED_LABELS, Classes, as_label_vector, as_labels, number_classes
 from regfast._input.folds import count_folds, sides_of
 from regfast._input.rows import NO_WEIGHT, check_per_row
-from regfast._stream.chunks import Chunk
+from regfast._stream.chunks import Chunk, Chunks, Step
 from regfast._stream.moments import Moments, check_size, gather_parts
 from regfast._stream.parts import Census
 from regfast._stream.pooled import Pooled
@@ -24,20 +26,10 @@ from regfast._stream.pooled import Pooled
 if TYPE_CHECKING:
     from regfast._base.types import Doubles, Integers
     from regfast._regfast_core import _Sums
-    from regfast._stream.chunks import Chunks, Step
 
 
-class NumberedChunks(NamedTuple):
-    """Chunks whose y numbers two classes from 0, and what one pass has found out about them."""
-
-    chunks: Chunks
-    classes: Classes
-    totals: Doubles  # the weight of each class
-    census: Census
-
-
-def take_census(chunks: Chunks) -> NumberedChunks:
-    """Make a pass to find the two classes of y."""
+def take_census(chunks: Chunks) -> tuple[Chunks, Census]:
+    """Make a pass to find the two classes of y, and return chunks that number them from 0."""
     check_size(chunks.n_columns)
     found = chunks.collect(_tally)
     owners = np.repeat(np.arange(len(found)), [len(labels) for labels, _, _ in found])
@@ -55,9 +47,9 @@ def take_census(chunks: Chunks) -> NumberedChunks:
         )
     rows, table = numbers.astype(np.intp), np.zeros((len(found), 2), np.int64)
     table[owners, rows] = counts
-    census = Census(table, np.array([rows[0], 1 - rows[0]]))
+    totals, order = np.bincount(rows, weights).astype(float), np.array([rows[0], 1 - rows[0]])
     numbered = chunks.then(functools.partial(_number, classes[1]))
-    return NumberedChunks(numbered, classes, np.bincount(rows, weights).astype(float), census)
+    return numbered, Census(classes, totals, table, order)
 
 
 def weigh_by_class(factors: Doubles, chunk: Chunk) -> Chunk:
@@ -65,12 +57,10 @@ def weigh_by_class(factors: Doubles, chunk: Chunk) -> Chunk:
     return chunk.reweighted(factors[chunk.y.astype(np.intp)])
 
 
-def read_passes(
-    chunks: Chunks, family: str, classes: Classes | None = None, n_parts: int = 1
-) -> Passes:
+def read_passes(chunks: Chunks, family: str, classes: Classes | None) -> Passes:
     """Make the pass that checks the rows and finds their means. Classes must be numbered."""
     chunks = chunks.then(functools.partial(_check_response, family))
-    passes = Passes(chunks, gather_parts(chunks.then(_as_targets), n_parts), classes)
+    passes = Passes(chunks, gather_parts(chunks.then(_as_targets)), classes)
     if check_sample := FAMILIES[family].check_sample:
         check_sample(passes.means[-2:-1])
     return passes
@@ -125,7 +115,8 @@ class Passes(Pooled):
             functools.partial(_pick, own - first)
             for own, first in zip(by_chunk, edges[:-1], strict=True)
         ]
-        X, *rest = zip(*self.chunks.then(picks).collect(lambda chunk: chunk[:4]), strict=True)
+        found = self.chunks.then(picks).collect(attrgetter("X", "y", "weights", "offset"))
+        X, *rest = zip(*found, strict=True)
         is_dense = all(isinstance(block, np.ndarray) for block in X)
         matrix = np.vstack(X) if is_dense else sparse.vstack(list(map(sparse.csr_array, X)))
         y, weights, offset = (None if each[0] is None else np.concatenate(each) for each in rest)
@@ -134,7 +125,7 @@ class Passes(Pooled):
 
 def _tally(chunk: Chunk) -> tuple[Classes, Integers, Doubles]:
     """Return the first labels of a chunk, with their counts and weights. Three are too many."""
-    labels = as_label_vector(chunk.y, chunk.X.shape[0])
+    labels = as_label_vector(chunk.y, chunk.n_rows)
     try:
         names, firsts, rows = np.unique(labels, return_index=True, return_inverse=True)
     except TypeError:
@@ -144,19 +135,19 @@ def _tally(chunk: Chunk) -> tuple[Classes, Integers, Doubles]:
 
 
 def _number(second: Any, chunk: Chunk) -> Chunk:
-    return chunk._replace(y=(as_labels(chunk.y).ravel() == second).astype(np.float64))
+    return replace(chunk, y=(as_labels(chunk.y).ravel() == second).astype(np.float64))
 
 
 def _check_response(family: str, chunk: Chunk) -> Chunk:
-    n, check_y = chunk.X.shape[0], FAMILIES[family].check_y
+    n, check_y = chunk.n_rows, FAMILIES[family].check_y
     y = chunk.y if check_y is None else check_y(chunk.y, n, "The fit")
     offset = None if chunk.offset is None else check_per_row(chunk.offset, "offset", n)
-    return chunk._replace(y=y, offset=offset)
+    return replace(chunk, y=y, offset=offset)
 
 
 def _as_targets(chunk: Chunk) -> Chunk:
     offset = np.zeros_like(chunk.y) if chunk.offset is None else chunk.offset
-    return chunk._replace(y=np.array([chunk.y, offset]).T)
+    return replace(chunk, y=np.array([chunk.y, offset]).T)
 
 
 def _repeat_parts(counts: Integers, chunk: Chunk) -> Chunk:
@@ -167,11 +158,11 @@ def _chunk_sums(
     loss: LossSpec, summary: Doubles, point: tuple[Doubles, Doubles, Doubles], chunk: Chunk
 ) -> tuple[float, _Sums] | None:
     """Return the weight of a chunk and its sums, if it has any weight."""
-    if not chunk.weight:
+    if not chunk.total_weight:
         return None
-    data = Rows(*chunk[:4]).for_core(loss)
-    return chunk.weight, with_serial_blas(
-        lambda: _regfast_core.glm_sums(data, loss, summary, *point, 1), chunk.X.size
+    data = chunk.for_core(loss)
+    return chunk.total_weight, with_serial_blas(
+        lambda: _regfast_core.glm_sums(data, loss, summary, *point, 1), chunk.size
     )
 
 
@@ -189,4 +180,7 @@ def _merge_sums(first: Any, second: Any) -> tuple[float, _Sums] | None:
 
 def _pick(ranks: Integers, chunk: Chunk) -> Chunk:
     rows = chunk.weighted_rows[ranks]
-    return Chunk._make(None if each is None else each[rows] for each in chunk)
+    weights, offset = (
+        None if each is None else each[rows] for each in (chunk.weights, chunk.offset)
+    )
+    return Chunk(chunk.X[rows], chunk.y[rows], weights, offset)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import copy
-import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regfast import _regfast_core
 from regfast._base.specs import DataSpec, LossSpec, Splits
-from regfast._engine.dataset import Dataset
+from regfast._input.classes import Classes
 from regfast._input.rows import NO_WEIGHT
 from regfast._stream.moments import Moments, check_size
 
@@ -22,8 +21,8 @@ if TYPE_CHECKING:
 _LEAST_RESOLVED_ERROR = 1e-11
 
 
-class Pooled(Dataset):
-    """One or more parts with the same columns, which have some weight between them.
+class Pooled:
+    """A `Dataset` of one or more parts with the same columns, and some weight between them.
 
     `has_offset` says that an offset has been taken from y, so that predictions need one.
     """
@@ -39,24 +38,14 @@ class Pooled(Dataset):
         self.n_rows, self.n_columns = self._total.n_samples, len(self.whole["products"])
         self.dtype = np.dtype(np.float32 if self._total._is_single else np.float64)
         self.size, self.labels = self.n_columns**2, labels or self._total._labels
-        self.classes, self.has_offset = None, has_offset
-
-    @property
-    def target_shape(self) -> tuple[int, ...]:
-        return self._total._target_shape
-
-    @property
-    def total_weight(self) -> float:
-        return self._total.total_weight
-
-    @property
-    def effective_rows(self) -> float:
-        """The count of the rows that have weight, which is all that moments keep."""
-        return float(self.whole["rows"])
-
-    @property
-    def unit_weights(self) -> Doubles:
-        return np.array([part.total_weight for part in self.parts])
+        self.classes: Classes | None = None
+        self.target_shape, self.has_offset = self._total._target_shape, has_offset
+        self.total_weight = self._total.total_weight
+        self.unit_weights = np.array([part.total_weight for part in parts])
+        self.effective_rows = float(self.whole["rows"])  # moments only count those with weight
+        origins, shifts, variances = self.whole["summary"]  # of the columns of X, and then of y
+        self.means: Doubles = origins + shifts
+        self.variances: Doubles = variances.clip(0)
 
     @property
     def unit_means(self) -> Doubles:
@@ -85,16 +74,6 @@ class Pooled(Dataset):
         total._arrays = {**self.whole, "summary": summary, "products": products}
         total._target_shape = targets.shape
         return Pooled([total], self.labels)
-
-    @functools.cached_property
-    def means(self) -> Doubles:
-        """The means of the columns of X, and then of y."""
-        return np.asarray(self.whole["summary"][0] + self.whole["summary"][1])
-
-    @property
-    def variances(self) -> Doubles:
-        """The variances of the columns of X, and then of y."""
-        return np.asarray(self.whole["summary"][2].clip(0))
 
     def errors(self, coefs: Doubles, intercepts: Doubles) -> Doubles:
         """Return the (m, targets) mean squared residuals of (m, targets, p) coefficients."""

@@ -4,8 +4,6 @@ A source knows its columns before it is read, so that every mistake in the param
 refused before any pass over Dask input.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -22,7 +20,7 @@ from regfast._input.labels import feature_names
 from regfast._input.rows import check_offset, check_per_row, check_targets, refuse_several_targets
 from regfast._stream.chunks import Chunk, Chunks
 from regfast._stream.moments import Moments, gather_parts
-from regfast._stream.parts import divide
+from regfast._stream.parts import Census, divide
 from regfast._stream.passes import read_passes, take_census
 from regfast._stream.pooled import Pooled
 
@@ -91,12 +89,8 @@ def read(source: Source, family: str = "gaussian") -> Dataset:
     """Return the data to fit, after any passes that Dask input needs."""
     if not isinstance(source, Chunks):
         return source
-    if family == "gaussian":
-        return _pool(source, 1)
-    if FAMILIES[family].check_y is not None:
-        return read_passes(source, family)
-    chunks, classes, _, _ = take_census(source)
-    return read_passes(chunks, family, classes)
+    chunks, census = _numbered(source, family)
+    return _read_chunks(chunks, family, census)
 
 
 def read_split(
@@ -108,16 +102,11 @@ def read_split(
         return source, check_cv(cv, X, source.y, deal, keywords)
     if isinstance(source, Pooled):
         return source, _split_moments(len(source.parts), cv)
-    if family == "gaussian":
-        chunks, n_parts, splits = divide(source, cv, keywords)
-        return _pool(chunks, n_parts), splits
-    if not is_dask(cv):
+    if family != "gaussian" and not is_dask(cv):
         source.check_repeatable()
-    classes = census = None
-    if FAMILIES[family].check_y is None:
-        source, classes, _, census = take_census(source)
-    chunks, n_parts, splits = divide(source, cv, keywords, census)
-    return read_passes(chunks, family, classes, n_parts), splits
+    chunks, census = _numbered(source, family)
+    chunks, splits = divide(chunks, cv, keywords, census)
+    return _read_chunks(chunks, family, census), splits
 
 
 def _open_moments(
@@ -156,12 +145,18 @@ def _split_moments(n_parts: int, cv: Any) -> Splits:
     return check_cv(cv, rows[:, np.newaxis], rows, None, {})
 
 
-def _pool(chunks: Chunks, n_parts: int) -> Pooled:
-    parts = gather_parts(chunks.then(_less_offset) if chunks.has_offset else chunks, n_parts)
+def _numbered(chunks: Chunks, family: str) -> tuple[Chunks, Census | None]:
+    return take_census(chunks) if FAMILIES[family].check_y is None else (chunks, None)
+
+
+def _read_chunks(chunks: Chunks, family: str, census: Census | None) -> Dataset:
+    if family != "gaussian":
+        return read_passes(chunks, family, census.classes if census else None)
+    parts = gather_parts(chunks.then(_less_offset) if chunks.has_offset else chunks)
     return Pooled(parts, chunks.labels, has_offset=chunks.has_offset)
 
 
 def _less_offset(chunk: Chunk) -> Chunk:
-    n = chunk.X.shape[0]
+    n = chunk.n_rows
     y, offset = check_targets(chunk.y, n).ravel(), check_per_row(chunk.offset, "offset", n)
-    return chunk._replace(y=y - offset)
+    return replace(chunk, y=y - offset)
