@@ -1,4 +1,4 @@
-"""What every kind of path does with its grid of alphas: find one, and print a table of some."""
+"""What every kind of path does with its grid: find a point, and print a table of some."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._base.types import Doubles
+from regfast._base.types import Doubles, Integers
 from regfast._input.parameters import check_named
 
 # An alpha this close to one on the path, relatively, is that alpha after some arithmetic.
@@ -15,15 +15,15 @@ _SAME_ALPHA = 1e-9
 _SHOWN = 10
 
 
-def locate(alphas: Doubles, alpha: float | None, owner: str) -> slice:
-    """Return the point of the path at `alpha`, or all points for None."""
-    if alpha is None:
+def locate(owner: str, name: str, grid: Doubles | Integers, value: float | None) -> slice:
+    """Return the point of a path at a value of "alpha" or "iteration", or all points for None."""
+    if value is None:
         return slice(None)
-    check_named(owner, alpha=alpha)
-    k = int(np.abs(alphas - alpha).argmin())
-    if not math.isclose(alphas[k], alpha, rel_tol=_SAME_ALPHA):
+    check_named(owner, **{name: value})
+    k = int(np.abs(grid - value).argmin())
+    if not math.isclose(grid[k], value, rel_tol=_SAME_ALPHA if name == "alpha" else 0):
         raise ValueError(
-            f"alpha={alpha} is not on the path. The nearest is alphas[{k}] = {alphas[k]}."
+            f"{name}={value} is not on the path. The nearest is {name}s[{k}] = {grid[k]}."
         )
     return slice(k, k + 1)
 

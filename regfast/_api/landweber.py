@@ -7,19 +7,16 @@ from numbers import Integral
 import numpy as np
 
 from regfast._api.filter_path import FilterPath
-from regfast._api.grid import tabulate_path
+from regfast._api.grid import locate, tabulate_path
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Integers
 from regfast._engine.dataset import check_rows
 from regfast._engine.ridge import descend, pose_ridge
 from regfast._input.arrays import as_finite_doubles
 from regfast._input.labels import feature_names
-from regfast._input.parameters import MAX_ALPHAS, check_parameters, integer, public
+from regfast._input.parameters import MAX_ALPHAS, MAX_COUNT, public
 from regfast._stream.sources import read, with_targets
 
-# Counts are exact in double precision up to here. At the default step, this many resolve singular
-# values down to 3e-8 of the largest, as data with seven good digits can need.
-MAX_COUNT = 10**15
 # Of the default counts. Those below 10 are whole numbers, and so a little further apart.
 _DEFAULT_LENGTH = 100
 # The most coefficients in a result: 8 GB of them.
@@ -65,17 +62,8 @@ class LandweberPath(FilterPath):
 
     def predict(self, X: Data, iteration: int | None = None) -> Floats:
         """Return `intercept + X @ coef` at one of `iterations`, or at all along a last axis."""
-        if iteration is None:
-            return self._predict(X, slice(None), keep_axis=True)
-        rules = {"iteration": integer(0, MAX_COUNT)}
-        check_parameters("LandweberPath.predict", rules, {"iteration": iteration})
-        k = int(np.abs(self.iterations - int(iteration)).argmin())
-        if self.iterations[k] != iteration:
-            raise ValueError(
-                f"iteration={iteration} is not on the path. The nearest is iterations[{k}] = "
-                f"{self.iterations[k]}."
-            )
-        return self._predict(X, slice(k, k + 1), keep_axis=False)
+        points = locate("LandweberPath.predict", "iteration", self.iterations, iteration)
+        return self._predict(X, points, keep_axis=iteration is None)
 
     def __repr__(self) -> str:
         m = len(self.iterations)

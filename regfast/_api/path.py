@@ -117,7 +117,7 @@ class Path:
 
         A multinomial path adds a last axis of length K.
         """
-        points = locate(self.alphas, alpha, "Path.predict")
+        points = locate("Path.predict", "alpha", self.alphas, alpha)
         if self.has_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so it needs one to predict.")
         matrix = check_new_rows(X, self.n_features, self.feature_names, "Path", self._other_labels)

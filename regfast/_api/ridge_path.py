@@ -91,7 +91,7 @@ class RidgePath(FilterPath):
 
     def predict(self, X: Data, alpha: float | None = None) -> Floats:
         """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
-        points = locate(self.alphas, alpha, "RidgePath.predict")
+        points = locate("RidgePath.predict", "alpha", self.alphas, alpha)
         return self._predict(X, points, keep_axis=alpha is None)
 
     def leverage(self, X: Data, alpha: Data, sample_weight: Data = None) -> Doubles:

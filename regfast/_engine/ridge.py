@@ -61,12 +61,10 @@ def validate_ridge(
     return validate_paths(problem, folds, _for_core(alphas, problem))[0]
 
 
-def solve_ridge_path(
-    problem: Problem, alphas: Doubles | int, *, with_errors: bool = True, **parts: bool
-) -> Fits:
-    """Return the `parts` of an unbounded path, at falling alphas or on an automatic grid."""
+def solve_ridge_path(problem: Problem, alphas: Doubles | int, **parts: bool) -> Fits:
+    """Return the errors and `parts` of an unbounded path, at falling alphas or a count of them."""
     grid = alphas if isinstance(alphas, int) else _for_core(alphas, problem)
-    path = _call(_regfast_core.ridge_path, problem, grid, with_errors=with_errors, **parts)
+    path = _call(_regfast_core.ridge_path, problem, grid, with_errors=True, **parts)
     total = problem.data.total_weight
     path["alphas"] = path["alphas"] * total if isinstance(alphas, int) else alphas
     problem.record(path)

@@ -17,6 +17,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Far more than any path needs, and few enough that a slip is refused before it fills the memory.
 MAX_ALPHAS = 1_000_000
+# Counts of iterations are exact in double precision up to here. At the default step, this many
+# resolve singular values down to 3e-8 of the largest, as data with seven good digits can need.
+MAX_COUNT = 10**15
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -109,6 +112,7 @@ RULES = {
     "fit_intercept": BOOLEAN,
     "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
     "intercept_scaling": real("[1e-100, 1e100]", lambda value: 1e-100 <= value <= 1e100),
+    "iteration": integer(0, MAX_COUNT),
     "iterations": either(NONE, GRID_LENGTH, ARRAY),
     "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
     "lower": _PER_COLUMN,
