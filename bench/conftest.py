@@ -55,7 +55,7 @@ def default_pace(option):
     if option.heavy:
         return 2, 4.0
     if option.group in SWEEPS:
-        return 1, 0.5
+        return 2, 0.5
     return (4, 2.0) if option.targets or option.data else (2, 0.3)
 
 

@@ -81,7 +81,7 @@ def clusters(n: int, p: int, classes: int, separation: float = 4) -> Data:
 
 
 def embeddings(n: int, p: int, classes: int, unit_length: bool = True) -> Data:
-    """float32 clusters. Unless the rows have unit length, C=1 does little to keep them finite."""
+    """float32 clusters. Without unit length, a fit at C=1 nearly separates the classes."""
     X, response = clusters(n, p, classes)
     if unit_length:
         X += np.linspace(-1, 1, p)  # real embeddings share a direction

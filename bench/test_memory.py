@@ -103,6 +103,6 @@ def test_memory(job, shape, order, dtype, check):
 
 def test_heavy_memory(job, data, check, pytestconfig):
     problem = load(job, data, pytestconfig.option.data)
-    is_glm_path = problem.family != "gaussian" and len(problem.alphas) > 1
-    limit = allowance(problem, FOLDS if JOBS[job].has_folds else 1, BATCH if is_glm_path else 1)
+    is_batched = problem.family != "gaussian" and len(problem.alphas) > 1
+    limit = allowance(problem, FOLDS if JOBS[job].has_folds else 1, BATCH if is_batched else 1)
     check(limit, job, data, problem)
