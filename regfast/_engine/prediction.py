@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regfast import _regfast_core
 from regfast._base.errors import EntryError
+from regfast._base.specs import Csc
 from regfast._base.types import Compressed, Data, Doubles, Floats, Integers, Labels, Matrix, Names
 from regfast._input.arrays import check_finite
 from regfast._input.labels import (
@@ -65,6 +67,33 @@ def linear_predictor(
         product = _sparse_product(X if columns is None else X[:, columns], coefs)
     product += intercepts
     return product.astype(np.result_type(X.dtype, coefs.dtype, intercepts), copy=False)
+
+
+def row_predictor(
+    X: Matrix, coefs: Matrix, intercepts: Floats | float, names: Names | None
+) -> Floats:
+    """Return what `linear_predictor` does for one row and `coefs.T`, which it reads as they lie."""
+    _check_block(X, 0, names)
+    product = _row_product(X, coefs).reshape(1, *coefs.shape[:-1]) + intercepts
+    return product.astype(np.result_type(X.dtype, coefs.dtype, intercepts), copy=False)
+
+
+def _row_product(X: Matrix, coefs: Matrix) -> Doubles:
+    """NumPy and SciPy would widen float32 coefficients whole, so the core multiplies those."""
+    if isinstance(X, np.ndarray):
+        row = np.asarray(X[0], np.float64)
+    else:
+        X = X.tocsr()
+        if isinstance(coefs, np.ndarray):
+            return np.asarray(coefs[..., X.indices] @ X.data.astype(np.float64))
+        row = np.bincount(X.indices, X.data, X.shape[1])
+    if not isinstance(coefs, np.ndarray):
+        stored = coefs.tocsr()
+        places = np.asarray(stored.indices, np.int32), np.asarray(stored.indptr, np.int64)
+        return _regfast_core.column_dots(Csc(stored.data, *places, len(row)), row)
+    if coefs.dtype == np.float32:
+        return _regfast_core.column_dots(np.atleast_2d(coefs).T, row)
+    return np.asarray(coefs @ row)
 
 
 def _sparse_product(X: Compressed, coefs: Matrix) -> Doubles:

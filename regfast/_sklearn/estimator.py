@@ -16,7 +16,7 @@ from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._base.warnings import warn
 from regfast._engine.dataset import check_rows
-from regfast._engine.prediction import check_new_rows, linear_predictor
+from regfast._engine.prediction import check_new_rows, linear_predictor, row_predictor
 from regfast._input.arrays import as_floats, check_finite, is_dask, refuse_dask
 from regfast._input.labels import column_labels, feature_names
 from regfast._input.parameters import Rule, check_parameters, rules_of
@@ -148,7 +148,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             warn(f"{owner} was fitted on named columns and X has no names, so they go by position.")
         if names is not None and fitted_names is None:
             warn(f"{owner} was fitted on unnamed columns, so those of X go by position.")
-        eta = linear_predictor(matrix, coefs.T, intercepts, names)
+        if matrix.shape[0] == 1:
+            eta = row_predictor(matrix, coefs, intercepts, names)
+        else:
+            eta = linear_predictor(matrix, coefs.T, intercepts, names)
         if np.isnan(eta).any():  # which is quicker to tell than it is for a wide coef_
             check_finite(self._dense_coefs(), "coef_")
             check_finite(np.asarray(intercepts), "intercept_")
