@@ -86,7 +86,7 @@ def _row_product(X: Matrix, coefs: Matrix) -> Doubles:
         X = X.tocsr()
         if isinstance(coefs, np.ndarray):
             return np.asarray(coefs[..., X.indices] @ X.data.astype(np.float64))
-        row = np.bincount(X.indices, X.data, X.shape[1])
+        row = np.asarray(np.bincount(X.indices, X.data, X.shape[1]), np.float64)
     if not isinstance(coefs, np.ndarray):
         stored = coefs.tocsr()
         places = np.asarray(stored.indices, np.int32), np.asarray(stored.indptr, np.int64)

@@ -27,11 +27,11 @@ def degrees_of_freedom(splits: Splits, fold_weights: Doubles, row_weights: Doubl
     """
     weights = row_weights / row_weights.max()
     combined, within = np.zeros(len(weights)), 0.0
-    shares = fold_weights / (fold_weights.sum() or 1)
+    shares, may_repeat = fold_weights / (fold_weights.sum() or 1), isinstance(splits, list)
     for test, share in zip(held_out_sets(splits), shares, strict=True):
         if share > 0:
             # A row of weight w stands for w rows, each of which has this part in the fold's mean.
-            rows, counts = np.unique(test, return_counts=True)
+            rows, counts = np.unique(test, return_counts=True) if may_repeat else (test, 1)
             parts = counts / (counts * weights[rows]).sum()
             combined[rows] += share * parts
             within += share * (weights[rows] * parts * parts).sum()

@@ -1,4 +1,4 @@
-"""An automatic grid: its held-out errors, and its extension while they promise to fall."""
+"""An automatic grid: its held-out errors and, while they promise to fall, more or a warning."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from regfast._base.progress import Progress
 from regfast._base.specs import FoldSpec, Splits
 from regfast._base.types import Doubles
+from regfast._base.warnings import warn
 from regfast._engine.families import FAMILIES
 from regfast._engine.fits import join_paths, models
 from regfast._engine.problem import Problem
@@ -19,20 +20,25 @@ from regfast._select.curve import (
     ends_level,
     gain_beyond,
     is_gathering_pace,
+    is_held_back,
     summarise,
 )
 from regfast._select.headroom import headroom
 from regfast._select.scoring import Error, score_folds
-from regfast._select.waiting import waiting_columns
+from regfast._select.waiting import Waiting, waiting_columns
 from regfast._stream.pooled import Pooled
 
 if TYPE_CHECKING:
-    from regfast._regfast_core import Ends, Validation
+    from regfast._regfast_core import Ends, Fits, Validation
 
 # A grid grows while that promises to remove this share of the error. Trying costs little.
 _WORTHWHILE_GAIN = 0.005
 # The chance that noise passes for a column worth waiting for, and costs an extension.
 _FALSE_ALARMS = 0.05
+# A drop-in may not extend its grid, and warns. That costs the user's attention, so both bars rise.
+_MATERIAL_GAIN, _FALSE_WARNINGS = 0.05, 1e-3
+# A fit that leaves less than this share of the variance gives no cause, unless it lacks a column.
+_SATURATED = 1e-3
 # Each extension reads the data anew, and the smallest alphas cost most: so neither short nor long.
 _DECADES_AT_A_TIME = 1.0
 # Further down, a trend or a score may be rounding, and only `headroom` extends a grid. An L2 term
@@ -96,6 +102,34 @@ def stretch_grid(result: Validation, problem: Problem, splits: Splits, bar: Prog
         return result
     stretched = np.geomspace(alphas[0], alphas[-1], count)
     return validate_grid(problem, splits, None, stretched, None, bar)
+
+
+def check_grid_end(problem: Problem, path: Fits, mean: Doubles, se: Doubles, eps: float) -> None:
+    """Warn if useful columns have yet to enter at the last alpha, or the error is still falling."""
+    is_level = ends_level(mean, se)
+    waiting = waiting_columns(problem, path, _FALSE_WARNINGS) if is_level else Waiting()
+    has_error_left = 1 - path["deviance_ratio"][-1] > _SATURATED
+    alphas, has_l2 = path["alphas"], problem.penalty.l1_ratio < 1
+    if waiting.share > _MATERIAL_GAIN:
+        sign = "columns that are correlated with the residuals have yet to enter the model in full"
+    elif has_error_left and gain_beyond(alphas, mean) > _MATERIAL_GAIN:
+        sign = "the cross-validated error is still falling"
+    elif is_level and has_l2 and is_held_back(alphas, path["term_sizes"]):
+        sign = "the L2 term still shrinks the coefficients to a fraction of their size"
+    elif has_error_left and headroom(problem, alphas, mean, se, _FALSE_WARNINGS) > _MATERIAL_GAIN:
+        sign = "the error is well above that of a fit without a penalty"
+    else:
+        return
+    units = (
+        " Some columns are kept out by their small scale: standardize=True penalises all alike."
+        if waiting.in_small_units
+        else ""
+    )
+    warn(
+        f"At the smallest alpha of the grid, {alphas[-1]:.3g}, {sign}, so a better model may "
+        f"lie beyond it.{units} Lower eps from {eps:g} to {eps / 1000:g}, say, or use "
+        "regfast.cv_path, which extends its grid as needed."
+    )
 
 
 def error_curve(result: Validation, fold_weights: Doubles, dof: float) -> tuple[Doubles, Doubles]:

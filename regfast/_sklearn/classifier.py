@@ -1,6 +1,7 @@
 """What the classifiers share: checking labels, weighting classes, and predicting one."""
 
-from typing import Any
+import math
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import is_multilabel
+from sklearn.utils.validation import check_is_fitted
 
 from regfast._base.types import Data, Doubles, Floats, Matrix
+from regfast._engine.dataset import Dataset
 from regfast._input.arrays import as_doubles, is_dask, refuse_dask
 from regfast._input.classes import (
     Classes,
@@ -23,8 +26,8 @@ from regfast._input.classes import (
 )
 from regfast._input.rows import check_length, check_weights
 from regfast._input.sparse import as_compressed
-from regfast._sklearn.estimator import LinearModel
-from regfast._sklearn.glm import as_vector
+from regfast._sklearn.drop_in import as_vector
+from regfast._sklearn.estimator import LinearModel, as_csr
 from regfast._stream.chunks import Chunk
 from regfast._stream.lazy_prediction import row_wise, score_terms
 
@@ -75,6 +78,34 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
 
+class CostClassifier(LinearClassifier):
+    """A classifier that minimises `C * sum_i w_i loss_i + penalty`, and may be stored sparse."""
+
+    def sparsify(self) -> Self:
+        """Store `coef_` in CSR form, of the kind that scikit-learn is set to give."""
+        check_is_fitted(self)
+        self.coef_ = as_csr(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array."""
+        check_is_fitted(self)
+        self.coef_ = self._dense_coefs()
+        return self
+
+
+def alphas_for(Cs: list[float], data: Dataset) -> Doubles:
+    """Return the alpha that each C stands for: `1 / (C * sum_i w_i)`."""
+    count, heaviest = data.total_weight, 1.0
+    if count != data.n_rows:  # the total of uneven weights may overflow
+        heaviest = float(data.unit_weights.max())
+        count = float((data.unit_weights / heaviest).sum())
+    alphas = [1 / count / C / heaviest for C in Cs]
+    if max(alphas) == math.inf:
+        raise ValueError(f"C={min(Cs):g} times the total weight is too small for double precision.")
+    return np.array(alphas)
+
+
 def _accuracy(model: LinearClassifier, chunk: Chunk) -> float:
     return model.score(chunk.X, chunk.y, chunk.weights)
 
@@ -117,6 +148,19 @@ def class_factors(
     if not (np.isfinite(factors) & (factors >= 0)).all():
         raise ValueError("class_weight must be finite and non-negative.")
     return factors
+
+
+def weigh_rows(factors: Doubles, numbers: Doubles, weights: Doubles | None) -> Doubles:
+    """Return each row's weight times the factor of its class."""
+    rows = numbers.astype(np.intp)
+    with np.errstate(over="ignore"):
+        weighted: Doubles = factors[rows] if weights is None else factors[rows] * weights
+    if not np.isfinite(weighted).all():
+        raise ValueError("class_weight times sample_weight must be finite.")
+    before, after = (int(np.count_nonzero(np.bincount(rows, w))) for w in (weights, weighted))
+    if after < min(before, 2):
+        raise ValueError("class_weight must leave at least 2 classes with positive weight.")
+    return weighted
 
 
 def weigh_classes(

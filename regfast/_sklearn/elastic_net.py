@@ -1,7 +1,7 @@
 """Drop-ins for scikit-learn's `ElasticNet` and `Lasso`."""
 
 import math
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,21 +9,18 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from regfast._base.types import Data
 from regfast._engine.fits import rounded_models
-from regfast._engine.outcome import Outcome
-from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
-from regfast._input.parameters import ARRAY, BOOLEAN, RULES, either
+from regfast._input.parameters import ARRAY, BOOLEAN, either
 from regfast._sklearn.drop_in import check_precompute, check_start
-from regfast._sklearn.estimator import LinearRegressor, as_csr, estimator
+from regfast._sklearn.estimator import LinearRegressor, Penalised, as_csr, estimator
 from regfast._sklearn.incremental import Incremental
 from regfast._sklearn.path_functions import enet_path
+from regfast._stream.pooled import Pooled
 from regfast._stream.sources import Source, read, with_targets
 
-_SPECIAL = {"precompute": either(BOOLEAN, ARRAY), "l1_ratio": RULES["l1_ratio"]}
 
-
-@estimator(**_SPECIAL)
-class ElasticNet(LinearRegressor, Incremental):
+@estimator(precompute=either(BOOLEAN, ARRAY))
+class ElasticNet(LinearRegressor, Incremental, Penalised):
     """Least squares with L1 and L2 penalties, in place of scikit-learn's `ElasticNet`.
 
     For each target it minimises, over b and B with `lower <= B <= upper`::
@@ -82,10 +79,6 @@ class ElasticNet(LinearRegressor, Incremental):
     positive: bool = False
     random_state: int | np.random.RandomState | None = None
     selection: str = "cyclic"
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
         """Fit each column of y on its own. The input is checked whatever `check_input` says."""
@@ -96,19 +89,17 @@ class ElasticNet(LinearRegressor, Incremental):
         """`coef_` in CSR form, one row a target, of the kind that scikit-learn is set to give."""
         return as_csr(np.atleast_2d(self.coef_))
 
-    def _resuming(self, is_resumed: bool) -> dict[str, Any]:
-        return {"warm": is_resumed}
-
-    def _solve(self, source: Source, /, warm: bool | None = None) -> dict[str, Any]:
+    def _solve(self, source: Source, /) -> dict[str, Any]:
         source = with_targets(source)
         n_targets, p = math.prod(source.target_shape), source.n_columns
         check_precompute(self.precompute, source, fit_intercept=self.fit_intercept)
-        penalty, outcome = self._penalty(source, self.l1_ratio), Outcome(self.tol)
-        warm = (self.warm_start if warm is None else warm) and hasattr(self, "coef_")
+        penalty = self._penalty(source, self.l1_ratio)
+        # Moments come from `partial_fit`, whose `coef_` is the fit of the earlier rows.
+        warm = (self.warm_start or isinstance(source, Pooled)) and hasattr(self, "coef_")
         start = check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None
-        problem = Problem(read(source), penalty, self.fit_intercept, self.max_iter, outcome)
+        problem = self._pose(read(source), penalty)
         fits = solve_path(problem, np.array([self.alpha], np.float64), start=start)
-        outcome.report()
+        problem.outcome.report()
 
         coefs, intercepts = rounded_models(fits, problem)
         targets = 0 if n_targets == 1 else slice(None)
@@ -120,7 +111,7 @@ class ElasticNet(LinearRegressor, Incremental):
         }
 
 
-@estimator(**_SPECIAL)
+@estimator()
 class Lasso(ElasticNet):
     """Least squares with an L1 penalty, in place of scikit-learn's `Lasso`.
 
@@ -131,21 +122,4 @@ class Lasso(ElasticNet):
     This is `ElasticNet` at `l1_ratio=1`, with its other parameters and its attributes.
     """
 
-    alpha: float = 1.0
-    _: KW_ONLY
-    fit_intercept: bool = True
-    precompute: Data = False
-    copy_X: bool = True
-    max_iter: int = 1000
-    tol: float = 1e-4
-    warm_start: bool = False
-    positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    selection: str = "cyclic"
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
-
-    def __post_init__(self) -> None:
-        self.l1_ratio = 1.0
+    l1_ratio: float = field(default_factory=lambda: 1.0, init=False)

@@ -4,44 +4,46 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from regfast._api.cv_path import make_cv_path
-from regfast._base import phrases
-from regfast._base.progress import Progress
 from regfast._base.specs import FoldSpec
 from regfast._base.types import Data
-from regfast._base.warnings import warn
 from regfast._engine.dataset import Rows
 from regfast._engine.fits import in_single_range
-from regfast._engine.outcome import Outcome
-from regfast._engine.problem import Problem
 from regfast._engine.solve import validate_paths
 from regfast._input.parameters import ARRAY, RULES, either
 from regfast._input.penalty import check_alphas
 from regfast._select.curve import check_standard_error, choose, degrees_of_freedom
-from regfast._select.cv_grid import stretch_grid
+from regfast._select.cv_grid import check_grid_end, stretch_grid
 from regfast._select.unseen import read_folds
-from regfast._sklearn.drop_in import check_l1_ratios, check_precompute, progress_mode
-from regfast._sklearn.estimator import LinearRegressor, estimator
-from regfast._sklearn.grid_end import check_grid_end
+from regfast._sklearn.drop_in import check_l1_ratios, check_precompute, progress_bar, with_vector
+from regfast._sklearn.estimator import LinearRegressor, Penalised, estimator, parameters
 from regfast._sklearn.path_functions import enet_path, lasso_path
 from regfast._sklearn.routing import Splitting
 from regfast._stream.sources import Source, with_response, with_targets
 
 
-class _ChosenPenalty(Splitting, LinearRegressor):
+@parameters()
+class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
     """Cross-validates a path for each l1_ratio, and keeps the best point of the best path."""
 
     _takes_dask = True
-    eps: float
-    alphas: Data
-    precompute: Data
-    max_iter: int
-    tol: float
-    verbose: bool | int
-    n_jobs: int | None
-    rule: str
+
+    _: KW_ONLY
+    eps: float = 1e-3
+    alphas: Data = 100
+    fit_intercept: bool = True
+    precompute: Data = "auto"
+    max_iter: int = 1000
+    tol: float = 1e-4
+    copy_X: bool = True
+    cv: Any = None
+    verbose: bool | int = False
+    n_jobs: int | None = None
+    positive: bool = False
+    random_state: int | np.random.RandomState | None = None
+    selection: str = "cyclic"
+    rule: str = "min"
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Choose the penalty and fit. With metadata routing, `params` go to the splitter."""
@@ -56,10 +58,8 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         data, splits = read_folds(
             source, "gaussian", self.cv, X, self._route(weights, params).split
         )
-        problem = Problem(
-            data, penalty, self.fit_intercept, self.max_iter, Outcome(self.tol), n_jobs=self.n_jobs
-        )
-        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+        problem = self._pose(data, penalty)
+        with progress_bar(self.verbose, type(self).__name__) as bar:
             results = validate_paths(problem, FoldSpec(splits, l1_ratios), grid, self.eps, bar)
             if isinstance(grid, int):
                 # scikit-learn has no automatic grid for ridge, so this one need not end at eps.
@@ -74,11 +74,11 @@ class _ChosenPenalty(Splitting, LinearRegressor):
             check_standard_error(dof)
         curves = [make_cv_path(problem, result, alike, dof, "mse") for result in results]
         winner = int(np.argmin([np.nanmin(curve.mean) for curve in curves]))
-        curve, arrays = curves[winner], results[winner]["path"]
+        l1_ratio, curve, path = l1_ratios[winner], curves[winner], results[winner]["path"]
         problem.outcome.report()
         if isinstance(grid, int):
-            if l1_ratios[winner] > 0:
-                check_grid_end(problem.at_l1_ratio(l1_ratios[winner]), arrays, curve, self.eps)
+            if l1_ratio > 0:
+                check_grid_end(problem.at_l1_ratio(l1_ratio), path, curve.mean, curve.se, self.eps)
             grid = np.array([each.alphas for each in curves]) if curves[1:] else curve.alphas.copy()
 
         k = int(choose(curve.alphas, curve.mean, curve.se, self.rule))
@@ -89,13 +89,13 @@ class _ChosenPenalty(Splitting, LinearRegressor):
         return {
             **self._shaped(coefs[np.newaxis], curve.path.intercepts[k : k + 1, np.newaxis]),
             "alpha_": curve.alphas[k],
-            "l1_ratio_": l1_ratios[winner] if hasattr(self, "l1_ratio") else None,
+            "l1_ratio_": l1_ratio if hasattr(self, "l1_ratio") else None,
             "alphas_": grid,
             "mse_path_": errors,
             "cv_path_": curve,
             "kkt_": curve.path.kkt[k],
-            "dual_gap_": coefs.dtype.type(arrays["dual_gaps"][k]),
-            "n_iter_": int(arrays["n_iter"][: k + 1].sum()),
+            "dual_gap_": coefs.dtype.type(path["dual_gaps"][k]),
+            "n_iter_": int(path["n_iter"][: k + 1].sum()),
         }
 
     def _check_data(self, source: Source) -> Source:
@@ -105,8 +105,7 @@ class _ChosenPenalty(Splitting, LinearRegressor):
                 f"{owner} takes one target, but y has {source.target_shape[0]} columns. Fit one "
                 "model a column."
             )
-        if source.target_shape:
-            warn(f"{phrases.COLUMN_Y}. Pass y.ravel().", DataConversionWarning)
+        source = with_vector(source)
         check_precompute(self.precompute, source, fit_intercept=self.fit_intercept)
         return with_response(source, "gaussian", owner)
 
@@ -160,24 +159,7 @@ class ElasticNetCV(_ChosenPenalty):
 
     _: KW_ONLY
     l1_ratio: Data = 0.5
-    eps: float = 1e-3
-    alphas: Data = 100
-    fit_intercept: bool = True
-    precompute: Data = "auto"
-    max_iter: int = 1000
-    tol: float = 1e-4
-    copy_X: bool = True
-    cv: Any = None
     verbose: bool | int = 0
-    n_jobs: int | None = None
-    positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    selection: str = "cyclic"
-    rule: str = "min"
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
 
 @estimator()
@@ -188,23 +170,3 @@ class LassoCV(_ChosenPenalty):
     """
 
     path = staticmethod(lasso_path)
-
-    _: KW_ONLY
-    eps: float = 1e-3
-    alphas: Data = 100
-    fit_intercept: bool = True
-    precompute: Data = "auto"
-    max_iter: int = 1000
-    tol: float = 1e-4
-    copy_X: bool = True
-    cv: Any = None
-    verbose: bool | int = False
-    n_jobs: int | None = None
-    positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    selection: str = "cyclic"
-    rule: str = "min"
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None

@@ -1,9 +1,8 @@
-"""What the estimators share: checking parameters, storing a fit whole, and predicting."""
+"""What the estimators share: their parameters, storing a fit whole, and predicting."""
 
-import dataclasses
-import inspect
 import math
 from collections.abc import Callable
+from dataclasses import KW_ONLY, MISSING, Field, dataclass, field, fields, make_dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -15,8 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._base.warnings import warn
-from regfast._engine.dataset import check_rows
+from regfast._engine.dataset import Dataset, check_rows
+from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor, row_predictor
+from regfast._engine.problem import Problem
 from regfast._input.arrays import as_floats, check_finite, is_dask, refuse_dask
 from regfast._input.labels import column_labels, feature_names
 from regfast._input.parameters import Rule, check_parameters, rules_of
@@ -30,19 +31,37 @@ from regfast._stream.sources import Source
 _Model = TypeVar("_Model", bound="LinearModel")
 
 
-@dataclass_transform(eq_default=False)
-def estimator(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
-    """Make a public estimator of a class that lists its parameters as a dataclass does.
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def parameters(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
+    """Give a class a constructor of the parameters that it lists, then those that its bases do.
 
-    Each parameter is checked by its `special` rule, or else by the one that its name has.
+    They are listed as in a dataclass. Each is checked by its `special` rule, or else by the one
+    that its name has.
     """
 
     def decorate(cls: Any) -> Any:
-        dataclasses.dataclass(cls, repr=False, eq=False, match_args=False)
-        # Only `__init__` is wanted. Dask would hash a dataclass by its fields, and miss its fit.
+        own = fields(dataclass(cls, init=False, repr=False, eq=False, match_args=False))
+        # Dask would hash a dataclass by its fields, and miss its fit.
         del cls.__dataclass_fields__, cls.__dataclass_params__
-        cls._rules, cls.__module__ = rules_of(cls, **special) | special, "regfast"
+        listed, rules = {each.name: each for each in own}, special
+        for base in map(vars, cls.__mro__[1:]):
+            listed |= {k: v for k, v in base.get("_parameters", {}).items() if k not in listed}
+            rules = base.get("_rules", {}) | rules
+        signature = [(name, each.type, each) for name, each in listed.items()]
+        cls.__init__ = vars(make_dataclass(cls.__name__, signature))["__init__"]
+        cls._parameters, cls._rules = listed, rules_of(cls, **rules) | rules
         return cls
+
+    return decorate
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def estimator(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
+    """Do as `parameters` does for a public class, which pickles then name without its module."""
+
+    def decorate(cls: type[_Model]) -> type[_Model]:
+        cls.__module__ = "regfast"
+        return parameters(**special)(cls)
 
     return decorate
 
@@ -56,6 +75,7 @@ def as_csr(coefs: Data) -> Any:
 class LinearModel(BaseEstimator):  # type: ignore[misc]
     """The base of every estimator. A subclass is an `@estimator` that gives `_solve`."""
 
+    _parameters: ClassVar[dict[str, Field[Any]]]
     _rules: ClassVar[dict[str, Rule]]
     _takes_dask: ClassVar[bool] = False  # otherwise the source of `_solve` is always `Rows`
     fit_intercept: bool
@@ -84,11 +104,13 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         fitted = self._solve(source, **params)
         return fitted | {"n_features_in_": source.n_columns, "feature_names_in_": names}
 
-    def _penalty(self, source: Source, l1_ratio: float) -> PenaltySpec:
-        """Check the parameters that shape the penalty. Not every estimator has `positive`."""
-        given = self.standardize, self.penalty_factor, self.lower, self.upper
-        positive = getattr(self, "positive", False)
-        return check_penalty(source.n_columns, source.labels, l1_ratio, *given, positive=positive)
+    def _pose(
+        self, data: Dataset, penalty: PenaltySpec, family: str = "gaussian", scaling: float = 0.0
+    ) -> Problem:
+        """Return a problem for an estimator with `tol` and `max_iter`, and perhaps `n_jobs`."""
+        settings = self.fit_intercept, self.max_iter, Outcome(self.tol)
+        n_jobs = getattr(self, "n_jobs", None)
+        return Problem(data, penalty, *settings, family, intercept_scaling=scaling, n_jobs=n_jobs)
 
     def _store(self, fitted: dict[str, Any]) -> Self:
         """Set the attributes of a fit. Only `partial_fit` includes moments, so others drop them."""
@@ -159,14 +181,30 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle. A parameter that the release which wrote the pickle lacked has its default."""
-        parameters = inspect.signature(type(self)).parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        defaults = {k: v.default for k, v in self._parameters.items() if v.default is not MISSING}
         super().__setstate__(defaults | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+@parameters()
+class Penalised(LinearModel):
+    """An estimator with the parameters by which regfast shapes a penalty."""
+
+    _: KW_ONLY
+    standardize: bool = False
+    penalty_factor: Data = None
+    lower: Data = None
+    upper: Data = None
+
+    def _penalty(self, source: Source, l1_ratio: float) -> PenaltySpec:
+        """Check those parameters, and `positive` if the estimator has it."""
+        given = self.standardize, self.penalty_factor, self.lower, self.upper
+        positive = getattr(self, "positive", False)
+        return check_penalty(source.n_columns, source.labels, l1_ratio, *given, positive=positive)
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]

@@ -59,9 +59,4 @@ class Incremental(LinearModel):
         moments = with_rows(earlier or Moments(), X, y, sample_weight, owner)
         if not moments.total_weight:
             return self
-        fitted = self._attributes(Pooled([moments]), **self._resuming(earlier is not None))
-        return self._store(fitted | {"_moments": moments})
-
-    def _resuming(self, is_resumed: bool) -> dict[str, Any]:
-        """Return the keywords that tell `_solve` whether `coef_` is a fit of the earlier rows."""
-        return {}
+        return self._store(self._attributes(Pooled([moments])) | {"_moments": moments})

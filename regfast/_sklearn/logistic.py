@@ -1,4 +1,4 @@
-"""A drop-in for scikit-learn's `LogisticRegression`."""
+"""A drop-in for scikit-learn's `LogisticRegression`, and what `LogisticRegressionCV` shares."""
 
 import functools
 import math
@@ -7,44 +7,120 @@ from typing import Any, Self
 
 import numpy as np
 
-from regfast._base.progress import Progress
-from regfast._base.types import Data, Doubles
+from regfast._base import phrases
+from regfast._base.specs import PenaltySpec
+from regfast._base.types import Data, Doubles, Floats
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, Rows
 from regfast._engine.fits import models, rounded_models
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
-from regfast._input.parameters import NONE, RULES, either, real
+from regfast._input.classes import log_probabilities, number_classes, probabilities
+from regfast._input.parameters import BOOLEAN, NONE, RULES, either, integer, options, real
 from regfast._sklearn.callbacks import WithCallbacks
-from regfast._sklearn.cost import alphas_for
-from regfast._sklearn.drop_in import progress_mode
-from regfast._sklearn.estimator import estimator
-from regfast._sklearn.glm import DEFAULT_SOLVER, solver_name, warm_start, with_vector
-from regfast._sklearn.logistic_base import (
-    DEFAULT_DUAL,
-    DEFAULT_SCALING,
-    LOGISTIC_RULES,
-    NAMED_L1_RATIOS,
-    PENALTY_NAMES,
-    UNSET,
-    LogisticModel,
+from regfast._sklearn.classifier import CostClassifier, alphas_for, class_factors, weigh_rows
+from regfast._sklearn.drop_in import (
+    DEFAULT_SOLVER,
+    SOLVERS,
+    as_vector,
+    default,
+    progress_bar,
+    solver_name,
+    warm_start,
+    with_vector,
 )
+from regfast._sklearn.estimator import Penalised, estimator, parameters
 from regfast._sklearn.routing import check_keywords
-from regfast._sklearn.versions import default
 from regfast._stream.chunks import Chunks
+from regfast._stream.lazy_prediction import row_wise
 from regfast._stream.passes import read_passes, take_census, weigh_by_class
 from regfast._stream.sources import Source
 
+# scikit-learn's word for a parameter that is left unset. Each such parameter stays in regfast.
+UNSET = options("deprecated")
+PENALTY_NAMES = options("l1", "l2", "elasticnet", "deprecated")
 _DEFAULT_C = default(1.0, since_1_10="deprecated")
+# The names that settle l1_ratio.
+_L1_RATIOS: dict[str | None, float] = {"l1": 1.0, "l2": 0.0, None: 0.0}
+
+
+@parameters(
+    dual=either(BOOLEAN, UNSET),
+    intercept_scaling=either(RULES["intercept_scaling"], UNSET),
+    max_iter=integer(0),
+    solver=options(*SOLVERS, "liblinear", "sag", "saga"),
+)
+class LogisticModel(WithCallbacks, CostClassifier, Penalised):
+    """A binomial model of two classes, or a multinomial one of more."""
+
+    _: KW_ONLY
+    dual: bool | str = default(False, since_1_10="deprecated")
+    tol: float = 1e-4
+    fit_intercept: bool = True
+    intercept_scaling: float | str = default(1.0, since_1_10="deprecated")
+    class_weight: Data = None
+    random_state: int | np.random.RandomState | None = None
+    solver: str = DEFAULT_SOLVER
+    max_iter: int = 100
+    verbose: bool | int = 0
+    n_jobs: int | None = None
+
+    @row_wise
+    def predict_proba(self, X: Data) -> Floats:
+        """Return the (n, classes) probabilities, in the order of `classes_`."""
+        return probabilities(self._linear_predictor(X))
+
+    @row_wise
+    def predict_log_proba(self, X: Data) -> Floats:
+        """Return their logarithms, which stay finite where a probability underflows."""
+        return log_probabilities(self._linear_predictor(X))
+
+    def _read_rows(self, rows: Rows) -> Rows:
+        """Number the classes, and weight them."""
+        (numbers, classes), weights = number_classes(as_vector(rows.y), rows.n_rows), rows.weights
+        if self.solver == "liblinear" and len(classes) > 2:
+            raise ValueError(
+                f"y has {len(classes)} classes, but solver='liblinear' is an objective for two. "
+                f"{phrases.BINARY_ONLY} Any other solver fits a multinomial model, under any "
+                "penalty. For one model a class, use OneVsRestClassifier."
+            )
+        if self.class_weight is not None:
+            factors = class_factors(self.class_weight, numbers, classes, weights)
+            weights = weigh_rows(factors, numbers, weights)
+        return Rows(rows.X, numbers, weights, labels=rows.labels, classes=classes)
+
+    def _pose_classes(self, data: Dataset, penalty: PenaltySpec) -> Problem:
+        assert data.classes is not None
+        family = "binomial" if len(data.classes) == 2 else "multinomial"
+        scaling = 1.0 if UNSET.accepts(self.intercept_scaling) else float(self.intercept_scaling)
+        return self._pose(data, penalty, family, scaling if self.solver == "liblinear" else 0.0)
+
+    def _under_penalty(self, name: str, l1_ratios: list[float]) -> list[float]:
+        """Return the values of the parameter `name`, unless `penalty` settles them."""
+        if (settled := _L1_RATIOS.get(self.penalty)) is not None:
+            if any(l1_ratios) and set(l1_ratios) != {settled}:
+                advice = f"To use {name}, leave penalty unset."
+                warn(f"penalty={self.penalty!r} overrides {name}. {advice}")
+            return [settled] * len(l1_ratios)
+        if self.penalty == "elasticnet" and not any(l1_ratios):
+            warn(
+                f"penalty='elasticnet' with {name} at 0, the default, is a pure L2 penalty. Set "
+                f"{name} above 0 for a mixture, or leave penalty unset."
+            )
+        return l1_ratios
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.solver != "liblinear"
+        return tags
 
 
 @estimator(
-    **LOGISTIC_RULES,
     penalty=either(PENALTY_NAMES, NONE),
     C=either(real("(0.0, inf]", lambda value: value > 0), UNSET),
     l1_ratio=either(RULES["l1_ratio"], NONE),
 )
-class LogisticRegression(WithCallbacks, LogisticModel):
+class LogisticRegression(LogisticModel):
     """Penalised logistic or softmax regression, in place of scikit-learn's `LogisticRegression`.
 
     It minimises, over b and B with `lower <= B <= upper`::
@@ -112,34 +188,22 @@ class LogisticRegression(WithCallbacks, LogisticModel):
     alpha: float = 1.0
     C: float | str = _DEFAULT_C
     l1_ratio: float | None = 0.0
-    dual: bool | str = DEFAULT_DUAL
-    tol: float = 1e-4
-    fit_intercept: bool = True
-    intercept_scaling: float | str = DEFAULT_SCALING
-    class_weight: Data = None
-    random_state: int | np.random.RandomState | None = None
-    solver: str = DEFAULT_SOLVER
-    max_iter: int = 100
-    verbose: bool | int = 0
     warm_start: bool = False
-    n_jobs: int | None = None
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Fit labels of any one type. With metadata routing, `params` go to the callbacks."""
-        self._fit(X, y, sample_weight, **params)
-        return self
+        return self._fit(X, y, sample_weight, **params)
 
     def _solve(self, source: Source, /, **params: Any) -> dict[str, Any]:
         check_keywords(self, "fit", None, params)
-        C, l1_ratio = self._cost(), self._l1_ratio()
+        C = self._cost()
+        if self.penalty == "elasticnet" and self.l1_ratio is None:
+            raise ValueError("penalty='elasticnet' needs a number as l1_ratio, not None.")
+        [l1_ratio] = self._under_penalty("l1_ratio", [self.l1_ratio or 0.0])
         penalty = self._penalty(source, l1_ratio)
         data = self._read_rows(source) if isinstance(source, Rows) else self._read_chunks(source)
-        problem, alphas = self._pose(data, penalty), alphas_for([C], data)
-        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+        problem, alphas = self._pose_classes(data, penalty), alphas_for([C], data)
+        with progress_bar(self.verbose, type(self).__name__) as bar:
             path = solve_path(problem, alphas, bar=bar, start=self._start(problem))
         problem.outcome.report()
 
@@ -175,17 +239,6 @@ class LogisticRegression(WithCallbacks, LogisticModel):
         if self.penalty is None and C not in (1, math.inf):
             warn(f"penalty=None means no penalty, so {name}={getattr(self, name)} has no effect.")
         return math.inf if self.penalty is None else C
-
-    def _l1_ratio(self) -> float:
-        if self.penalty in NAMED_L1_RATIOS:
-            if self.l1_ratio and self.l1_ratio != NAMED_L1_RATIOS[self.penalty]:
-                self._warn_of_ignored("l1_ratio")
-            return NAMED_L1_RATIOS[self.penalty]
-        if self.penalty == "elasticnet" and self.l1_ratio is None:
-            raise ValueError("penalty='elasticnet' needs a number as l1_ratio, not None.")
-        if self.penalty == "elasticnet" and self.l1_ratio == 0:
-            self._warn_of_pure_l2("l1_ratio")
-        return self.l1_ratio or 0.0
 
     def _start(self, problem: Problem) -> Doubles | None:
         if not (self.warm_start and hasattr(self, "coef_")):

@@ -8,51 +8,38 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED, MethodMapping, process_routing
 
-from regfast._base.progress import Progress
-from regfast._base.types import Data, Doubles, Integers
+from regfast._base.types import Data, Doubles
 from regfast._engine.dataset import Rows
-from regfast._engine.fits import models
-from regfast._engine.problem import Problem
-from regfast._engine.solve import solve_path
 from regfast._input.arrays import as_doubles, is_dask, refuse_dask
 from regfast._input.classes import Classes
 from regfast._input.parameters import ARRAY, BOOLEAN, NONE, RULES, either, options
 from regfast._input.penalty import check_alpha_values
 from regfast._input.rows import check_weights
-from regfast._sklearn.callbacks import WithCallbacks
-from regfast._sklearn.cost import alphas_for
-from regfast._sklearn.drop_in import check_l1_ratios, progress_mode
-from regfast._sklearn.estimator import estimator
-from regfast._sklearn.glm import DEFAULT_SOLVER, solver_name
-from regfast._sklearn.logistic_base import (
-    DEFAULT_DUAL,
-    DEFAULT_SCALING,
-    LOGISTIC_RULES,
-    NAMED_L1_RATIOS,
-    PENALTY_NAMES,
-    UNSET,
-    LogisticModel,
+from regfast._sklearn.drop_in import (
+    SKLEARN,
+    check_l1_ratios,
+    default,
+    progress_bar,
+    solver_name,
 )
+from regfast._sklearn.estimator import estimator
+from regfast._sklearn.logistic import PENALTY_NAMES, UNSET, LogisticModel
 from regfast._sklearn.logistic_scores import named_score
 from regfast._sklearn.logistic_search import LogisticSearch, Scoring
 from regfast._sklearn.routing import CrossValidated, check_keywords
-from regfast._sklearn.versions import SKLEARN, default
 from regfast._stream.sources import Source
 
 _DEFAULT_LENGTH = 10
 _DEFAULT_CS = default(_DEFAULT_LENGTH, since_1_10="deprecated")
-_DEFAULT_L1_RATIOS = default("warn", since_1_10=(0.0,))
-_DEFAULT_LAYOUT = default("warn", since_1_10="deprecated")
 
 
 @estimator(
-    **LOGISTIC_RULES,
     Cs=either(RULES["alphas"], UNSET),
     l1_ratios=either(ARRAY, NONE, options("warn")),
     penalty=PENALTY_NAMES,
     use_legacy_attributes=either(BOOLEAN, options("warn", "deprecated")),
 )
-class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
+class LogisticRegressionCV(CrossValidated, LogisticModel):
     """`LogisticRegression` with a cross-validated penalty, in place of scikit-learn's class.
 
     `LogisticRegression` describes the objective, and the parameters and attributes that are not
@@ -95,32 +82,17 @@ class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
     _: KW_ONLY
     alphas: Data = _DEFAULT_LENGTH
     Cs: Data = _DEFAULT_CS
-    l1_ratios: Data = _DEFAULT_L1_RATIOS
-    fit_intercept: bool = True
+    l1_ratios: Data = default("warn", since_1_10=(0.0,))
     cv: Any = None
-    dual: bool | str = DEFAULT_DUAL
     penalty: str = "deprecated"
     scoring: Any = "warn"
-    solver: str = DEFAULT_SOLVER
-    tol: float = 1e-4
-    max_iter: int = 100
-    class_weight: Data = None
-    n_jobs: int | None = None
-    verbose: bool | int = 0
     refit: bool = True
-    intercept_scaling: float | str = DEFAULT_SCALING
-    random_state: int | np.random.RandomState | None = None
-    use_legacy_attributes: bool | str = _DEFAULT_LAYOUT
+    use_legacy_attributes: bool | str = default("warn", since_1_10="deprecated")
     rule: str = "min"
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Choose the penalty and fit. With routing, `params` go to the splitter and the scorer."""
-        self._fit(X, y, sample_weight, **params)
-        return self
+        return self._fit(X, y, sample_weight, **params)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> float:
         """Return the score that `scoring` names. With routing, `params` go to the scorer."""
@@ -137,7 +109,7 @@ class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
         eta = self._linear_predictor(X)
         if "sample_weight" in keywords:
             keywords = {**keywords, "sample_weight": check_weights(sample_weight, len(eta))}
-        return named_score(metric, scorer, eta, y, self.classes_, keywords)
+        return named_score(metric, scorer, y, len(eta), self.classes_, keywords)(eta)
 
     def get_metadata_routing(self) -> Any:
         """Return the routes from `fit` to the splitter, and from it and `score` to the scorer."""
@@ -155,7 +127,7 @@ class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
         alphas, Cs = _both_spellings(name, grid)
         assert isinstance(source, Rows)
         X, weights, data = source.X, source.weights, self._read_rows(source).by_columns()
-        problem = self._pose(data, self._penalty(source, l1_ratios[0]))
+        problem = self._pose_classes(data, self._penalty(source, l1_ratios[0]))
         # From scikit-learn 1.10 on, `class_weight` weights the scores too.
         metadata = self._route(data.weights if SKLEARN >= (1, 10) else weights, params)
         assert data.classes is not None
@@ -165,12 +137,12 @@ class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
         splits = self._splits(X, truth, data.weights, metadata)
         scoring = Scoring(self._metric(), self._scorer(), X, metadata)
 
-        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+        with progress_bar(self.verbose, type(self).__name__) as bar:
             search = LogisticSearch(problem, splits, Cs, l1_ratios, scoring, bar)
             if self.refit:
-                fitted, places = self._refit(problem, search, Cs, l1_ratios, bar)
+                fitted, places = search.refit(self.rule, bar)
             else:
-                fitted, places = _average(search, l1_ratios)
+                fitted, places = search.average()
         problem.outcome.report()
 
         paths = search.coefs
@@ -209,38 +181,10 @@ class LogisticRegressionCV(CrossValidated, WithCallbacks, LogisticModel):
         return ARRAY.accepts(self.l1_ratios)
 
     def _l1_ratios(self) -> Doubles:
-        given = check_l1_ratios(self.l1_ratios, "l1_ratios") if self._has_l1_ratios else None
-        if self.penalty in NAMED_L1_RATIOS:
-            named = NAMED_L1_RATIOS[self.penalty]
-            if given is not None and given.any() and (given != named).any():
-                self._warn_of_ignored("l1_ratios")
-            return np.full(1 if given is None else len(given), named)
-        if given is None and self.penalty == "elasticnet":
+        if self.penalty == "elasticnet" and not self._has_l1_ratios:
             raise ValueError("penalty='elasticnet' needs the candidates in l1_ratios.")
-        if given is not None and self.penalty == "elasticnet" and not given.any():
-            self._warn_of_pure_l2("l1_ratios")
-        return np.zeros(1) if given is None else given.copy()
-
-    def _refit(
-        self,
-        problem: Problem,
-        search: LogisticSearch,
-        Cs: Doubles,
-        l1_ratios: Doubles,
-        bar: Progress,
-    ) -> tuple[dict[str, Any], Integers]:
-        """Return the fit on all rows, and the place of its candidate."""
-        ratio, best = search.best_overall(self.rule)
-        # The stronger penalties lead up to the chosen one, as they did in the folds.
-        alphas = alphas_for(np.unique(Cs[Cs[best] >= Cs]).tolist(), problem.data)
-        path = solve_path(problem.at_l1_ratio(l1_ratios[ratio]), alphas, bar=bar)
-        coefs, intercepts = models(path, problem)
-        return {
-            "coef_": coefs[-1].copy(),
-            "intercept_": intercepts[-1].copy(),
-            "l1_ratio_": float(l1_ratios[ratio]),
-            "kkt_": path["kkt"][-1],
-        }, np.array([best])
+        given = check_l1_ratios(self.l1_ratios if self._has_l1_ratios else 0.0, "l1_ratios")
+        return np.array(self._under_penalty("l1_ratios", given.tolist()))
 
     def _by_class(self, fitted: dict[str, Any], classes: Classes) -> dict[str, Any]:
         """Return the attributes that `use_legacy_attributes` lays out otherwise."""
@@ -274,14 +218,3 @@ def _both_spellings(name: str, values: Any) -> tuple[Any, Any]:
     with np.errstate(divide="ignore", over="ignore"):
         inverses = 1 / np.abs(values)  # an alpha of -0.0 is no penalty either
     return (values, inverses) if name == "alphas" else (inverses, values)
-
-
-def _average(search: LogisticSearch, l1_ratios: Doubles) -> tuple[dict[str, Any], Integers]:
-    """Return the mean of each fold's best model, and the places of their candidates."""
-    _, ratios, places = best = search.best_by_fold()
-    return {
-        "coef_": search.coefs[best].mean(axis=0),
-        "intercept_": search.intercepts[best].mean(axis=0),
-        "l1_ratio_": float(l1_ratios[ratios].mean()),
-        "kkt_": search.kkt[best].max(),
-    }, places

@@ -26,30 +26,29 @@ Score = Callable[[Any, Doubles, Doubles], float]
 
 
 def named_score(
-    metric: str, scorer: Any, eta: Floats, y: Data, classes: Classes, keywords: dict[str, Any]
-) -> float:
-    """Score the linear predictors of a model of `classes` against the labels y."""
-    numbers = number_among(y, len(eta), classes)
-    if metric in OWN_SCORES:
+    metric: str, scorer: Any, y: Data, n_rows: int, classes: Classes, keywords: dict[str, Any]
+) -> Callable[[Floats], float]:
+    """Return what scores the linear predictors of a model of `classes` against the labels y."""
+    numbers = number_among(y, n_rows, classes)
+    if metric in _OWN_SCORES:
         if metric != "accuracy" and numbers.max() >= len(classes):
             raise ValueError(f"scoring={metric!r} needs every label in y to be in classes_.")
-        return own_score(metric, eta, numbers, keywords)
+        return partial(_own_score, _OWN_SCORES[metric], numbers, keywords.get("sample_weight"))
     # Numbers keep their values, for a metric such as the squared error, unless that would not
     # make the second of two classes 1, the positive class.
     if classes.dtype.kind not in "iuf" or (len(classes) == 2 and classes[1] != 1):
         y, classes = numbers, np.arange(len(classes))
-    model = on_predictors(LogisticRegression(), {"classes_": classes})
-    return call_scorer(scorer, model, eta, y, keywords)
+    model = on_predictors(LogisticRegression()._store({"classes_": classes}))
+    return lambda eta: call_scorer(scorer, model, eta, y, keywords)
 
 
-def own_score(metric: str, eta: Floats, numbers: Integers, keywords: dict[str, Any]) -> float:
-    """Return one of `OWN_SCORES`, or NaN if it is undefined on these rows."""
-    given = keywords.get("sample_weight")
-    weights = np.ones(len(eta)) if given is None else np.asarray(given, np.float64)
-    rows = np.flatnonzero(weights) if not weights.all() else slice(None)
+def _own_score(score: Score, y: Integers, sample_weight: Data, eta: Floats) -> float:
+    """Score the rows that have weight. NaN means that the score is undefined on them."""
+    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
     if not weights.any():
         return math.nan
-    return OWN_SCORES[metric](numbers[rows], np.asarray(eta[rows], np.float64), weights[rows])
+    rows = slice(None) if weights.all() else np.flatnonzero(weights)
+    return score(y[rows], np.asarray(eta[rows], np.float64), weights[rows])
 
 
 def _log_likelihood(y: Integers, eta: Doubles, weights: Doubles) -> float:
@@ -112,7 +111,7 @@ def _area_by_pairs(y: Integers, eta: Doubles, weights: Doubles, *, by_size: bool
     return float(np.average(areas, weights=sizes if by_size else None))
 
 
-OWN_SCORES: dict[str, Score] = {
+_OWN_SCORES: dict[str, Score] = {
     "accuracy": lambda y, eta, weights: 1 - error_rate(y, eta, weights),
     "top_k_accuracy": _top_two_accuracy,
     "neg_log_loss": _log_likelihood,

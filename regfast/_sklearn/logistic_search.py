@@ -1,26 +1,24 @@
 """The grid of a cross-validated logistic model: its fits on each fold, and their scores."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from regfast._base.progress import Progress
 from regfast._base.specs import FoldSpec, Splits
+from regfast._base.types import Doubles, Integers, Matrix
 from regfast._engine.fits import models
-from regfast._engine.solve import validate_paths
+from regfast._engine.problem import Problem
+from regfast._engine.solve import solve_path, validate_paths
 from regfast._input.folds import count_folds, held_out_rows, held_out_sets, sides_of
 from regfast._select.curve import choose, summarise_alike
 from regfast._select.scoring import held_out_predictors
-from regfast._sklearn.cost import alphas_for
+from regfast._sklearn.classifier import alphas_for
 from regfast._sklearn.logistic import LogisticRegression
-from regfast._sklearn.logistic_scores import OWN_SCORES, named_score, own_score
+from regfast._sklearn.logistic_scores import named_score
 from regfast._sklearn.routing import Metadata, call_scorer
 
 if TYPE_CHECKING:
-    from regfast._base.progress import Progress
-    from regfast._base.types import Doubles, Integers, Matrix
-    from regfast._engine.problem import Problem
     from regfast._regfast_core import Fits
 
 
@@ -33,12 +31,12 @@ class LogisticSearch:
         splits: Splits,
         Cs: Doubles,
         l1_ratios: Doubles,
-        scoring: Scoring,
+        scoring: "Scoring",
         bar: Progress,
     ) -> None:
+        self._problem, self._l1_ratios = problem, l1_ratios
         self._Cs, self._rising = Cs, np.argsort(Cs, kind="stable")
-        self._weights = problem.data.unit_weights
-        self._splits = _with_test_weight(splits, self._weights)
+        self._splits = _with_test_weight(splits, problem.data.unit_weights)
         folds = FoldSpec(
             self._splits,
             l1_ratios,
@@ -62,25 +60,40 @@ class LogisticSearch:
             if len(test := held_out_rows(self._splits, fold)):
                 self.scores[fold, ratio] = scoring.score(problem, test, path, Cs)
 
-    def best_overall(self, rule: str) -> tuple[int, int]:
-        """Return the places of the l1_ratio and the C that the folds choose together.
+    def refit(self, rule: str, bar: Progress) -> tuple[dict[str, Any], Integers]:
+        """Return the fit on all rows that the folds choose together, and the place of its C.
 
         Ties go to the first C, then the first l1_ratio. "1se" then takes the smallest C of that
         l1_ratio within a standard error.
         """
-        scores, is_scored = self._ranked()
+        problem, Cs, (scores, is_scored) = self._problem, self._Cs, self._ranked()
         ratio, best = _first_best(scores[is_scored].sum(axis=0))
-        if rule == "min":
-            return ratio, best
-        errors = -scores[:, ratio, self._rising]
-        curve = summarise_alike(errors, is_scored, self._splits, self._weights, rule)
-        return ratio, int(self._rising[choose(1 / self._Cs[self._rising], *curve, rule)])
+        if rule == "1se":
+            errors, weights = -scores[:, ratio, self._rising], problem.data.unit_weights
+            curve = summarise_alike(errors, is_scored, self._splits, weights, rule)
+            best = int(self._rising[choose(1 / Cs[self._rising], *curve, rule)])
+        # The stronger penalties lead up to the chosen one, as they did in the folds.
+        alphas = alphas_for(np.unique(Cs[Cs[best] >= Cs]).tolist(), problem.data)
+        path = solve_path(problem.at_l1_ratio(self._l1_ratios[ratio]), alphas, bar=bar)
+        coefs, intercepts = models(path, problem)
+        return {
+            "coef_": coefs[-1].copy(),
+            "intercept_": intercepts[-1].copy(),
+            "l1_ratio_": float(self._l1_ratios[ratio]),
+            "kkt_": path["kkt"][-1],
+        }, np.array([best])
 
-    def best_by_fold(self) -> tuple[Integers, Integers, Integers]:
-        """Return the folds that have scores, and the places of each one's best l1_ratio and C."""
+    def average(self) -> tuple[dict[str, Any], Integers]:
+        """Return the mean of each scored fold's best model, and the places of their Cs."""
         scores, is_scored = self._ranked()
-        ratios, Cs = np.transpose([_first_best(each) for each in scores[is_scored]])
-        return np.flatnonzero(is_scored), ratios, Cs
+        ratios, places = np.transpose([_first_best(each) for each in scores[is_scored]])
+        best = np.flatnonzero(is_scored), ratios, places
+        return {
+            "coef_": self.coefs[best].mean(axis=0),
+            "intercept_": self.intercepts[best].mean(axis=0),
+            "l1_ratio_": float(self._l1_ratios[ratios].mean()),
+            "kkt_": self.kkt[best].max(),
+        }, places
 
     def _ranked(self) -> tuple[Doubles, Any]:
         """Return the scores with NaN last, and which folds have any: one class has no ROC curve."""
@@ -98,25 +111,21 @@ class Scoring(NamedTuple):
     X: Matrix
     metadata: Metadata
 
-    def score(self, problem: Problem, test: Integers, path: Fits, Cs: Doubles) -> list[float]:
+    def score(self, problem: Problem, test: Integers, path: "Fits", Cs: Doubles) -> list[float]:
         """Score a fold's path at each C. A user's scorer gets labels and Cs as they were given."""
         points = np.argsort(np.argsort(Cs, kind="stable"))
         data, (metric, scorer, X, metadata) = problem.rows, self
         assert data.classes is not None
-        numbers, keywords = data.y[test].astype(np.intp), metadata.for_scoring(test, data.n_rows)
-        y = data.classes[numbers]
+        y = data.classes[data.y[test].astype(np.intp)]
+        keywords = metadata.for_scoring(test, data.n_rows)
         if isinstance(metric, str):
-            etas = (eta.reshape(len(y), -1) for eta in held_out_predictors(data, test, path))
-            if metric in OWN_SCORES:
-                scores = [own_score(metric, eta, numbers, keywords) for eta in etas]
-            else:
-                scores = [named_score(metric, scorer, e, y, data.classes, keywords) for e in etas]
+            score = named_score(metric, scorer, y, len(y), data.classes, keywords)
+            scores = [score(e.reshape(len(y), -1)) for e in held_out_predictors(data, test, path)]
             return [scores[point] for point in points]
         X_test, scores, (coefs, intercepts) = X[test], [], models(path, problem)
         for C, point in zip(Cs, points, strict=True):
-            model = LogisticRegression(C=C)
+            model = LogisticRegression(C=C)._store({"classes_": data.classes})
             model.coef_, model.intercept_ = coefs[point], intercepts[point]
-            model.classes_ = data.classes
             scores.append(call_scorer(scorer, model, X_test, y, keywords))
         return scores
 

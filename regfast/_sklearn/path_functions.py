@@ -1,20 +1,18 @@
 """Drop-ins for scikit-learn's `lasso_path` and `enet_path`."""
 
+from types import SimpleNamespace
 from typing import Any
 
-from regfast._base.progress import Progress
 from regfast._base.types import Data
 from regfast._engine.dataset import check_rows
 from regfast._engine.fits import rounded_models
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
-from regfast._input.parameters import NONE, RULES, check_parameters, either, options, rules_of
+from regfast._input.parameters import NONE, RULES, check_named, either, options, public
 from regfast._input.penalty import check_alphas, check_penalty
-from regfast._input.rows import (
-    refuse_several_targets,
-)
-from regfast._sklearn.drop_in import check_precompute, check_start, progress_mode
+from regfast._input.rows import refuse_several_targets
+from regfast._sklearn.drop_in import check_precompute, check_start, progress_bar
 from regfast._stream.sources import read, with_targets
 
 # What `**params` may hold, and the defaults.
@@ -28,8 +26,10 @@ _PARAMS = {
     "early_stopping": True,
     "check_input": True,
 }
+_ALPHAS = either(RULES["alphas"], NONE, options("warn"))
 
 
+@public(alphas=_ALPHAS)
 def enet_path(
     X: Data,
     y: Data,
@@ -82,9 +82,10 @@ def enet_path(
     dual_gaps : ndarray of shape (m,)
     n_iters : list of int, if `return_n_iter`
     """
-    return _fit("enet_path", **_checked("enet_path", **locals()))
+    return _fit("enet_path", **locals())
 
 
+@public(alphas=_ALPHAS)
 def lasso_path(
     X: Data,
     y: Data,
@@ -109,61 +110,28 @@ def lasso_path(
 
     This is `enet_path` at `l1_ratio=1`, with its other parameters and its results.
     """
-    return _fit("lasso_path", **_checked("lasso_path", l1_ratio=1.0, **locals()))
+    return _fit("lasso_path", l1_ratio=1.0, **locals())
 
 
-enet_path.__module__ = lasso_path.__module__ = "regfast"
-
-_RULES = rules_of(enet_path, alphas=either(RULES["alphas"], NONE, options("warn")))
-_RULES |= {name: RULES[name] for name in _PARAMS.keys() & RULES.keys()}
-
-
-def _checked(owner: str, params: dict[str, Any], **named: Any) -> dict[str, Any]:
-    """Return the keywords of a call with those in its `params`, once they meet their rules."""
+def _fit(owner: str, params: dict[str, Any], **named: Any) -> tuple[Any, ...]:
+    """Fit at the `named` arguments of a call, and those in its `params`."""
     if unexpected := params.keys() - _PARAMS.keys():
         raise ValueError(f"{owner} does not take {sorted(unexpected)}.")
-    keywords = _PARAMS | named | params
-    check_parameters(owner, _RULES, keywords)
-    return keywords
-
-
-def _fit(
-    owner: str,
-    *,
-    X: Data,
-    y: Data,
-    sample_weight: Data,
-    l1_ratio: float,
-    eps: float,
-    n_alphas: int | str,
-    alphas: Data,
-    precompute: Data,
-    coef_init: Data,
-    verbose: bool | int,
-    return_n_iter: bool,
-    positive: bool,
-    standardize: bool,
-    penalty_factor: Data,
-    lower: Data,
-    upper: Data,
-    tol: float,
-    max_iter: int,
-    **_without_effect: Any,
-) -> tuple[Any, ...]:
-    source = with_targets(check_rows(X, y, sample_weight))
+    check_named(owner, **{name: value for name, value in params.items() if name in RULES})
+    given = SimpleNamespace(**_PARAMS | named | params)
+    source = with_targets(check_rows(given.X, given.y, given.sample_weight))
     refuse_several_targets(source.target_shape, owner)
-    check_precompute(precompute, source, fit_intercept=False)
-    p = source.n_columns
-    start = None if coef_init is None else check_start(coef_init, "coef_init", 1, p)
-    penalty = check_penalty(
-        p, source.labels, l1_ratio, standardize, penalty_factor, lower, upper, positive=positive
-    )
+    check_precompute(given.precompute, source, fit_intercept=False)
+    p, alphas = source.n_columns, given.alphas
+    start = None if given.coef_init is None else check_start(given.coef_init, "coef_init", 1, p)
+    shaping = given.l1_ratio, given.standardize, given.penalty_factor, given.lower, given.upper
+    penalty = check_penalty(p, source.labels, *shaping, positive=given.positive)
     if alphas is None or isinstance(alphas, str):
-        alphas = 100 if n_alphas == "deprecated" else n_alphas
-    problem = Problem(read(source), penalty, False, max_iter, Outcome(tol))
-    with Progress(progress_mode(verbose), owner) as bar:
-        path = solve_path(problem, check_alphas(alphas), eps, bar, start=start)
+        alphas = 100 if given.n_alphas == "deprecated" else given.n_alphas
+    problem = Problem(read(source), penalty, False, given.max_iter, Outcome(given.tol))
+    with progress_bar(given.verbose, owner) as bar:
+        path = solve_path(problem, check_alphas(alphas), given.eps, bar, start=start)
     problem.outcome.report()
     coefs = rounded_models(path, problem)[0][:, 0].T
     result = path["alphas"], coefs.reshape(*source.target_shape, p, -1), path["dual_gaps"]
-    return (*result, path["n_iter"].tolist()) if return_n_iter else result
+    return (*result, path["n_iter"].tolist()) if given.return_n_iter else result

@@ -7,27 +7,30 @@ import numpy as np
 from scipy.special import kl_div
 from sklearn.base import RegressorMixin
 
-from regfast._base.progress import Progress
 from regfast._base.types import Data, Floats
 from regfast._engine.families import check_counts
 from regfast._engine.fits import rounded_models
-from regfast._engine.outcome import Outcome
-from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._input.arrays import is_dask
 from regfast._input.parameters import options
 from regfast._input.rows import check_per_row, check_weights
 from regfast._select.metrics import weighted_mean
-from regfast._sklearn.drop_in import progress_mode
-from regfast._sklearn.estimator import LinearModel, estimator
-from regfast._sklearn.glm import DEFAULT_SOLVER, SOLVERS, solver_name, warm_start, with_vector
+from regfast._sklearn.drop_in import (
+    DEFAULT_SOLVER,
+    SOLVERS,
+    progress_bar,
+    solver_name,
+    warm_start,
+    with_vector,
+)
+from regfast._sklearn.estimator import Penalised, estimator
 from regfast._stream.chunks import Chunk
 from regfast._stream.lazy_prediction import row_wise, score_terms
 from regfast._stream.sources import Source, read, with_response
 
 
 @estimator(solver=options(*SOLVERS))
-class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
+class PoissonRegressor(RegressorMixin, Penalised):  # type: ignore[misc]
     """A log-linear model of counts, in place of scikit-learn's `PoissonRegressor`.
 
     With `eta_i = offset_i + b + x_i B`, it minimises over b and B with `lower <= B <= upper`::
@@ -72,10 +75,6 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
     tol: float = 1e-4
     warm_start: bool = False
     verbose: bool | int = 0
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> Self:
         """Fit counts or rates. For counts over unequal exposures, `offset` is their logarithm."""
@@ -133,17 +132,16 @@ class PoissonRegressor(RegressorMixin, LinearModel):  # type: ignore[misc]
         if self.warm_start and hasattr(self, "coef_"):
             intercept = self.intercept_ if self.fit_intercept else None
             start = warm_start(self.coef_, intercept, 1, source.n_columns)
-        data, outcome = read(source, "poisson"), Outcome(self.tol)
-        problem = Problem(data, penalty, self.fit_intercept, self.max_iter, outcome, "poisson")
-        with Progress(progress_mode(self.verbose), owner) as bar:
+        problem = self._pose(read(source, "poisson"), penalty, "poisson")
+        with progress_bar(self.verbose, owner) as bar:
             path = solve_path(problem, np.array([self.alpha], np.float64), bar=bar, start=start)
-        outcome.report()
+        problem.outcome.report()
         return {
             **self._shaped(*rounded_models(path, problem)),
             "kkt_": path["kkt"][0],
             "n_iter_": path["n_iter"].item(),
             "solver_": solver_name(self.solver, self.l1_ratio, source),
-            "has_offset_": data.has_offset,
+            "has_offset_": problem.data.has_offset,
         }
 
     def __sklearn_tags__(self) -> Any:

@@ -1,34 +1,125 @@
 """Drop-ins for scikit-learn's `Ridge`, `RidgeClassifier` and `ridge_regression`."""
 
 import math
-from dataclasses import KW_ONLY
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regfast._base.types import Data
+from regfast._base.types import Data, Doubles
 from regfast._engine.dataset import Rows, check_rows
-from regfast._engine.ridge import pose_ridge
-from regfast._input.parameters import (
-    ARRAY,
-    NON_NEGATIVE,
-    NONE,
-    RULES,
-    check_parameters,
-    either,
-    rules_of,
-)
+from regfast._engine.fits import rounded_models
+from regfast._engine.problem import Problem
+from regfast._engine.ridge import fit_ridge, pose_ridge
+from regfast._input.classes import number_labels
+from regfast._input.parameters import ARRAY, NON_NEGATIVE, NONE, RULES, either, public
 from regfast._input.penalty import check_target_alphas
-from regfast._sklearn.estimator import estimator
+from regfast._sklearn.classifier import LinearClassifier, check_labels, weigh_classes
+from regfast._sklearn.estimator import LinearRegressor, Penalised, estimator, parameters
 from regfast._sklearn.incremental import Incremental
-from regfast._sklearn.ridge_base import RidgeModel, RidgeOnClasses, RidgeOnTargets
-from regfast._stream.sources import Source, read
+from regfast._stream.lazy_prediction import row_wise
+from regfast._stream.sources import Source, read, with_targets
 
 _SPECIAL = {"alpha": either(NON_NEGATIVE, ARRAY), "max_iter": either(NONE, RULES["max_iter"])}
 
 
+class Response(NamedTuple):
+    """The numbers to regress on with their X, y as a scorer sees it, and what to keep of y."""
+
+    source: Source
+    y: Data  # None if the rows are not in memory
+    attributes: dict[str, Any]
+
+    def numbered(self) -> "Response":
+        """Number any labels of a type that scikit-learn's splitters and metrics may refuse."""
+        if self.y is None or self.y.dtype.kind in "biufU":
+            return self
+        numbers, classes = number_labels(self.y, len(self.y))
+        attributes = self.attributes | {"classes_": np.arange(len(classes))}
+        return self._replace(y=numbers.astype(np.intp), attributes=attributes)
+
+
+class RidgeModel(Penalised):
+    """The base of the ridge estimators. Each joins a way to read y with a way to choose alpha."""
+
+    def _read(self, source: Source) -> Response:
+        raise NotImplementedError
+
+    def _finish(self, problem: Problem, response: Response, alphas: Doubles) -> dict[str, Any]:
+        """Fit each target at its alpha, and return the attributes."""
+        fits = fit_ridge(problem, alphas)
+        problem.outcome.report()
+        return {
+            **response.attributes,
+            **self._shaped(*rounded_models(fits, problem), response.source.target_shape),
+            "kkt_": fits["kkt"][0] if len(alphas) == 1 else fits["kkt"],
+            # A direct solve counts as one iteration.
+            "n_iter_": np.maximum(fits["n_iter"], 1).astype(np.int32),
+        }
+
+
+class RidgeOnTargets(LinearRegressor, RidgeModel):
+    """Reads y as one or several targets."""
+
+    _takes_dask = True
+
+    def _read(self, source: Source) -> Response:
+        source = with_targets(source)
+        return Response(source, source.y if isinstance(source, Rows) else None, {})
+
+
+@parameters()
+class RidgeOnClasses(LinearClassifier, RidgeModel):
+    """Reads y as classes, each of which becomes a target of -1 and 1. Two classes share one."""
+
+    # If y had one column a label, what it held where a label did not apply.
+    _absent = None
+
+    _: KW_ONLY
+    class_weight: Data = None
+
+    def _read(self, source: Source) -> Response:
+        assert isinstance(source, Rows)
+        y = check_labels(source.y, source.n_rows, multilabel=True)
+        absent = None
+        if y.ndim == 2:
+            classes, members = np.arange(y.shape[1]), y.T == 1
+            absent = min(0, int(y.min()))
+        else:
+            classes, codes = np.unique(y, return_inverse=True)
+            members = codes == np.c_[np.arange(len(classes)) if len(classes) > 2 else [1]]
+        targets = np.asfortranarray(np.where(members, 1.0, -1.0).T)
+        attributes = {"classes_": classes, "_absent": absent}
+        weights = weigh_classes(self.class_weight, y, source.weights)
+        return Response(replace(source, y=targets, weights=weights), y, attributes)
+
+    @row_wise
+    def predict(self, X: Data) -> NDArray[Any]:
+        """Return the best class or, if y had one column a label, such a matrix."""
+        if self._absent is None:
+            return super().predict(X)
+        return np.where(self.decision_function(X) > 0, 1, self._absent)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@parameters(**_SPECIAL)
 class _GivenAlpha(RidgeModel):
     """Fits at the alpha that the user gives."""
+
+    alpha: Data = 1.0
+    _: KW_ONLY
+    fit_intercept: bool = True
+    copy_X: bool = True
+    max_iter: int | None = None
+    tol: float = 1e-4
+    solver: str = "auto"
+    positive: bool = False
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the model. Scaling `sample_weight` up weakens the penalty, as more rows would."""
@@ -45,7 +136,7 @@ class _GivenAlpha(RidgeModel):
         return fitted | {"solver_": usual if self.solver == "auto" else self.solver}
 
 
-@estimator(**_SPECIAL)
+@estimator()
 class Ridge(RidgeOnTargets, _GivenAlpha, Incremental):
     """Least squares with an L2 penalty, in place of scikit-learn's `Ridge`.
 
@@ -86,22 +177,8 @@ class Ridge(RidgeOnTargets, _GivenAlpha, Incremental):
         Only if X was a data frame whose labels are strings.
     """
 
-    alpha: Data = 1.0
-    _: KW_ONLY
-    fit_intercept: bool = True
-    copy_X: bool = True
-    max_iter: int | None = None
-    tol: float = 1e-4
-    solver: str = "auto"
-    positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
-
-@estimator(**_SPECIAL)
+@estimator()
 class RidgeClassifier(RidgeOnClasses, _GivenAlpha):
     """Ridge regression on classes coded as -1 and 1, in place of scikit-learn's `RidgeClassifier`.
 
@@ -118,22 +195,8 @@ class RidgeClassifier(RidgeOnClasses, _GivenAlpha):
     classes_ : ndarray
     """
 
-    alpha: Data = 1.0
-    _: KW_ONLY
-    fit_intercept: bool = True
-    copy_X: bool = True
-    max_iter: int | None = None
-    tol: float = 1e-4
-    class_weight: Data = None
-    solver: str = "auto"
-    positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
-
+@public(**_SPECIAL)
 def ridge_regression(
     X: Data,
     y: Data,
@@ -172,7 +235,6 @@ def ridge_regression(
     n_iter : ndarray of shape (targets,), if `return_n_iter`
     intercept : float or ndarray of shape (targets,), if `return_intercept`
     """
-    check_parameters("ridge_regression", _RULES, locals())
     model = Ridge(
         alpha,
         fit_intercept=return_intercept,
@@ -189,8 +251,3 @@ def ridge_regression(
     if return_intercept:
         extras.append(np.squeeze(fitted["intercept_"])[()])
     return (fitted["coef_"], *extras) if extras else fitted["coef_"]
-
-
-ridge_regression.__module__ = "regfast"
-
-_RULES = rules_of(ridge_regression, **_SPECIAL)

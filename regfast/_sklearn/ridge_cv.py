@@ -6,31 +6,36 @@ from typing import Any, Self
 import numpy as np
 
 from regfast._base.specs import Splits
-from regfast._base.types import Data, Doubles
+from regfast._base.types import Data
+from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, Rows
 from regfast._engine.fits import in_single_range
 from regfast._engine.problem import Problem
 from regfast._engine.ridge import pose_ridge
-from regfast._input.labels import feature_names
 from regfast._input.parameters import ARRAY, NON_NEGATIVE, either
 from regfast._input.penalty import check_alpha_values
-from regfast._sklearn.estimator import estimator
-from regfast._sklearn.ridge_base import RidgeModel, RidgeOnClasses, RidgeOnTargets
-from regfast._sklearn.ridge_search import REGRESSION_METRICS, RidgeSearch, Scores
+from regfast._select.curve import choose
+from regfast._sklearn.estimator import estimator, parameters
+from regfast._sklearn.ridge import RidgeModel, RidgeOnClasses, RidgeOnTargets
+from regfast._sklearn.ridge_search import REGRESSION_METRICS, RidgeSearch
 from regfast._sklearn.routing import CrossValidated
 from regfast._stream.sources import Source, read_split
 
-_ALPHAS = either(NON_NEGATIVE, ARRAY)
 
-
+@parameters(alphas=either(NON_NEGATIVE, ARRAY))
 class _ChosenAlpha(CrossValidated, RidgeModel):
     """Scores each of the alphas, and fits all rows at the best."""
 
-    alphas: Data
-    store_cv_results: bool
-    positive: bool
-    rule: str
-    alpha_per_target = False
+    alpha_per_target = False  # a parameter of the regressor alone
+
+    alphas: Data = (0.1, 1.0, 10.0)
+    _: KW_ONLY
+    fit_intercept: bool = True
+    scoring: Any = None
+    cv: Any = None
+    store_cv_results: bool = False
+    rule: str = "min"
+    positive: bool = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
         """Choose alpha and fit. With metadata routing, `params` go to the splitter and scorer."""
@@ -50,26 +55,32 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         else:
             data, splits = self._pool(source, metadata.split)
         problem = pose_ridge(data, penalty, self.fit_intercept)
-        n, n_targets, labels = data.n_rows, problem.width, data.labels
+        n, n_targets = data.n_rows, problem.width
         per_target = self.alpha_per_target and n_targets > 1
-        frame = None if labels is None else params["given"]
+        frame = None if data.labels is None else params["given"]
         numbered = response.numbered()
         scored = response if callable(self.scoring) else numbered
-        search = RidgeSearch(
-            problem, scored, alphas, per_target, metadata, frame, feature_names(labels)
-        )
+        search = RidgeSearch(problem, scored, alphas, per_target, metadata, frame)
 
         if self.cv is None:
             self._check_closed_form(problem)
             record = np.empty((n, n_targets, len(alphas))) if self.store_cv_results else None
-            scores = self._leave_one_out(search, record)
+            if self.scoring is None:
+                scores, se = search.by_squared_error(self.rule == "1se", record)
+            else:
+                scores, se = search.by_scorer(self._scorer(), record)
         else:
             if isinstance(source, Rows):
                 splits = self._splits(source.X, numbered.y, source.weights, metadata)
-            scores = search.on_folds(splits, self._metric(), self._scorer(), self.rule)
+            scores, se = search.on_folds(splits, self._metric(), self._scorer(), self.rule)
 
-        chosen = scores.choose(alphas, self.rule)
-        best_scores = scores.mean[chosen, np.arange(len(chosen))]
+        if np.isnan(scores).all(axis=0).any():
+            warn(
+                "The score is NaN at every alpha, so the first alpha is used. R squared needs two "
+                "test rows in each fold: try scoring='neg_mean_squared_error', or cv=None."
+            )
+        chosen = choose(alphas, -scores, se, self.rule)
+        best_scores = scores[chosen, np.arange(len(chosen))]
         fitted = self._finish(problem, response, np.full(n_targets, alphas[chosen]))
         if record is not None:
             is_single = np.result_type(fitted["coef_"], fitted["intercept_"]) == np.float32
@@ -93,11 +104,6 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
             )
         return read_split(source, "gaussian", self.cv, None, keywords)
 
-    def _leave_one_out(self, search: RidgeSearch, record: Doubles | None) -> Scores:
-        if self.scoring is None:
-            return search.by_squared_error(self.rule == "1se", record)
-        return search.by_scorer(self._scorer(), record)
-
     def _check_closed_form(self, problem: Problem) -> None:
         if problem.penalty.is_bounded:
             raise ValueError(
@@ -113,7 +119,7 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
             raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
 
 
-@estimator(alphas=_ALPHAS)
+@estimator()
 class RidgeCV(RidgeOnTargets, _ChosenAlpha):
     """`Ridge` with alpha chosen by cross-validation, in place of scikit-learn's `RidgeCV`.
 
@@ -148,23 +154,12 @@ class RidgeCV(RidgeOnTargets, _ChosenAlpha):
         leave-one-out prediction.
     """
 
-    alphas: Data = (0.1, 1.0, 10.0)
     _: KW_ONLY
-    fit_intercept: bool = True
-    scoring: Any = None
-    cv: Any = None
     gcv_mode: str | None = None
-    store_cv_results: bool = False
     alpha_per_target: bool = False
-    rule: str = "min"
-    positive: bool = False
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None
 
 
-@estimator(alphas=_ALPHAS)
+@estimator()
 class RidgeClassifierCV(RidgeOnClasses, _ChosenAlpha):
     """`RidgeClassifier` with a cross-validated alpha, in place of scikit-learn's class.
 
@@ -172,17 +167,3 @@ class RidgeClassifierCV(RidgeOnClasses, _ChosenAlpha):
     minus the squared error of the codes -1 and 1 for leave-one-out, and accuracy on folds. A count
     of folds is stratified. `class_weight` is worked out on all rows, and weights the scores too.
     """
-
-    alphas: Data = (0.1, 1.0, 10.0)
-    _: KW_ONLY
-    fit_intercept: bool = True
-    scoring: Any = None
-    cv: Any = None
-    class_weight: Data = None
-    store_cv_results: bool = False
-    rule: str = "min"
-    positive: bool = False
-    standardize: bool = False
-    penalty_factor: Data = None
-    lower: Data = None
-    upper: Data = None

@@ -1,4 +1,4 @@
-"""Scoring ridge at several alphas, by leave-one-out or on folds, and choosing among them."""
+"""Scoring ridge at several alphas, by leave-one-out or on folds."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regfast._base.specs import RidgeScoring, Splits
-from regfast._base.types import Data, Doubles, Integers, Names
-from regfast._base.warnings import warn
+from regfast._base.types import Data, Doubles, Integers
 from regfast._engine.problem import Problem
 from regfast._engine.ridge import solve_ridge_path, validate_ridge
 from regfast._input.folds import held_out_rows
+from regfast._input.labels import feature_names
 from regfast._input.penalty import falling_order
 from regfast._input.rows import as_columns, check_weights
-from regfast._select.curve import choose, summarise_alike
+from regfast._select.curve import summarise_alike
 from regfast._select.metrics import explained_share
-from regfast._sklearn.ridge import Ridge, RidgeClassifier
-from regfast._sklearn.ridge_base import Response
+from regfast._sklearn.ridge import Response, Ridge, RidgeClassifier
 from regfast._sklearn.routing import Metadata, call_scorer, on_predictors
 from regfast._stream.pooled import Pooled
 
@@ -27,21 +26,9 @@ REGRESSION_METRICS = "r2", "neg_mean_squared_error"
 # is more. Each further batch of alphas costs a decomposition.
 _BATCH_VALUES, _BATCH_SHARE = 1 << 23, 0.25
 
-
-class Scores(NamedTuple):
-    """Scores, of which higher is better: one row an alpha, and one column a choice to make."""
-
-    mean: Doubles
-    standard_error: Doubles
-
-    def choose(self, alphas: Doubles, rule: str) -> Integers:
-        """Return the first best alpha of each column, or the largest within its standard error."""
-        if np.isnan(self.mean).all(axis=0).any():
-            warn(
-                "The score is NaN at every alpha, so the first alpha is used. R squared needs two "
-                "test rows in each fold: try scoring='neg_mean_squared_error', or cv=None."
-            )
-        return choose(alphas, -self.mean, self.standard_error, rule)
+# Scores, of which higher is better, and their standard errors. Each has one row an alpha, and one
+# column a choice to make.
+Scores = tuple[Doubles, Doubles]
 
 
 def _rows_of(X: Data, rows: Integers) -> Data:
@@ -60,14 +47,13 @@ class RidgeSearch(NamedTuple):
     per_target: bool
     metadata: Metadata
     frame: Data  # X as the user gave it, if that was a data frame
-    names: Names | None
 
     def by_squared_error(self, with_spread: bool, record: Doubles | None) -> Scores:
         """Score by leave-one-out, as minus the mean over rows of weight times squared residual.
 
         `record`, if given, receives those products in the shape (n, targets, m).
         """
-        n, scores = self.problem.data.n_rows, self._blank()
+        n, (scores, se) = self.problem.data.n_rows, self._blank()
         weights = self.problem.data.unit_weights
         mean_weight = self.problem.data.total_weight / n
         with_rows = record is not None
@@ -75,33 +61,32 @@ class RidgeSearch(NamedTuple):
             path = solve_ridge_path(
                 self.problem, self.alphas[batch], with_residuals=with_rows, with_spreads=with_spread
             )
-            scores.mean[batch] = -mean_weight * self._pool(path["loo"])
+            scores[batch] = -mean_weight * self._pool(path["loo"])
             if with_spread:
                 spreads = path["spreads"][:, :-1] if self.per_target else path["spreads"][:, -1:]
-                scores.standard_error[batch] = mean_weight * spreads
+                se[batch] = mean_weight * spreads
             if record is not None:
                 squares = np.square(path["residuals"], out=path["residuals"])
                 squares *= weights[:, np.newaxis, np.newaxis]
                 record[..., batch] = squares
-        return scores
+        return scores, se
 
     def by_scorer(self, scorer: Any, record: Doubles | None) -> Scores:
         """Score all the leave-one-out predictions at once. `record`, if given, receives them."""
-        Y, scores = as_columns(self.problem.rows.y), self._blank()
-        kind = RidgeClassifier if self._is_classifier() else Ridge
-        model = on_predictors(kind(), self.response.attributes)
+        Y, (scores, se) = as_columns(self.problem.rows.y), self._blank()
+        model = on_predictors(self._model())
         for batch in self._batches(len(Y)):
             path = solve_ridge_path(self.problem, self.alphas[batch], with_residuals=True)
             for place, k in enumerate(batch):
                 predictions = Y - path["residuals"][..., place]
                 if record is not None:
                     record[..., k] = predictions
-                scores.mean[k] = [
+                scores[k] = [
                     call_scorer(scorer, model, predictions[:, targets], y, self.metadata.score)
                     for targets, y in self._choices()
                 ]
             del path  # or two batches would be held at once
-        return scores
+        return scores, se
 
     def on_folds(self, splits: Splits, metric: Any, scorer: Any, rule: str) -> Scores:
         """Average the scores of the folds, each of which counts alike."""
@@ -129,7 +114,7 @@ class RidgeSearch(NamedTuple):
         if self._is_classifier() and not np.isnan(errors).all():
             counted = ~np.isnan(errors).all(axis=(1, 2))
         mean, se = summarise_alike(self._pool(errors), counted, splits, data.unit_weights, rule)
-        return Scores(-mean, se)
+        return -mean, se
 
     def _variances(self, test: Integers, weights: Doubles | None) -> tuple[Doubles, int]:
         """Return the variance of each target over some test rows or parts, and their row count."""
@@ -157,22 +142,20 @@ class RidgeSearch(NamedTuple):
         keywords = self.metadata.for_scoring(test, X.shape[0])
         coefs, intercepts = coefs.reshape(-1, width, X.shape[1]), intercepts.reshape(-1, width)
         alphas = self.alphas[falling_order(self.alphas)][first : first + len(coefs)]
-        scores = []
+        names, scores = feature_names(self.problem.data.labels), []
+        about_X = {"n_features_in_": X.shape[1], "feature_names_in_": names}
         for alpha, coef, intercept in zip(alphas, coefs, intercepts, strict=True):
             for targets, y in self._choices():
-                model = self._model(alpha, coef[targets], intercept[targets])
+                model = self._model(alpha)._store(about_X)
+                model.coef_, model.intercept_ = coef[targets], intercept[targets]
                 scores.append(call_scorer(scorer, model, X_test, y[test], keywords))
         return -np.array(scores)
 
-    def _model(self, alpha: float, coef: Doubles, intercept: Any) -> Ridge | RidgeClassifier:
-        """Return a fold's fit as the estimator that a scorer expects."""
+    def _model(self, alpha: float = 1.0) -> Ridge | RidgeClassifier:
+        """Return the estimator that a scorer expects, with what a fit keeps of y."""
         kind = RidgeClassifier if self._is_classifier() else Ridge
         model = kind(alpha, fit_intercept=self.problem.fit_intercept)
-        fitted = {"coef_": coef, "intercept_": intercept, "n_features_in_": coef.shape[-1]}
-        if self.names is not None:
-            fitted["feature_names_in_"] = self.names
-        model.__dict__.update(self.response.attributes | fitted)
-        return model
+        return model._store(self.response.attributes)
 
     def _is_classifier(self) -> bool:
         return "classes_" in self.response.attributes
@@ -195,7 +178,7 @@ class RidgeSearch(NamedTuple):
 
     def _blank(self) -> Scores:
         shape = len(self.alphas), self.problem.width if self.per_target else 1
-        return Scores(np.zeros(shape), np.zeros(shape))
+        return np.zeros(shape), np.zeros(shape)
 
     def _batch_size(self, length: int) -> int:
         """Return how many alphas to hold at once, if each takes `length` values a target."""

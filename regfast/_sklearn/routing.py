@@ -107,10 +107,9 @@ def check_keywords(
     return params if weights is None else params | {"sample_weight": weights}
 
 
-def on_predictors(model: LinearModel, attributes: dict[str, Any]) -> LinearModel:
+def on_predictors(model: LinearModel) -> LinearModel:
     """Make a new model stand in for a fitted one before a scorer: its X is its linear predictor."""
-    model.__dict__.update(attributes, _linear_predictor=lambda eta: eta)
-    return model
+    return model._store({"_linear_predictor": lambda eta: eta})
 
 
 def call_scorer(scorer: Any, model: Any, X: Data, y: Data, keywords: dict[str, Any]) -> float:

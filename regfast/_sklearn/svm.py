@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,32 +12,25 @@ from regfast import _regfast_core
 from regfast._base.progress import Progress
 from regfast._base.specs import MAX_ITER, PenaltySpec
 from regfast._base.threads import run_on_threads
-from regfast._base.types import Data, Doubles, Matrix
+from regfast._base.types import Data, Doubles
 from regfast._engine.dataset import Rows
 from regfast._engine.fits import concatenate, models
 from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_finite_matrix
-from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._input.classes import number_classes
 from regfast._input.parameters import BOOLEAN, POSITIVE, either, integer, options
 from regfast._input.sparse import core_matrix
-from regfast._sklearn.classifier import class_factors
-from regfast._sklearn.cost import CostClassifier, alphas_for, weigh_rows
-from regfast._sklearn.drop_in import progress_mode
+from regfast._sklearn.classifier import CostClassifier, alphas_for, class_factors, weigh_rows
+from regfast._sklearn.drop_in import as_vector, progress_bar
 from regfast._sklearn.estimator import estimator
-from regfast._sklearn.glm import as_vector
 from regfast._stream.sources import Source
 
 if TYPE_CHECKING:
     from regfast._regfast_core import Fits
 
-
-class _OneVsRest(NamedTuple):
-    """The rows as one machine sees them: those of its class, and the weights of all."""
-
-    is_member: NDArray[np.bool_]
-    weights: Doubles | None
+# The rows as one machine sees them: which are of its class, and the weights of all.
+_OneVsRest = tuple[NDArray[np.bool_], Doubles | None]
 
 
 @estimator(
@@ -118,14 +111,18 @@ class LinearSVC(CostClassifier):
     def _solve(self, source: Source, /) -> dict[str, Any]:
         self._check_combination()
         assert isinstance(source, Rows)
-        X, weights = source.X, source.weights
-        numbers, classes = number_classes(as_vector(source.y), source.n_rows)
-        factors = None
+        X, (numbers, classes) = source.X, number_classes(as_vector(source.y), source.n_rows)
+        weighted = source.weights
         if self.class_weight is not None:
-            factors = class_factors(self.class_weight, numbers, classes, weights)
-        tasks, outcome = _one_vs_rest(numbers, len(classes), factors, weights), Outcome(self.tol)
-        solve = self._fit_dual if self._favours_dual(X) else self._fit_primal
-        with Progress(progress_mode(self.verbose), type(self).__name__) as bar:
+            factors = class_factors(self.class_weight, numbers, classes, source.weights)
+            weighted = weigh_rows(factors, numbers, source.weights)
+        tasks = _one_vs_rest(numbers, len(classes), weighted, source.weights)
+        outcome = Outcome(self.tol)
+        # For wide sparse X the dual is the smaller problem.
+        is_text_like = not isinstance(X, np.ndarray) and X.shape[0] < X.shape[1]
+        is_dual = self.loss == "hinge" or (self.penalty == "l2" and is_text_like)
+        solve = self._fit_dual if is_dual else self._fit_primal
+        with progress_bar(self.verbose, type(self).__name__) as bar:
             machines = solve(source, tasks, outcome, bar)
         outcome.report()
         return {
@@ -152,11 +149,6 @@ class LinearSVC(CostClassifier):
         """The value of the column whose coefficient gives the intercept, or 0 for none."""
         return float(self.intercept_scaling) if self.fit_intercept else 0.0
 
-    def _favours_dual(self, X: Matrix) -> bool:
-        """Whether to solve the dual, which is the smaller problem for wide sparse X."""
-        is_text_like = not isinstance(X, np.ndarray) and X.shape[0] < X.shape[1]
-        return self.loss == "hinge" or (self.penalty == "l2" and is_text_like)
-
     def _fit_primal(
         self, rows: Rows, tasks: Iterable[_OneVsRest], outcome: Outcome, bar: Progress
     ) -> "Fits":
@@ -166,15 +158,8 @@ class LinearSVC(CostClassifier):
         penalty, machines = PenaltySpec(float(self.penalty == "l1")), []
         for is_member, weights in tasks:
             data = Rows(X, is_member.astype(np.float64), weights, labels=rows.labels)
-            problem = Problem(
-                data,
-                penalty,
-                self.fit_intercept,
-                self.max_iter,
-                outcome,
-                family="squared_hinge",
-                intercept_scaling=self._constant,
-            )
+            problem = self._pose(data, penalty, "squared_hinge", self._constant)
+            problem = problem._replace(outcome=outcome)  # for one warning about all machines
             machines.append(fit := solve_path(problem, alphas_for([float(self.C)], data), bar=bar))
             fit["coefs"] = models(fit, problem)[0][0]
         return concatenate(machines, ("coefs", "intercepts", "kkt", "n_iter"))
@@ -183,7 +168,7 @@ class LinearSVC(CostClassifier):
         self, rows: Rows, tasks: Iterable[_OneVsRest], outcome: Outcome, bar: Progress
     ) -> "Fits":
         check_finite_matrix(rows.X, rows.labels)
-        bounds = np.array([_signed_costs(float(self.C), task) for task in tasks])
+        bounds = np.array([_signed_costs(float(self.C), *task) for task in tasks])
         transposed = core_matrix(rows.X.T)
 
         def work(n_threads: int) -> "Fits":
@@ -204,25 +189,24 @@ class LinearSVC(CostClassifier):
 
 
 def _one_vs_rest(
-    numbers: Doubles, n_classes: int, factors: Doubles | None, weights: Doubles | None
+    numbers: Doubles, n_classes: int, weighted: Doubles | None, weights: Doubles | None
 ) -> Iterator[_OneVsRest]:
     """Pose each machine. As in liblinear, a rest of several classes has no class weights."""
-    weighted = weights if factors is None else weigh_rows(factors, numbers, weights)
     of_rest = 1.0 if weights is None else weights
     for k in range(n_classes) if n_classes > 2 else [1]:
         is_member = numbers == k
         if n_classes == 2 or weighted is None:
-            yield _OneVsRest(is_member, weighted)
+            yield is_member, weighted
         else:
-            yield _OneVsRest(is_member, np.where(is_member, weighted, of_rest))
+            yield is_member, np.where(is_member, weighted, of_rest)
 
 
-def _signed_costs(C: float, task: _OneVsRest) -> Doubles:
+def _signed_costs(C: float, is_member: NDArray[np.bool_], weights: Doubles | None) -> Doubles:
     """Return C times each row's weight, negated for the rest."""
-    costs = np.where(task.is_member, C, -C)
+    costs = np.where(is_member, C, -C)
     with np.errstate(over="ignore"):
-        if task.weights is not None:
-            costs *= task.weights
+        if weights is not None:
+            costs *= weights
         total = float(np.abs(costs).sum())
     if not (0 < total < math.inf and 1 / total < math.inf):
         raise ValueError(f"C={C:g} times the total weight is beyond double precision.")
