@@ -21,6 +21,8 @@ MIXED_LABELS = "The labels in y are of mixed types, or some are missing."
 
 def as_labels(y: Data) -> NDArray[Any]:
     """Return y as an array of any type."""
+    if type(y) is np.ndarray:
+        return y
     check_given(y)
     refuse_dask(y, "y")
     if is_sparse(y):
@@ -64,7 +66,7 @@ def number_classes(y: Data, n_rows: int, weights: Doubles | None = None) -> tupl
     """Do as `number_labels` for a model that needs two classes, with weight if any is given."""
     numbers, classes = number_labels(y, n_rows)
     weighted = numbers if weights is None else numbers[weights > 0]
-    if weighted.min() == weighted.max():
+    if len(classes) == 1 or (weights is not None and weighted.min() == weighted.max()):
         rows = "y holds" if len(classes) == 1 else "the rows with positive weight hold"
         raise ValueError(
             f"A classifier needs two classes, but {rows} only one class: "
