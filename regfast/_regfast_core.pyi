@@ -70,10 +70,10 @@ def merge_moments(parts: list[MomentArrays]) -> MomentArrays:
 def moment_errors(moments: MomentArrays, coefs: Doubles, intercepts: Doubles) -> Doubles:
     """Return the (m, t) mean squared residuals of (m, t, p) coefficients and (m, t) intercepts."""
 
-# A GLM of one linear predictor on a chunk of rows, as weighted means over them: its loss, its
-# curvature, and the slopes (q,) and Hessian (q, q) of its q coefficients, which are p or, with an
-# intercept, p + 1. Last comes the most that the move changes a linear predictor, which is no mean.
-_Sums: TypeAlias = tuple[float, float, Doubles, Doubles, float]
+# Weighted means over the rows, for q coefficients and K linear predictors: one row of 1 + q + K
+# (the loss, its slopes, and each predictor's curvature), and the Hessian. Last comes the most that
+# the move changes a linear predictor, which is no mean.
+_Sums: TypeAlias = tuple[Doubles, Doubles, float]
 
 def glm_sums(
     data: DataSpec,
@@ -82,9 +82,11 @@ def glm_sums(
     coefs: Doubles,  # (q,), in the core's own terms
     move: Doubles,  # (q,)
     directions: Doubles,  # (d, q): unless d is 0, the Hessian comes as its product with these
-    n_threads: int,
 ) -> _Sums:
     """Evaluate a GLM at `coefs` on a finite chunk that has some weight."""
+
+def glm_slopes(data: DataSpec, loss: LossSpec, summary: Doubles, points: Doubles) -> tuple[Doubles]:
+    """Return that first row for each of the (m, q) points, from one read of the chunk."""
 
 def fit_path(
     data: DataSpec,

@@ -30,6 +30,7 @@ class Csc(NamedTuple):
     indices: NDArray[np.int32]
     indptr: NDArray[np.int64]
     n_rows: int
+    transposed: Csc | None = None  # spares the core a copy by rows
 
 
 class DataSpec(NamedTuple):
@@ -44,9 +45,10 @@ class DataSpec(NamedTuple):
     # In place of X: the moments of all rows, or of the parts that folds list. Y has no rows.
     moments: Sequence[MomentArrays] = ()
     is_single: bool = False  # whether those rows were float32
-    # For a GLM, beside the moments: what `glm_sums` gives, over all chunks. It is called on the
-    # calling thread, about once a Newton step. Y and the offsets are one row of means.
+    # For a GLM, beside the moments: what `glm_sums` and `glm_slopes` give, over all chunks. They
+    # are called on the calling thread. Y, the weights and the offsets are a few rows of means.
     sums: Callable[[Doubles, Doubles, Doubles], _Sums] | None = None
+    slopes: Callable[[Doubles], Doubles] | None = None
     # To cross-validate without X: the weight of each part and, beside `sums`, each training set.
     part_weights: Doubles | None = None
     trainings: Sequence[DataSpec] = ()

@@ -32,8 +32,8 @@ def drop_empty_columns(
     if 2 * np.count_nonzero(needed) >= len(needed):
         return data, penalty, None
     kept = np.flatnonzero(needed)
-    data = data._replace(X=X._replace(indptr=np.append(X.indptr[kept], X.indptr[-1])))
-    return data, select_penalty(penalty, kept), kept
+    X = X._replace(indptr=np.append(X.indptr[kept], X.indptr[-1]), transposed=None)
+    return data._replace(X=X), select_penalty(penalty, kept), kept
 
 
 def select_penalty(penalty: PenaltySpec, kept: Integers) -> PenaltySpec:

@@ -32,9 +32,14 @@ def core_matrix(X: Matrix) -> Floats | Csc:
     """Return a matrix as the core reads it."""
     if isinstance(X, np.ndarray):
         return X
-    columns = _canonical(X.tocsc(), is_shared=X.format == "csc")
-    indices, indptr = np.asarray(columns.indices, np.int32), np.asarray(columns.indptr, np.int64)
-    return Csc(columns.data, indices, indptr, X.shape[0])
+    columns = _arrays_of(_canonical(X.tocsc(), is_shared=X.format == "csc"), X.shape[0])
+    if X.format == "csr" and X.indices.dtype == np.int32 and X.has_canonical_format:
+        return columns._replace(transposed=_arrays_of(X, X.shape[1]))
+    return columns
+
+
+def _arrays_of(X: Compressed, length: int) -> Csc:
+    return Csc(X.data, np.asarray(X.indices, np.int32), np.asarray(X.indptr, np.int64), length)
 
 
 def check_stored_values(X: Compressed, name: str) -> None:

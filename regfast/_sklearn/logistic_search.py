@@ -72,9 +72,10 @@ class LogisticSearch:
             errors, weights = -scores[:, ratio, self._rising], problem.data.unit_weights
             curve = summarise_alike(errors, is_scored, self._splits, weights, rule)
             best = int(self._rising[choose(1 / Cs[self._rising], *curve, rule)])
-        # The stronger penalties lead up to the chosen one, as they did in the folds.
-        alphas = alphas_for(np.unique(Cs[Cs[best] >= Cs]).tolist(), problem.data)
-        path = solve_path(problem.at_l1_ratio(self._l1_ratios[ratio]), alphas, bar=bar)
+        coefs, intercepts = self.coefs[:, ratio, best], self.intercepts[:, ratio, best]
+        start = np.column_stack([coefs.mean(axis=0), intercepts.mean(axis=0)])
+        problem = problem.at_l1_ratio(self._l1_ratios[ratio])
+        path = solve_path(problem, alphas_for([Cs[best]], problem.data), start=start, bar=bar)
         coefs, intercepts = models(path, problem)
         return {
             "coef_": coefs[-1].copy(),

@@ -1,8 +1,9 @@
-"""A GLM of Dask input, whose every Newton step is a pass over the chunks."""
+"""A GLM of Dask input. A pass over the chunks gives a Newton step, or a step for many alphas."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -77,11 +78,11 @@ class Passes(Pooled):
     def for_core(self, loss: LossSpec) -> DataSpec:
         summary = np.ascontiguousarray(self.whole["summary"][:, : self.n_columns])
 
-        def sums(coefs: Doubles, move: Doubles, directions: Doubles) -> _Sums:
-            work = functools.partial(_chunk_sums, loss, summary, (coefs, move, directions))
-            total: tuple[float, _Sums] | None = self.chunks.reduce(work, _merge_sums)
-            assert total is not None
-            return total[1]
+        def total(function: Callable[..., Any], *arguments: Doubles) -> Any:
+            work = functools.partial(_on_chunk, function, (loss, summary, *arguments))
+            return self.chunks.reduce(work, _merge_sums)[1]
+
+        sums: Callable[..., _Sums] = functools.partial(total, _newton_sums)
 
         def cached_sums(coefs: Doubles, move: Doubles, directions: Doubles) -> _Sums:
             """Every path asks several times for the null model, which alone has no move."""
@@ -92,8 +93,16 @@ class Passes(Pooled):
             return self._null_sums[coefs.tobytes()]
 
         y, offset = self.means[-2:, np.newaxis, np.newaxis]
-        moments = super().for_core(loss)
-        return moments._replace(Y=y, offsets=offset if self.has_offset else None, sums=cached_sums)
+        return (
+            super()
+            .for_core(loss)
+            ._replace(
+                Y=y,
+                offsets=offset if self.has_offset else None,
+                sums=cached_sums,
+                slopes=lambda points: total(_slopes, points)[0],
+            )
+        )
 
     def for_folds(self, loss: LossSpec, splits: Splits) -> DataSpec:
         trainings = []
@@ -154,28 +163,32 @@ def _repeat_parts(counts: Integers, chunk: Chunk) -> Chunk:
     return chunk.reweighted(counts[chunk.parts].astype(np.float64))
 
 
-def _chunk_sums(
-    loss: LossSpec, summary: Doubles, point: tuple[Doubles, Doubles, Doubles], chunk: Chunk
-) -> tuple[float, _Sums] | None:
+def _newton_sums(*arguments: Any) -> _Sums:
+    return _regfast_core.glm_sums(*arguments)
+
+
+def _slopes(*arguments: Any) -> tuple[Doubles]:
+    return _regfast_core.glm_slopes(*arguments)
+
+
+def _on_chunk(function: Callable[..., Any], arguments: tuple[Any, ...], chunk: Chunk) -> Any:
     """Return the weight of a chunk and its sums, if it has any weight."""
     if not chunk.total_weight:
         return None
-    data = chunk.for_core(loss)
-    return chunk.total_weight, with_serial_blas(
-        lambda: _regfast_core.glm_sums(data, loss, summary, *point, 1), chunk.size
-    )
+    data = chunk.for_core(arguments[0])
+    return chunk.total_weight, with_serial_blas(lambda: function(data, *arguments), chunk.size)
 
 
-def _merge_sums(first: Any, second: Any) -> tuple[float, _Sums] | None:
+def _merge_sums(first: Any, second: Any) -> Any:
+    """Average the arrays of two sums by their weights, and take the larger step size."""
     if first is None or second is None:
-        return first or second  # type: ignore[no-any-return]
-    (weight, (*means, step)), (other_weight, (*other_means, other_step)) = first, second
+        return first or second
+    (weight, sums), (other_weight, other_sums) = first, second
     total = weight + other_weight
-    loss, curvature, slopes, hessian = (
-        weight / total * mean + other_weight / total * other
-        for mean, other in zip(means, other_means, strict=True)
+    return total, tuple(
+        max(a, b) if isinstance(a, float) else weight / total * a + other_weight / total * b
+        for a, b in zip(sums, other_sums, strict=True)
     )
-    return total, (loss, curvature, slopes, hessian, max(step, other_step))
 
 
 def _pick(ranks: Integers, chunk: Chunk) -> Chunk:

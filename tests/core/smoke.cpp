@@ -156,7 +156,7 @@ struct Compressed {
       }
       starts.push_back(std::ssize(values));
     }
-    matrix = sparse_matrix(values.data(), indices.data(), starts.data(), x.rows, x.cols);
+    matrix = sparse_matrix<double>({values.data(), indices.data(), starts.data(), x.rows, x.cols});
   }
 
   std::vector<T> values;

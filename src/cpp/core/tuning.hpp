@@ -99,7 +99,10 @@ constexpr Index most_dual_rounds(Index rows) { return 100 + 4 * rows; }
 // ---- Newton's method (glm/)
 
 // The whole Hessian is kept if it costs no more than this many passes over X for each predictor.
-inline constexpr double kDearestHessian = 10;
+// The alphas of a path share it, if there are enough rows for it to change slowly.
+constexpr double dearest_hessian(Index alphas, double rows_per_coefficient) {
+  return 10 + (rows_per_coefficient > 8 ? 0.5 * real(alphas) : 0);
+}
 // An older Hessian is kept while each step shrinks the violation by this factor, which is more
 // lenient the more steps a new one would cost.
 constexpr double acceptable_rate(double renewal_cost) {
@@ -177,10 +180,54 @@ inline constexpr double kLeastQuasiNewtonTolerance = 1e-6;
 // The secants that it keeps, given X's entries for each coefficient. More save iterations, but each
 // costs two vectors of memory and four passes over them an iteration.
 constexpr Index secants(Index entries) { return entries > 32 ? 10 : 5; }
+// An iteration costs about this many passes over a vector of coefficients, beside its read of X.
+inline constexpr double kVectorPasses = 50;
+// A row is flat below this share of the mean slope and curvature. Higher leaves fewer rows to read,
+// but they mislead more. They are read alone if that cuts an iteration's cost to the next share.
+inline constexpr double kFlatShare = 0.02;
+inline constexpr double kDearestSubset = 0.5;
+// All rows are read again once the violation has fallen by this factor, or after the cost of so
+// many passes. Sooner costs passes, and later leaves rows that have gained curvature unseen.
+inline constexpr double kSubsetReduction = 30;
+inline constexpr double kSubsetPasses = 5;
+// Where the whole Hessian is kept, L-BFGS goes first if that costs more than this many steps, and
+// enough to repay the initial Hessian. It may spend what so many Newton steps would.
+inline constexpr double kDearRenewal = 2;
+inline constexpr double kQuasiNewtonSetup = 1e5;
+inline constexpr double kTypicalNewtonSteps = 12;
 // The leading directions of dense X in its initial Hessian, and the rows that they are found from.
 // More directions save iterations on a slowly falling spectrum, and cost a few passes more to find.
 inline constexpr Index kPreconditionerRank = 64;
 constexpr Index sampled_rows(Index columns) { return 1024 + 3 * columns; }
+
+// ---- Several alphas at once (glm/lookahead.cpp and its correctors)
+
+// Fewer alphas than this are solved in turn.
+inline constexpr Index kLeastLookahead = 3;
+// The window is given up after so many alphas in a row have left it unsolved.
+inline constexpr int kMostLookaheadFailures = 3;
+// The secants of a window may always hold this many numbers, and otherwise as many as X.
+inline constexpr double kLookaheadRoom = 1 << 22;
+
+namespace chord {
+
+// The vectors of a pass over dense X, halved if X stays in the cache, and the alphas of a pass over
+// chunks. More save passes, but each alpha starts further from its answer and takes more trials.
+inline constexpr Index kVectors = 12;
+inline constexpr Index kAlphasOnChunks = 24;
+// The trials of an alpha before Newton's method takes over, and the secants that it keeps.
+inline constexpr Index kMostTrials = 20;
+inline constexpr Index kSecants = 4;
+// A step is solved to this share of the violation, and at least to the second number. Looser makes
+// sweeps cheaper, and needs more trials.
+inline constexpr double kForcing = 0.02;
+inline constexpr double kLoosestStep = 1e-3;
+// A pass that leaves more than the first share of some violation counts as wasted by that share, up
+// to the second. The Hessian is renewed once the waste is this multiple of its cost.
+inline constexpr double kSlowRate = 0.1;
+inline constexpr double kWorstRate = 0.5;
+inline constexpr double kPatience = 1.2;
+}  // namespace chord
 
 // ---- The hinge (svm/hinge.cpp)
 

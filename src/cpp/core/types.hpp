@@ -93,6 +93,8 @@ struct BlockOf {
 using Block = BlockOf<double>;
 using ConstBlock = BlockOf<const double>;
 
+inline Block as_column(Vector& v) { return {v.data(), std::ssize(v), 1, std::ssize(v)}; }
+
 // A block that owns its values. Each column starts on a cache line and is padded to whole lines.
 class Array : public Block {
  public:

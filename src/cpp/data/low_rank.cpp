@@ -62,22 +62,23 @@ LowRankMoments low_rank_moments(const Matrix& x, const Weights& weights, const V
     sizes[j] = std::sqrt(mean_squares[j]);
     inverse_sizes[j] = sizes[j] > 0 ? 1 / sizes[j] : 0;
   }
-  const SinglePass sample(x, evenly_spaced(weights.positive_rows(), tuning::sampled_rows(p)),
-                          origin, sizes);
-  Vector shares(sample.rows().size());
-  std::ranges::transform(sample.rows(), shares.begin(), [&](Index i) { return weights.values[i]; });
+  const auto sample = single_pass(
+      x, evenly_spaced(weights.positive_rows(), tuning::sampled_rows(p)), origin, sizes);
+  Vector shares(sample->rows().size());
+  std::ranges::transform(sample->rows(), shares.begin(),
+                         [&](Index i) { return weights.values[i]; });
   shares = Weights::normalised(shares.data(), std::ssize(shares)).values;
 
   const auto correlate = [&](ConstBlock v) {
     const Array b = copy_of(v);
     scale_rows(b, inverse_sizes.data());
     Array product(p, v.cols);
-    sample.run(
+    sample->run(
         b,
-        [&](Index panel, const SinglePass::AddProduct& add_product, Block weighted) {
+        [&](Index panel, const RowPass::AddProduct& add_product, Block weighted) {
           fill(weighted, 0);
           add_product(weighted);
-          scale_rows(weighted, &shares[panel * sample.panel_rows()]);
+          scale_rows(weighted, &shares[panel * sample->panel_rows()]);
         },
         product);
     scale_rows(product, inverse_sizes.data());
@@ -92,7 +93,7 @@ LowRankMoments low_rank_moments(const Matrix& x, const Weights& weights, const V
   basis = normalised(range, range, square(kLeastShare));
   LowRankMoments moments{
       basis.cols > 0 ? normalised(correlate(basis), basis, kLeastShare) : Array(p, 0),
-      sample_squares(x, sample.rows(), shares, origin)};
+      sample_squares(x, sample->rows(), shares, origin)};
   scale_rows(moments.factor, sizes.data());
 
   // A column that the sample has mostly missed, as it may a rare indicator, keeps what was missed.

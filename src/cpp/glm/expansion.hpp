@@ -38,6 +38,11 @@ class Expansion : public Quadratic {
   // Makes the last trial the centre. These are its coefficients.
   void accept(IndexSpan support, const double* coefs);
 
+  // Stands in for a trial at the point last `set`, where these sums are known already.
+  virtual void foretell(const Sums& sums) = 0;
+  // The sums at the centre, where the point must be.
+  virtual Sums centre_sums() = 0;
+
   // Has the next `prepare_hessian` take it afresh.
   void outdate() { is_outdated_ = true; }
   // Readies the Hessian for moves of these coefficients from the centre. Tells whether it is new.
@@ -50,6 +55,8 @@ class Expansion : public Quadratic {
   virtual double renewal_cost(IndexSpan working) const = 0;
   // The share of the tolerance to solve to.
   virtual double aim() const { return tuning::kAim; }
+  // This, if the rows are at hand.
+  virtual RowExpansion* with_rows() { return nullptr; }
   // This, if its Hessian is known only through the rows. Null if the whole matrix is at hand.
   virtual RowExpansion* as_matrix_free() { return nullptr; }
 
@@ -59,6 +66,10 @@ class Expansion : public Quadratic {
     double loss;
     double curvature;
   };
+  // Under a gauge the diagonal part of the curvature sums to the weight.
+  static LossAndCurvature totals_of(const Glm& glm, const Sums& sums) {
+    return {sums.loss, glm.loss().has_gauge() ? 1 / real(glm.predictors) : sums.curvatures[0]};
+  }
   // Starts from the model without coefficients, whose curvature sets the scale of the slopes.
   Expansion(const Glm& glm, LossAndCurvature null, Vector intercepts);
 
@@ -93,6 +104,6 @@ class Expansion : public Quadratic {
 };
 
 // The expansion of a GLM whose rows lie elsewhere. Each trial is one pass over them.
-std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, Sums null, Vector intercepts);
+std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, NewtonSums null, Vector intercepts);
 
 }  // namespace regfast

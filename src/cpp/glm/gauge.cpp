@@ -31,6 +31,16 @@ void centre_column(const Glm& glm, Index column, double* coefs) {
   for (Index k = 0; k < glm.predictors; ++k) coefs[glm.coefficient(column, k)] -= mean;
 }
 
+void centre_gauge(const Glm& glm, double* coefs) {
+  if (!glm.loss().has_gauge()) return;
+  const Index p = glm.x.cols();
+  Vector means(p, 0.0);
+  for (Index k = 0; k < glm.predictors; ++k)
+    axpy(1 / real(glm.predictors), coefs + k * p, p, means.data());
+  for (Index k = 0; k < glm.predictors; ++k) axpy(-1, means.data(), p, coefs + k * p);
+  if (glm.fit_intercept) centre_column(glm, p, coefs);
+}
+
 void fix_gauge(const Glm& glm, Iterate& x) {
   if (!glm.loss().has_gauge()) return;
   Indices columns = x.support();

@@ -20,9 +20,7 @@ void centre_gauge(const Glm& glm, double* coefs, Test passes) {
   }
 }
 
-inline void centre_gauge(const Glm& glm, double* coefs) {
-  centre_gauge(glm, coefs, [](Index /*j*/) { return true; });
-}
+void centre_gauge(const Glm& glm, double* coefs);
 
 // Moves each column of the support to where its penalty is least, and commits the point. Smooth
 // ones are centred, lest a step lose its digits along the gauge. An L1 term alone is least at a

@@ -54,6 +54,18 @@ double column_sum(ConstBlock v, Index k) { return std::reduce(v.column(k), v.col
 
 }  // namespace
 
+ChosenRows::ChosenRows(const Response& response, const Weights& all_weights, IndexSpan rows)
+    : y(std::ssize(rows), response.y.cols),
+      offsets(y.rows, response.offsets.cols),
+      weights(y.rows) {
+  const auto gather = [&](const double* from, double* to) {
+    std::ranges::transform(rows, to, [&](Index i) { return from[i]; });
+  };
+  gather(all_weights.values.data(), weights.data());
+  for (Index c = 0; c < y.cols; ++c) gather(response.y.column(c), y.column(c));
+  for (Index k = 0; k < offsets.cols; ++k) gather(response.offsets.column(k), offsets.column(k));
+}
+
 Glm::Glm(const Matrix& x, const Response& response, const Weights& weights, bool fit_intercept,
          const Chunks* chunks)
     : x(x),
@@ -165,7 +177,7 @@ void Glm::correlate_squares(IndexSpan some, ConstBlock v, double* out) const {
 
 Array Glm::gram(IndexSpan some, const double* v) const {
   const Index size = std::ssize(some);
-  if (size * predictors == this->size()) return whole_gram(v);
+  if (size * predictors == this->size() && x.is_dense()) return whole_gram(v);
   const IndexSpan own = some.first(some.back() == x.cols() ? size - 1 : size);
   const Index k = std::ssize(own);
   Array gram(size, size);
@@ -218,20 +230,76 @@ Array Glm::whole_gram(const double* v) const {
   return gram;
 }
 
-Sums Glm::sums(const double* coefs, const double* move, ConstBlock directions) const {
+void Glm::hessian(const RowCurvature& curvature, Block out) const {
+  const Indices all = all_columns();
+  const Index pairs = predictors * predictors;
+  parallel_for(pairs, real(pairs) * x.gram_cost(), [&](Index pair) {
+    const Index k = pair / predictors;
+    const Index l = pair % predictors;
+    if (l > k) return;
+    const Array block = gram(all, curvature.entries(k, l).values.data());
+    for (Index c = 0; c < block.cols; ++c) {
+      for (Index r = 0; r < block.rows; ++r) {
+        const Index i = coefficient(r, k);
+        const Index j = coefficient(c, l);
+        out(i, j) = out(j, i) = k == l ? block(r, c) : -block(r, c);
+      }
+    }
+  });
+}
+
+Array Glm::hessian_times(const Curvature& curvature, ConstBlock v) const {
+  if (predictors == 1 && loss().is_row_wise() && v.cols > 1)
+    return gram_times(all_columns(), curvature.diagonal().data, v);
+  Array products(v.rows, v.cols);
+  for (Index c = 0; c < v.cols; ++c) {
+    const Array image = predict(v.column(c));
+    curvature.apply(image);
+    correlate(image, products.column(c));
+  }
+  return products;
+}
+
+double Glm::step_size(ConstBlock change) const {
+  double largest = 0;
+  Vector relative;
+  for (Index k = 0; k < change.cols; ++k) {
+    const double* own = change.column(k);
+    if (loss().has_gauge()) {  // Only the differences between predictors count.
+      relative.resize(change.rows);
+      std::transform(own, own + change.rows, change.data, relative.begin(), std::minus());
+      own = relative.data();
+    }
+    largest = std::max(largest, kernels().largest_where(own, weights.values.data(), change.rows));
+  }
+  return largest / loss().unit();
+}
+
+// Under a gauge a row's diagonal part c sums to its weight, and the diagonal is c - c^2 / weight.
+void Glm::add_curvatures(const double* row_weights, ConstBlock diagonal_part,
+                         double* totals) const {
+  Vector inverse(loss().has_gauge() ? diagonal_part.rows : 0);
+  for (Index i = 0; i < std::ssize(inverse); ++i)
+    inverse[i] = 1 / (row_weights[i] + std::numeric_limits<double>::min());
+  for (Index k = 0; k < diagonal_part.cols; ++k) {
+    const double* c = diagonal_part.column(k);
+    totals[k] += sum(c, diagonal_part.rows) - (inverse.empty() ? 0 : weighted_squares(c, inverse));
+  }
+}
+
+NewtonSums Glm::sums(const double* coefs, const double* move, ConstBlock directions) const {
   if (!loss().is_row_wise())
     throw std::invalid_argument("This loss is no sum over chunks of rows.");
   const Evaluation at = evaluate(predict(coefs));
-  Sums sums;
-  sums.loss = at.loss;
-  sums.curvature = column_sum(at.curvatures, 0);
-  sums.slopes.resize(size());
+  NewtonSums sums{{at.loss, Vector(size()), Vector(predictors, 0.0)}, {}, step_size(predict(move))};
   correlate(at.slopes, sums.slopes.data());
-  const auto hessian = curvature(at);
-  const double* curvatures = hessian->diagonal().data;
-  sums.hessian = directions.cols == 0 ? whole_gram(curvatures)
-                                      : gram_times(all_columns(), curvatures, directions);
-  sums.step_size = kernels().largest_where(predict(move).data, weights.values.data(), rows());
+  add_curvatures(weights.values.data(), at.curvatures, sums.curvatures.data());
+  const auto rows_curvature = curvature(at);
+  if (directions.cols > 0) {
+    sums.hessian = hessian_times(*rows_curvature, directions);
+  } else {
+    hessian(*rows_curvature->by_row(), sums.hessian = Array(size(), size()));
+  }
   return sums;
 }
 

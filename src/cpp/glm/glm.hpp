@@ -19,19 +19,34 @@ struct Response {
   double intercept_scaling = 0;
 };
 
-// The loss at some coefficients to second order, and the most that a move changes a predictor.
+// What is known of some rows, side by side.
+struct ChosenRows {
+  ChosenRows(const Response& response, const Weights& all_weights, IndexSpan rows);
+  Responses responses() const { return {y, weights.data()}; }
+
+  Array y;
+  Array offsets;
+  Vector weights;
+};
+
+// The loss at some coefficients to first order.
 struct Sums {
   double loss = 0;
-  double curvature = 0;  // the rows' total
   Vector slopes;
+  Vector curvatures;  // of each predictor, summed over the rows
+};
+
+// The same to second order, and the most that a move changes a predictor.
+struct NewtonSums : Sums {
   Array hessian;
   double step_size = 0;
 };
 
-// Rows that lie elsewhere, for one linear predictor: what is known of them, and how to ask more.
+// Rows that lie elsewhere: what is known of them, and how to ask more.
 struct Chunks {
   Summary columns;
-  std::function<Sums(const Vector& coefs, const Vector& move)> sums;
+  std::function<NewtonSums(const Vector& coefs, const Vector& move)> sums;
+  std::function<std::vector<Sums>(ConstBlock points)> slopes_at;
   std::function<Array(const Vector& coefs, ConstBlock v)> hessian_times;
 };
 
@@ -55,6 +70,7 @@ class Glm {
   Index first_intercept() const { return predictors * x.cols(); }
   bool has_free_intercept() const { return fit_intercept && response.intercept_scaling == 0; }
   const double* origin() const { return design_.origin; }
+  Vector origins() const { return {origin(), origin() + x.cols()}; }
   // The mean square of a coefficient's column, about its origin.
   double spread(Index j) const;
 
@@ -83,8 +99,18 @@ class Glm {
   Array gram_times(IndexSpan some, const double* v, ConstBlock b) const;
   // The columns of [X 1], without the 1 if there is no intercept.
   Indices all_columns() const { return all_indices(size() / predictors); }
+  // The whole Hessian of a row-wise loss, and its products with some columns, through the rows.
+  void hessian(const RowCurvature& curvature, Block out) const;
+  Array hessian_times(const Curvature& curvature, ConstBlock v) const;
+  // The most that a change in the linear predictors moves a row, in the loss's unit.
+  double step_size(ConstBlock change) const;
+  // Adds the sum over some rows of the Hessian's diagonal in each predictor.
+  void add_curvatures(const double* row_weights, ConstBlock diagonal_part, double* totals) const;
+
+  // The sums of a row-wise loss at each column of `points`, in one read of X.
+  std::vector<Sums> slopes_at(ConstBlock points) const;
   // The sums over these rows, as one chunk of many. The Hessian comes times any `directions`.
-  Sums sums(const double* coefs, const double* move, ConstBlock directions) const;
+  NewtonSums sums(const double* coefs, const double* move, ConstBlock directions) const;
 
   // The coefficient for a row or column of the Gram matrix, and a predictor.
   Index coefficient(Index column, Index predictor) const {

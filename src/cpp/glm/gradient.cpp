@@ -2,158 +2,163 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "data/single_pass.hpp"
+#include "glm/gauge.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 
 namespace regfast {
 namespace {
 
-class DoubleGradient final : public Gradient {
- public:
-  explicit DoubleGradient(const Glm& glm) : glm_(glm) { slopes.resize(glm.size()); }
-
-  void start(ConstBlock eta, double /*slope_size*/) override { eta_ = copy_of(eta); }
-
-  void advance(Vector& move) override {
-    const Array change = glm_.predict(move.data());
-    add_scaled(1, change, eta_);
-    loss = glm_.loss().evaluate(glm_.responses(), eta_, {change, row_curvatures_});
-    glm_.correlate(change, slopes.data());
-    curvatures.assign(glm_.predictors, 0.0);
-    add_curvatures(glm_, glm_.weights.values.data(), row_curvatures_, curvatures.data());
-  }
-
- private:
-  const Glm& glm_;
-  Array eta_;
-  Array row_curvatures_{glm_.rows(), glm_.predictors};
-};
-
-SinglePass pass_about_means(const Glm& glm) {
+// Single precision needs the columns about their means, whatever the model's origins.
+std::unique_ptr<RowPass> quickest_pass(const Glm& glm, Indices rows) {
+  if (!glm.x.is_dense()) return glm.x.row_pass(std::move(rows), glm.origins());
   Vector means(glm.x.cols());
   Vector sizes(glm.x.cols());
   for (Index j = 0; j < glm.x.cols(); ++j) {
     means[j] = glm.columns.mean(j);
     sizes[j] = std::sqrt(std::max(glm.columns.variance[j], 0.0));
   }
-  return {glm.x, glm.weights.positive_rows(), std::move(means), sizes};
+  return single_pass(glm.x, std::move(rows), std::move(means), sizes);
 }
 
-// Only the rows with weight are visited. Their columns are read about their means, whatever the
-// model's origins, and the difference goes through the intercepts.
-class SingleGradient final : public Gradient {
- public:
-  explicit SingleGradient(const Glm& glm)
-      : glm_(glm),
-        pass_(pass_about_means(glm)),
-        offsets_(glm.x.cols()),
-        y_(std::ssize(pass_.rows()), glm.response.y.cols),
-        weights_(y_.rows),
-        eta_(pass_.panel_rows(), glm.predictors * pass_.panels()) {
-    slopes.resize(glm.size());
-    for (Index j = 0; j < glm.x.cols(); ++j) offsets_[j] = pass_.origin()[j] - glm.origin()[j];
-    for (Index r = 0; r < y_.rows; ++r) {
-      weights_[r] = glm.weights.values[pass_.rows()[r]];
-      for (Index c = 0; c < y_.cols; ++c) y_(r, c) = glm.response.y(pass_.rows()[r], c);
-    }
-  }
-
-  void start(ConstBlock eta, double slope_size) override {
-    slope_unit_ = slope_size;
-    for (Index k = 0; k < glm_.predictors; ++k) {
-      for (Index panel = 0; panel < pass_.panels(); ++panel) {
-        const Block own = eta_of(panel);
-        const Index* rows = &pass_.rows()[panel * pass_.panel_rows()];
-        for (Index r = 0; r < own.rows; ++r) own(r, k) = eta(rows[r], k);
-      }
-    }
-  }
-
-  void advance(Vector& move) override {
-    const Index p = glm_.x.cols();
-    const Index count = glm_.predictors;
-    const Block b{move.data(), p, count, p};
-    pass_.round(b);
-    Vector levels(count);
-    for (Index k = 0; k < count; ++k) {
-      levels[k] = dot(offsets_.data(), b.column(k), p) +
-                  (glm_.fit_intercept ? move[glm_.first_intercept() + k] : 0);
-    }
-
-    const Array sums(2 * count + 1, pass_.panels(), 0.0);  // of slopes, of curvatures, and the loss
-    const Block out{slopes.data(), p, count, p};
-    pass_.run(
-        b,
-        [&](Index panel, const SinglePass::AddProduct& add_product, Block row_slopes) {
-          add_product(eta_of(panel));
-          evaluate(panel, levels, row_slopes, sums.column(panel));
-        },
-        out);
-
-    Vector totals(sums.rows, 0.0);
-    for (Index panel = 0; panel < sums.cols; ++panel)
-      axpy(1, sums.column(panel), sums.rows, totals.data());
-    for (Index k = 0; k < count; ++k) {
-      for (Index j = 0; j < p; ++j) out(j, k) = out(j, k) * slope_unit_ + offsets_[j] * totals[k];
-      if (glm_.fit_intercept) slopes[glm_.first_intercept() + k] = totals[k];
-    }
-    curvatures.assign(&totals[count], &totals[2 * count]);
-    loss = totals.back();
-  }
-
- private:
-  Block eta_of(Index panel) const {
-    const Index height = std::min(pass_.panel_rows(), y_.rows - panel * pass_.panel_rows());
-    return eta_.part(0, panel * glm_.predictors, height, glm_.predictors);
-  }
-
-  void evaluate(Index panel, const Vector& levels, Block row_slopes, double* sums) const {
-    const Block eta = eta_of(panel);
-    for (Index k = 0; k < eta.cols; ++k) {
-      for (Index r = 0; r < eta.rows; ++r) eta(r, k) += levels[k];
-    }
-    const Responses rows =
-        Responses{y_, weights_.data()}.part(panel * pass_.panel_rows(), eta.rows);
-    const Array row_curvatures(eta.rows, eta.cols);
-    sums[2 * eta.cols] = glm_.loss().evaluate(rows, eta, {row_slopes, row_curvatures});
-    add_curvatures(glm_, rows.weights, row_curvatures, sums + eta.cols);
-    const double scale = 1 / slope_unit_;
-    for (Index k = 0; k < eta.cols; ++k) {
-      double* own = row_slopes.column(k);
-      sums[k] = std::reduce(own, own + eta.rows);
-      for (Index r = 0; r < eta.rows; ++r) own[r] *= scale;
-    }
-  }
-
-  const Glm& glm_;
-  SinglePass pass_;
-  Vector offsets_;  // of the means from the model's origins
-  Array y_;
-  Vector weights_;
-  Array eta_;  // panel after panel
-  double slope_unit_ = 1;
-};
+Indices chosen(const Indices& rows, IndexSpan places) {
+  Indices some(places.size());
+  std::ranges::transform(places, some.begin(), [&](Index place) { return rows[place]; });
+  return some;
+}
 
 }  // namespace
 
-// Under a gauge a row's diagonal part c sums to its weight, and the diagonal is c - c^2 / weight.
-void add_curvatures(const Glm& glm, const double* weights, ConstBlock diagonal_part,
-                    double* totals) {
-  Vector inverse(glm.loss().has_gauge() ? diagonal_part.rows : 0);
-  for (Index i = 0; i < std::ssize(inverse); ++i)
-    inverse[i] = std::isnormal(weights[i]) ? 1 / weights[i] : 0;
-  for (Index k = 0; k < diagonal_part.cols; ++k) {
-    const double* c = diagonal_part.column(k);
-    totals[k] += std::reduce(c, c + diagonal_part.rows) -
-                 (inverse.empty() ? 0 : weighted_squares(c, inverse));
+Gradient::Gradient(const Glm& glm, Indices rows, double slope_unit)
+    : curvatures(glm.predictors, 0.0),
+      glm_(glm),
+      pass_(quickest_pass(glm, std::move(rows))),
+      offsets_(glm.x.cols()),
+      slope_unit_(slope_unit),
+      rows_(glm.response, glm.weights, pass_->rows()),
+      eta_(pass_->panel_rows(), glm.predictors * pass_->panels()),
+      row_slopes_(eta_.rows, eta_.cols, 0.0),
+      importances_(pass_->rows().size(), 1.0) {
+  for (Index j = 0; j < glm.x.cols(); ++j) offsets_[j] = pass_->origin()[j] - glm.origin()[j];
+}
+
+Gradient::Gradient(const Glm& glm, const Evaluation& at, Vector slopes, double slope_unit)
+    : Gradient(glm, glm.weights.positive_rows(), slope_unit) {
+  loss = at.loss;
+  this->slopes = std::move(slopes);
+  glm.add_curvatures(glm.weights.values.data(), at.curvatures, curvatures.data());
+  for (Index panel = 0; panel < pass_->panels(); ++panel) {
+    const IndexSpan rows = pass_->panel(panel);
+    const Block eta = on_panel(eta_, panel);
+    const Block own_slopes = on_panel(row_slopes_, panel);
+    for (Index k = 0; k < eta.cols; ++k) {
+      for (Index r = 0; r < eta.rows; ++r) {
+        eta(r, k) = at.eta(rows[r], k);
+        own_slopes(r, k) = at.slopes(rows[r], k);
+      }
+    }
   }
 }
 
-std::unique_ptr<Gradient> gradient_of(const Glm& glm) {
-  if (glm.x.is_dense()) return std::make_unique<SingleGradient>(glm);
-  return std::make_unique<DoubleGradient>(glm);
+// A null move gives the share of these rows, and the rest is the linear part.
+Gradient::Gradient(const Gradient& whole, IndexSpan places)
+    : Gradient(whole.glm_, chosen(whole.pass_->rows(), places), whole.slope_unit_) {
+  const Index height = eta_.rows;
+  for (Index r = 0; r < rows(); ++r) {
+    const Block from = whole.on_panel(whole.eta_, places[r] / height);
+    copy(from.part(places[r] % height, 0, 1, from.cols),
+         on_panel(eta_, r / height).part(r % height, 0, 1, from.cols));
+  }
+  slopes.assign(glm_.size(), 0.0);
+  Vector no_move = slopes;
+  advance(no_move);
+  linear_loss_ = whole.loss - std::exchange(loss, whole.loss);
+  linear_slopes_ = whole.slopes;
+  axpy(-1, slopes.data(), glm_.size(), linear_slopes_.data());
+  slopes = whole.slopes;
+}
+
+Block Gradient::on_panel(Block all, Index panel) const {
+  return all.part(0, panel * glm_.predictors, std::ssize(pass_->panel(panel)), glm_.predictors);
+}
+
+// The difference between the pass's origins and the model's goes through the intercepts.
+void Gradient::advance(Vector& move) {
+  const Index p = glm_.x.cols();
+  const Index count = glm_.predictors;
+  const Block b{move.data(), p, count, p};
+  pass_->round(b);
+  Vector levels(count);
+  for (Index k = 0; k < count; ++k) {
+    levels[k] = dot(offsets_.data(), b.column(k), p) +
+                (glm_.fit_intercept ? move[glm_.first_intercept() + k] : 0);
+  }
+
+  // Of the changes in the slopes, of the curvatures, and the loss.
+  const Array sums(2 * count + 1, pass_->panels(), 0.0);
+  const Array changes(p, count);
+  pass_->run(
+      b,
+      [&](Index panel, const RowPass::AddProduct& add_product, Block row_changes) {
+        add_product(on_panel(eta_, panel));
+        evaluate(panel, levels, row_changes, sums.column(panel));
+      },
+      changes);
+
+  Vector totals(sums.rows, 0.0);
+  for (Index panel = 0; panel < sums.cols; ++panel)
+    axpy(1, sums.column(panel), sums.rows, totals.data());
+  for (Index k = 0; k < count; ++k) {
+    double* own = &slopes[k * p];
+    for (Index j = 0; j < p; ++j) own[j] += changes(j, k) * slope_unit_ + offsets_[j] * totals[k];
+    if (glm_.fit_intercept) slopes[glm_.first_intercept() + k] += totals[k];
+  }
+  centre_gauge(glm_, slopes.data());  // Only rounding gives a slope along it.
+  curvatures.assign(&totals[count], &totals[2 * count]);
+  linear_loss_ -= dot(linear_slopes_.data(), move.data(), std::ssize(linear_slopes_));
+  loss = totals.back() + linear_loss_;
+}
+
+void Gradient::evaluate(Index panel, const Vector& levels, Block changes, double* sums) {
+  const Block eta = on_panel(eta_, panel);
+  for (Index k = 0; k < eta.cols; ++k) {
+    for (Index r = 0; r < eta.rows; ++r) eta(r, k) += levels[k];
+  }
+  const Index top = panel * pass_->panel_rows();
+  const Responses rows = rows_.responses().part(top, eta.rows);
+  const Array row_curvatures(eta.rows, eta.cols);
+  sums[2 * eta.cols] = glm_.loss().evaluate(rows, eta, {changes, row_curvatures});
+  glm_.add_curvatures(rows.weights, row_curvatures, sums + eta.cols);
+
+  // The slopes of a softmax bound its curvature.
+  double* importances = &importances_[top];
+  const double curvature_share = glm_.loss().has_gauge() ? 0 : 1;
+  for (Index r = 0; r < eta.rows; ++r) importances[r] = curvature_share * row_curvatures(r, 0);
+  const double scale = 1 / slope_unit_;
+  const Block last = on_panel(row_slopes_, panel);
+  for (Index k = 0; k < eta.cols; ++k) {
+    double* own = changes.column(k);
+    for (Index r = 0; r < eta.rows; ++r) {
+      importances[r] += std::abs(own[r]);
+      own[r] = (own[r] - std::exchange(last(r, k), own[r])) * scale;
+    }
+    sums[k] = sum(own, eta.rows) * slope_unit_;
+  }
+}
+
+Indices Gradient::curved_rows(double share) const {
+  const double least = share * std::reduce(importances_.begin(), importances_.end()) / real(rows());
+  Indices places(rows());
+  Index count = 0;
+  for (Index r = 0; r < rows(); ++r) {
+    places[count] = r;
+    count += importances_[r] < least ? 0 : 1;
+  }
+  places.resize(count);
+  return places;
 }
 
 }  // namespace regfast

@@ -1,7 +1,8 @@
-// The loss of a GLM and its slopes, along a sequence of moves.
+// The loss of a GLM and its slopes along a sequence of moves, for one read of X each. Dense X is
+// read in single precision.
 //
-// The linear predictors are updated by each move, never recomputed. So the rounding of a product in
-// single precision shrinks with the moves, and does not grow with the coefficients.
+// Predictors and slopes are updated by their changes, and never recomputed. So the rounding of a
+// product shrinks with the moves, and does not grow with the coefficients or the residuals.
 #pragma once
 
 #include "glm/glm.hpp"
@@ -10,23 +11,41 @@ namespace regfast {
 
 class Gradient {
  public:
-  virtual ~Gradient() = default;
+  // Starts at a point whose slopes are known, and whose rows' slopes are about `slope_unit` in sum.
+  Gradient(const Glm& glm, const Evaluation& at, Vector slopes, double slope_unit);
+  // The same function, but that it follows only these of its rows, and takes the loss of the others
+  // to be linear.
+  Gradient(const Gradient& whole, IndexSpan places);
 
-  // Starts at these predictors, whose slopes are about `slope_size` in sum.
-  virtual void start(ConstBlock eta, double slope_size) = 0;
   // Takes a move of the coefficients, which it may round first, and evaluates the loss there.
-  virtual void advance(Vector& move) = 0;
+  void advance(Vector& move);
+
+  Index rows() const { return rows_.y.rows; }
+  // The places of the rows whose slope and curvature are above this share of the mean.
+  Indices curved_rows(double share) const;
 
   double loss = 0;
   Vector slopes;
   Vector curvatures;  // of each predictor, summed over the rows
+
+ private:
+  Gradient(const Glm& glm, Indices rows, double slope_unit);
+
+  Block on_panel(Block all, Index panel) const;
+  void evaluate(Index panel, const Vector& levels, Block changes, double* sums);
+
+  const Glm& glm_;
+  std::unique_ptr<RowPass> pass_;
+  Vector offsets_;  // of the pass's origins from the model's
+  double slope_unit_;
+
+  ChosenRows rows_;
+  Array eta_;  // panel after panel, like the next
+  Array row_slopes_;
+  Vector importances_;
+
+  Vector linear_slopes_;  // of the rows that are not followed, if there are any
+  double linear_loss_ = 0;
 };
-
-// In single precision and one read of X if that is dense, and otherwise in double.
-std::unique_ptr<Gradient> gradient_of(const Glm& glm);
-
-// Adds the sum over some rows of the Hessian's diagonal in each predictor.
-void add_curvatures(const Glm& glm, const double* weights, ConstBlock diagonal_part,
-                    double* totals);
 
 }  // namespace regfast

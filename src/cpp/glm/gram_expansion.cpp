@@ -108,6 +108,13 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
     return real(glm().predictors + 1) / 2 * x.gram_cost() /
            (x.pass_cost() + real(x.rows()) * cost::kLoss);
   }
+  // Once there is a Hessian, a few steps on it follow a path.
+  double quasi_newton_passes() const override {
+    const double renewal = renewal_cost({});
+    const bool is_dear =
+        renewal > tuning::kDearRenewal && renewal * glm().x.pass_cost() > tuning::kQuasiNewtonSetup;
+    return is_dear && !has_curvature() ? tuning::kTypicalNewtonSteps * (2 + renewal) : 0;
+  }
   double aim() const override {
     return glm().x.pass_cost() < tuning::kCheapPass ? tuning::kCloseAim : Expansion::aim();
   }
@@ -120,45 +127,20 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
 
   void on_prepare(IndexSpan working, bool is_new) override {
     RowExpansion::on_prepare(working, is_new);
-    if (is_new) renew([&](Block hessian) { fill(hessian); });
+    if (is_new) renew([&](Block hessian) { glm().hessian(*row_curvature().by_row(), hessian); });
   }
 
  private:
-  void write_centre_slopes(double* out) override { glm().correlate(centre().slopes, out); }
+  void write_centre_slopes(double* out) override { correlate_centre(out); }
 
-  Array products_by_rows(ConstBlock v) override {
-    if (glm().predictors == 1)
-      return glm().gram_times(glm().all_columns(), row_curvature().diagonal().data, v);
-    Array products(v.rows, v.cols);
-    for (Index c = 0; c < v.cols; ++c) hessian_times(v.column(c), products.column(c));
-    return products;
-  }
-
-  void fill(Block hessian) const {
-    const Indices all = glm().all_columns();
-    const Index classes = glm().predictors;
-    parallel_for(classes * classes, real(classes * classes) * glm().x.gram_cost(), [&](Index pair) {
-      const Index k = pair / classes;
-      const Index l = pair % classes;
-      if (l > k) return;
-      const Array gram = glm().gram(all, row_curvature().by_row()->entries(k, l).values.data());
-      for (Index c = 0; c < gram.cols; ++c) {
-        for (Index r = 0; r < gram.rows; ++r) {
-          const Index i = glm().coefficient(r, k);
-          const Index j = glm().coefficient(c, l);
-          hessian(i, j) = hessian(j, i) = k == l ? gram(r, c) : -gram(r, c);
-        }
-      }
-    });
-  }
+  Array products_by_rows(ConstBlock v) override { return glm().hessian_times(row_curvature(), v); }
 };
 
 // Reading the chunks is the dear part, so each trial brings all that the next step will need.
 class ChunkedExpansion final : public WholeHessian<Expansion> {
  public:
-  ChunkedExpansion(const Glm& glm, Sums null, Vector intercepts)
-      : WholeHessian(glm, {null.loss, null.curvature}, std::move(intercepts)),
-        centre_(std::move(null)) {}
+  ChunkedExpansion(const Glm& glm, NewtonSums null, Vector intercepts)
+      : WholeHessian(glm, totals_of(glm, null), std::move(intercepts)), centre_(std::move(null)) {}
 
   double try_step(double fraction) override {
     if (fraction == 0 || moved().empty()) {
@@ -177,8 +159,11 @@ class ChunkedExpansion final : public WholeHessian<Expansion> {
 
   double step_size() override {
     if (!step_size_) try_step(1);
-    return step_size_.value_or(0) / glm().loss().unit();
+    return step_size_.value_or(0);
   }
+
+  void foretell(const Sums& sums) override { trial_ = NewtonSums{sums, {}}; }
+  Sums centre_sums() override { return static_cast<const Sums&>(centre_); }
 
   double renewal_cost(IndexSpan /*working*/) const override { return 0; }
   double aim() const override { return tuning::kCloseAim; }
@@ -191,7 +176,12 @@ class ChunkedExpansion final : public WholeHessian<Expansion> {
   }
 
   void on_prepare(IndexSpan /*working*/, bool is_new) override {
-    if (is_new) renew([&](Block hessian) { copy(centre_.hessian, hessian); });
+    if (!is_new) return;
+    if (centre_.hessian.cols == 0) {
+      chunk_passes.count();
+      centre_.hessian = glm().chunks->sums(whole_centre(), Vector(size(), 0.0)).hessian;
+    }
+    renew([&](Block hessian) { copy(centre_.hessian, hessian); });
   }
 
  private:
@@ -203,13 +193,13 @@ class ChunkedExpansion final : public WholeHessian<Expansion> {
   LossAndCurvature keep_trial() override {
     if (trial_) centre_ = std::move(*trial_);
     trial_.reset();
-    outdate();
-    return {centre_.loss, centre_.curvature};
+    if (centre_.hessian.cols > 0) outdate();
+    return totals_of(glm(), centre_);
   }
 
-  Sums centre_;
-  std::optional<Sums> trial_;  // unless it was at the centre
-  double fraction_ = 0;        // of the current move, that was last tried
+  NewtonSums centre_;                // without a Hessian, if it was foretold
+  std::optional<NewtonSums> trial_;  // unless it was at the centre
+  double fraction_ = 0;              // of the current move, that was last tried
   std::optional<double> step_size_;
 };
 
@@ -220,7 +210,7 @@ std::unique_ptr<Expansion> gram_expansion(const Glm& glm, Evaluation null, Vecto
   return std::make_unique<GramExpansion>(glm, std::move(null), std::move(intercepts));
 }
 
-std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, Sums null, Vector intercepts) {
+std::unique_ptr<Expansion> chunked_expansion(const Glm& glm, NewtonSums null, Vector intercepts) {
   return std::make_unique<ChunkedExpansion>(glm, std::move(null), std::move(intercepts));
 }
 

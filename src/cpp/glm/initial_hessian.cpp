@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "glm/gauge.hpp"
+#include "linalg/jacobi_damping.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/lapack.hpp"
 #include "linalg/products.hpp"
@@ -19,9 +20,10 @@ InitialHessian::InitialHessian(const Glm& glm) : glm_(glm), factors_(glm) {
     spreads[j] = glm.fit_intercept ? std::max(glm.columns.variance[j], 0.0) : glm.spread(j);
   }
   if (glm.x.is_dense()) {
-    covariance_ = low_rank_moments(glm.x, glm.weights, centre, spreads);
+    covariance_ =
+        std::make_shared<LowRankMoments>(low_rank_moments(glm.x, glm.weights, centre, spreads));
   } else {
-    covariance_ = {Array(p, 0), std::move(spreads)};
+    covariance_ = std::make_shared<LowRankMoments>(LowRankMoments{Array(p, 0), std::move(spreads)});
   }
 }
 
@@ -35,21 +37,24 @@ void InitialHessian::set_penalty(const Terms& terms, double alpha) {
   }
   l2_.back() = glm_.fit_intercept ? alpha * terms.back().l2 : 0;
   factors_.set_penalty(l2_, held_);
+  diagonal_ = covariance_->residual;
+  const double damping = jacobi_damping(diagonal_, l2_, std::ssize(glm_.weights.positive_rows()));
+  axpy(damping, l2_.data(), glm_.x.cols(), diagonal_.data());
 }
 
 const InitialHessian::Inverse& InitialHessian::inverse_at(int octave) {
-  const auto [place, is_new] = inverses_.try_emplace(octave);
-  Inverse& inverse = place->second;
-  if (!is_new) return inverse;
+  std::shared_ptr<Inverse>& known = inverses_[octave];
+  if (known) return *known;
+  Inverse& inverse = *(known = std::make_shared<Inverse>());
   const double curvature = std::exp2(octave);
   inverse.diagonal.resize(glm_.x.cols());
   for (Index j = 0; j < glm_.x.cols(); ++j)
-    inverse.diagonal[j] = 1 / (curvature * covariance_.residual[j] + l2_[j]);
+    inverse.diagonal[j] = 1 / (curvature * diagonal_[j] + l2_[j]);
   for (const Index j : held_) inverse.diagonal[j] = 0;
-  inverse.correction = copy_of(covariance_.factor);
+  inverse.correction = copy_of(covariance_->factor);
   scale_rows(inverse.correction, inverse.diagonal.data());
   const Array capacitance =
-      lapack::product(lapack::transposed(covariance_.factor), lapack::plain(inverse.correction));
+      lapack::product(lapack::transposed(covariance_->factor), lapack::plain(inverse.correction));
   if (capacitance.cols == 0) return inverse;
   for (Index c = 0; c < capacitance.cols; ++c) capacitance(c, c) += 1 / curvature;
   lapack::cholesky(capacitance);

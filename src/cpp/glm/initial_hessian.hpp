@@ -36,11 +36,12 @@ class InitialHessian {
   void solve_columns(const Indices& predictors, const Inverse& inverse, Vector& slopes) const;
 
   const Glm& glm_;
-  LowRankMoments covariance_;
+  std::shared_ptr<const LowRankMoments> covariance_;
   FactorDirections factors_;
+  Vector diagonal_;  // of S, damped
   Vector l2_;
   Indices held_;
-  std::map<int, Inverse> inverses_;  // by the power of two that is nearest to c
+  std::map<int, std::shared_ptr<Inverse>> inverses_;  // by the power of two that is nearest to c
 };
 
 }  // namespace regfast

@@ -13,6 +13,11 @@ void LineSearch::jump() {
   accept();
 }
 
+void LineSearch::jump(const Sums& sums) {
+  model_.foretell(sums);
+  accept();
+}
+
 void LineSearch::accept() {
   x_.commit();
   model_.accept(x_.support(), x_.coefs().data());

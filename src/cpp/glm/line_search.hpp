@@ -24,6 +24,8 @@ class LineSearch {
   // Goes the whole way if that lowers the objective, and otherwise stays.
   void try_jump() { backtrack(1, 0); }
   void jump();
+  // The same, where the sums at the iterate are known.
+  void jump(const Sums& sums);
 
  private:
   double backtrack(double fraction, int most_halvings);

@@ -113,9 +113,9 @@ bool Newton::accepts(Certificate& certificate, const Check& check) {
 }
 
 StepStatus Newton::minimise(StepRequest request) {
-  if (request.is_new_alpha && solve_by_quasi_newton(request.tolerance))
-    return StepStatus::approximate;
   const double tolerance = request.tolerance * model_.aim();
+  if (request.is_new_alpha && solve_by_quasi_newton(tolerance / tuning::kAim))
+    return StepStatus::approximate;
   step_intercept(tolerance);
   Violations before = measure();
   const double first = std::max(before.clear, 1.0);
@@ -164,6 +164,28 @@ bool Newton::is_finished(const Step& step, const Violations& before, const Viola
   return after.is_rounding ? !drift_.is_drifting() : is_within && step.is_short;
 }
 
+void Newton::place(double alpha, const Vector& coefs, const Sums& sums, Stopping stopping) {
+  x_.alpha = alpha;
+  decrement_.reset();
+  begin(alpha, stopping);
+  x_.working = all_indices(glm_.size());
+  x_.penalty().complete_blocks(x_.working);
+  for (Index j = 0; j < glm_.size(); ++j)
+    x_.beta[j] = std::clamp(coefs[j], x_.term(j).lower, x_.term(j).upper);
+  search_.jump(sums);
+}
+
+void Newton::renew_hessian() {
+  model_.outdate();
+  model_.prepare_hessian(x_.working);
+  router_.on_new_hessian();
+}
+
+void Newton::minimise_expansion(double tolerance) {
+  minimise_model(tolerance, false);
+  fix_gauge(glm_, x_);
+}
+
 // The model is minimised to half the tolerance, which leaves the other half for its own error.
 Newton::Step Newton::take_step(double tolerance, double forcing, double violation,
                                bool is_new_alpha) {
@@ -196,19 +218,34 @@ Newton::Step Newton::take_step(double tolerance, double forcing, double violatio
   return step;
 }
 
-// Where an L2 penalty holds every column, slopes are proof enough, and L-BFGS is the cheaper way
-// down.
+// Where an L2 penalty holds every column, slopes are proof enough.
+bool Newton::suits_quasi_newton() const {
+  return is_smooth_ && glm_.loss().is_row_wise() && !has_weak_columns();
+}
+
+// A round that fails the check has been misled by rounding, and the next starts from the truth.
 bool Newton::solve_by_quasi_newton(double tolerance) {
-  const RowExpansion* rows = is_smooth_ ? model_.as_matrix_free() : nullptr;
-  if (rows == nullptr || !glm_.loss().is_row_wise() || has_weak_columns()) return false;
-  if (!quasi_newton_) quasi_newton_.emplace(glm_);
+  constexpr int kMostRounds = 3;
+  const RowExpansion* rows = model_.with_rows();
+  if (rows == nullptr || !suits_quasi_newton()) return false;
+  const double passes =
+      std::min(rows->quasi_newton_passes(), real(tuning::kGradientsPerStep * most_steps_));
+  if (passes == 0) return false;
+  if (!quasi_newton_) quasi_newton_.emplace(x_, *rows);
+  quasi_newton_->begin(passes);
   x_.refresh(x_.working);
   const double aim =
       std::max(tuning::kQuasiNewtonAim * tolerance, tuning::kLeastQuasiNewtonTolerance);
-  const bool has_arrived =
-      quasi_newton_->minimise(x_, *rows, aim, tuning::kGradientsPerStep * most_steps_);
-  search_.try_jump();
-  return has_arrived && measure().clear <= tolerance;
+  bool is_solved = false;
+  for (int round = 0; round < kMostRounds && !is_solved; ++round) {
+    const bool has_arrived = quasi_newton_->minimise(aim);
+    search_.try_jump();
+    if (!has_arrived) break;
+    is_solved = measure().clear <= tolerance;
+    if (aim > tolerance) break;
+  }
+  quasi_newton_->end();
+  return is_solved;
 }
 
 // Tells whether it took a factor. Sweeps cannot see what weak columns hide, so an exact step on

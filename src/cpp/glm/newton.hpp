@@ -44,6 +44,16 @@ class Newton final : public Subsolver {
   double stage_tolerance() const override { return tuning::kStageTolerance; }
 
   Drift& drift() { return drift_; }
+  Index most_steps() const { return most_steps_; }
+  bool suits_quasi_newton() const;
+
+  // For a Lookahead. Moves the iterate and the centre to a point whose sums are known, with every
+  // column in the working set.
+  void place(double alpha, const Vector& coefs, const Sums& sums, Stopping stopping);
+  double violation() { return measure().clear; }
+  void renew_hessian();
+  // Moves the iterate to the expansion's minimum, and leaves the centre.
+  void minimise_expansion(double tolerance);
 
  private:
   // The worst relative violations in the working set.

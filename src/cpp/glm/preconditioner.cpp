@@ -133,7 +133,7 @@ void Preconditioner::factor_block(const RowExpansion& model, const Vector& penal
   });
 }
 
-void Preconditioner::scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const {
+void Preconditioner::scale_about_means(const Glm& glm, const double* slopes, double* out) const {
   const Index p = glm.x.cols();
   for (Index k = 0; k < glm.predictors; ++k) {
     const double* means = &means_[k * p];
@@ -146,8 +146,8 @@ void Preconditioner::scale_about_means(const Glm& glm, const Vector& slopes, Vec
   }
 }
 
-void Preconditioner::apply(const Glm& glm, const Vector& slopes, Vector& out) const {
-  inverse_diagonal_.empty() ? void(std::ranges::fill(out, 0.0))
+void Preconditioner::apply(const Glm& glm, const double* slopes, double* out) const {
+  inverse_diagonal_.empty() ? void(std::fill_n(out, glm.size(), 0.0))
                             : scale_about_means(glm, slopes, out);
   Vector own(block_.size());
   for (Index k = 0; k < std::ssize(factors_); ++k) {
@@ -156,7 +156,7 @@ void Preconditioner::apply(const Glm& glm, const Vector& slopes, Vector& out) co
     for (Index c = 0; c < std::ssize(own); ++c) out[glm.coefficient(block_[c], k)] += own[c];
   }
   // Moving all predictors alike changes only the penalty, so the iterates are kept from doing so.
-  centre_gauge(glm, out.data());
+  centre_gauge(glm, out);
 }
 
 }  // namespace regfast

@@ -18,7 +18,7 @@ class Preconditioner {
   // serves, unless it `must_be_current`.
   void update(const Iterate& x, const RowExpansion& model, const Vector& penalties,
               bool must_be_current);
-  void apply(const Glm& glm, const Vector& slopes, Vector& out) const;
+  void apply(const Glm& glm, const double* slopes, double* out) const;
 
   // Learns of the iterations that it has served, and of a move of the linear predictors.
   void count(const Glm& glm, Index iterations);
@@ -33,7 +33,7 @@ class Preconditioner {
   Indices choose_block(const Iterate& x, const Glm& glm);
   void factor_block(const RowExpansion& model, const Vector& penalties);
   void measure_diagonal(const Iterate& x, const RowExpansion& model, const Vector& penalties);
-  void scale_about_means(const Glm& glm, const Vector& slopes, Vector& out) const;
+  void scale_about_means(const Glm& glm, const double* slopes, double* out) const;
 
   Indices block_;  // rising columns, where p stands for the intercept
   std::vector<RefinedFactor> factors_;

@@ -14,133 +14,104 @@ namespace {
 constexpr int kMostBacktracks = 12;
 // Armijo's condition: a step must gain this share of what its first derivative promises.
 constexpr double kSufficientDecrease = 1e-4;
-// Of the objective, as the sum of many rows leaves it.
-constexpr double kObjectiveRounding = 1e-13;
-// Curvatures that have vanished are taken to be this share of the null model's.
-constexpr double kLeastCurvature = 1e-12;
+// An objective that rises by less than this share may have been misled by rounding. A step is then
+// judged by the slopes at its two ends, as in the approximate Wolfe conditions.
+constexpr double kObjectiveRounding = 1e-7;
 
 Trace gradients("quasi-Newton gradients");
-
-double inner(const Vector& a, const Vector& b) { return dot(a.data(), b.data(), std::ssize(a)); }
-void add(double scale, const Vector& from, Vector& to) {
-  axpy(scale, from.data(), std::ssize(to), to.data());
-}
+Trace partial_gradients("gradients on curved rows");
 
 }  // namespace
 
-bool QuasiNewton::minimise(Iterate& x, const RowExpansion& model, double tolerance,
-                           Index most_iterations) {
-  const Evaluation& centre = model.centre();
-  const auto gradient = gradient_of(glm_);
-  gradient->start(centre.eta, square(model.target_norm()));
-  gradient->loss = centre.loss;
-  gradient->slopes = x.slope;
-  gradient->curvatures.assign(glm_.predictors, 0.0);
-  add_curvatures(glm_, glm_.weights.values.data(), centre.curvatures, gradient->curvatures.data());
-  least_curvature_ = kLeastCurvature * square(model.target_norm());
-  initial_.set_penalty(x.penalty().terms(), x.alpha);
-  Vector slopes(glm_.size());
-  double objective = read_objective(x, *gradient, slopes);
+QuasiNewton::QuasiNewton(Iterate& x, const RowExpansion& model)
+    : x_(x), model_(model), glm_(model.glm()), lbfgs_(glm_, square(model.target_norm())) {}
 
-  // The KKT scales follow the point, but are dear, so they are renewed only to confirm a pass.
-  Vector tolerated(glm_.size());
-  const auto renew_scales = [&] {
-    x.tightening.loss_share = 2 * gradient->loss / square(model.target_norm());
-    x.commit();
-    for (Index j = 0; j < glm_.size(); ++j) tolerated[j] = tolerance * x.kkt_scale(j) + x.floor(j);
-  };
-  const auto passes = [&] {
-    return std::ranges::equal(slopes, tolerated,
-                              [](double s, double most) { return std::abs(s) <= most; });
-  };
-  renew_scales();
+void QuasiNewton::begin(double passes) {
+  lbfgs_.set_penalty(x_.penalty().terms(), x_.alpha);
+  budget_ = passes;
+}
+
+bool QuasiNewton::minimise(double tolerance) {
+  Objective at{{glm_, model_.centre(), x_.slope, square(model_.target_norm())}};
+  all_rows_ = at.gradient.rows();
+  add_penalty(at);
+  renew_tolerated(at, tolerance);
   bool has_passed = false;
-  for (Index count = 0; count < most_iterations && !has_passed; ++count) {
-    if (!step(x, *gradient, objective, slopes)) break;
-    if (!passes()) continue;
-    renew_scales();
-    has_passed = passes();
+  while (budget_ > 0 && !has_passed) {
+    Vector move = descend_on_curved_rows(at);
+    if (!search(at, move.empty() ? direction(at) : std::move(move))) break;
+    if (violation(at) > 1) continue;
+    renew_tolerated(at, tolerance);
+    has_passed = violation(at) <= 1;
   }
-  secants_.clear();
   // Steps that are rounded to single precision stray along the gauge, where no later step goes.
-  centre_gauge(glm_, x.beta.data());
-  x.commit();
+  centre_gauge(glm_, x_.beta.data());
+  x_.commit();
   return has_passed;
 }
 
-// Adds the penalty to the loss and its slopes. A coefficient that cannot move has none.
-double QuasiNewton::read_objective(const Iterate& x, const Gradient& gradient,
-                                   Vector& slopes) const {
-  const Index p = glm_.x.cols();
-  const Vector& l2 = initial_.l2();
-  double penalty = 0;
-  for (Index k = 0; k < glm_.predictors; ++k) {
-    for (Index c = 0, j = k * p; c < p; ++c, ++j)
-      slopes[j] = gradient.slopes[j] - l2[c] * x.beta[j];
-    for (const Index c : initial_.held()) slopes[k * p + c] = 0;
-    double linear = 0;
-    double squares = 0;
-    const Shifted<double> own{&x.beta[k * p], 0};
-    kernels().doubles.column_sums(&own, 1, l2.data(), p, &linear, &squares);
-    penalty += squares;
-  }
-  for (Index j = glm_.first_intercept(); j < glm_.size(); ++j) {
-    slopes[j] = gradient.slopes[j] - l2.back() * x.beta[j];
-    penalty += l2.back() * square(x.beta[j]);
-  }
-  return gradient.loss + penalty / 2;
+void QuasiNewton::renew_tolerated(const Objective& at, double tolerance) {
+  x_.tightening.loss_share = 2 * at.gradient.loss / square(model_.target_norm());
+  x_.commit();
+  lbfgs_.tolerate(x_, tolerance);
 }
 
-// The two-loop recursion, with the initial Hessian scaled to fit the last secant.
-Vector QuasiNewton::direction(const Vector& slopes, const Vector& curvatures) {
-  Vector positive = curvatures;
-  for (double& curvature : positive) curvature = std::max(curvature, least_curvature_);
-  Vector step = slopes;
-  Vector weights(secants_.size());
-  for (Index k = std::ssize(secants_) - 1; k >= 0; --k) {
-    weights[k] = inner(secants_[k].move, step) / secants_[k].curvature;
-    add(-weights[k], secants_[k].fall, step);
+void QuasiNewton::add_penalty(Objective& at) const {
+  at.slopes = lbfgs_.objective_slopes(x_.beta, at.gradient.slopes);
+  at.value = at.gradient.loss + lbfgs_.penalty(x_.beta);
+}
+
+// The cost of an iteration on so many rows, over that of one on all.
+double QuasiNewton::price(Index rows) const {
+  const double vectors = tuning::kVectorPasses * real(glm_.size()) * cost::kCached;
+  const double pass = glm_.x.pass_cost() + real(glm_.predictors) * glm_.x.vector_cost();
+  return (vectors + pass * real(rows) / real(all_rows_)) / (vectors + pass);
+}
+
+// The sum of some steps on the curved rows alone, or nothing if those are too many to gain by it.
+Vector QuasiNewton::descend_on_curved_rows(const Objective& whole) {
+  const Indices places = whole.gradient.curved_rows(tuning::kFlatShare);
+  if (price(std::ssize(places)) > tuning::kDearestSubset) return {};
+  Objective at{{whole.gradient, places}, whole.value, whole.slopes};
+  const double goal = std::max(violation(whole) / tuning::kSubsetReduction, 0.5);
+  const double least_budget = budget_ - tuning::kSubsetPasses;
+  Vector move = x_.beta;
+  bool has_moved = false;
+  while (search(at, direction(at))) {
+    has_moved = true;
+    if (violation(at) <= goal || budget_ <= least_budget) break;
   }
-  initial_.solve(positive, step);
-  if (secants_.empty()) return step;
-  Vector image = secants_.back().fall;
-  initial_.solve(positive, image);
-  const double scale = secants_.back().curvature / inner(secants_.back().fall, image);
-  for (double& value : step) value *= scale;
-  for (Index k = 0; k < std::ssize(secants_); ++k)
-    add(weights[k] - inner(secants_[k].fall, step) / secants_[k].curvature, secants_[k].move, step);
-  return step;
+  std::swap(move, x_.beta);
+  axpy(-1, x_.beta, move);
+  return has_moved ? move : Vector();
 }
 
 // Backtracks by quadratic interpolation. False if no step lowers the objective, which leaves the
 // iterate where it was.
-bool QuasiNewton::step(Iterate& x, Gradient& gradient, double& objective, Vector& slopes) {
-  Secant secant{direction(slopes, gradient.curvatures), slopes, 0};
-  if (!(inner(slopes, secant.move) > 0)) return false;
-  gradient.advance(secant.move);
+bool QuasiNewton::search(Objective& at, Vector move) {
+  Vector fall = at.slopes;
+  if (!(dot(at.slopes, move) > 0)) return false;
+  const double start = at.value;
+  at.gradient.advance(move);
   for (int backtracks = 0;; ++backtracks) {
-    gradients.count();
-    add(1, secant.move, x.beta);
-    const double promised = inner(secant.fall, secant.move);
-    const double gain = objective - read_objective(x, gradient, slopes);
-    if (gain >= kSufficientDecrease * promised - kObjectiveRounding * objective) {
-      objective -= gain;
-      break;
-    }
-    add(-1, secant.move, x.beta);
+    (at.gradient.rows() < all_rows_ ? partial_gradients : gradients).count();
+    budget_ -= price(at.gradient.rows());
+    axpy(1, move, x_.beta);
+    add_penalty(at);
+    const double promised = dot(fall, move);
+    double gain = start - at.value;
+    if (std::abs(gain) <= kObjectiveRounding * start) gain = (promised + dot(at.slopes, move)) / 2;
+    if (gain >= kSufficientDecrease * promised) break;
+    axpy(-1, move, x_.beta);
     if (backtracks == kMostBacktracks || !std::isfinite(promised)) return false;
     const double fraction = std::fmin(std::fmax(promised / (promised - gain) / 2, 0.1), 0.5);
-    Vector retreat = secant.move;
+    Vector retreat = move;
     for (double& value : retreat) value *= fraction - 1;
-    gradient.advance(retreat);
-    add(1, retreat, secant.move);
+    at.gradient.advance(retreat);
+    axpy(1, retreat, move);
   }
-  add(-1, slopes, secant.fall);
-  secant.curvature = inner(secant.move, secant.fall);
-  if (!(secant.curvature > 0)) return false;
-  if (std::ssize(secants_) == tuning::secants(glm_.x.entries() / glm_.size())) secants_.pop_front();
-  secants_.push_back(std::move(secant));
-  return true;
+  axpy(-1, at.slopes, fall);
+  return lbfgs_.secants().remember(std::move(move), std::move(fall));
 }
 
 }  // namespace regfast

@@ -68,7 +68,9 @@ class ResidualExpansion final : public RowExpansion {
   }
 
   const Vector& all_slopes() override {
-    if (!has_all_slopes_) glm().correlate(slopes_to_read(), slopes_.data());
+    if (has_all_slopes_) return slopes_;
+    is_at_centre() ? correlate_centre(slopes_.data())
+                   : glm().correlate(slopes_now(), slopes_.data());
     has_all_slopes_ = true;
     return slopes_;
   }

@@ -46,12 +46,13 @@ ConstBlock RowExpansion::eta_move() {
 
 double RowExpansion::try_step(double fraction) {
   if (trial_eta_.cols == 0) trial_eta_ = Array(glm().rows(), glm().predictors);
+  const ConstBlock eta = centre().eta;
   const ConstBlock change = eta_move();
   parallel_ranges(change.rows, 8 * kPanelRows, real(change.rows * change.cols) * cost::kStreamed,
                   [&](Index top, Index height) {
                     for (Index k = 0; k < change.cols; ++k) {
                       for (Index i = top; i < top + height; ++i)
-                        trial_eta_(i, k) = centre_.eta(i, k) + fraction * change(i, k);
+                        trial_eta_(i, k) = eta(i, k) + fraction * change(i, k);
                     }
                   });
   return trial_loss_ = glm().loss().evaluate(glm().responses(), trial_eta_,
@@ -65,44 +66,65 @@ double RowExpansion::trial_rounding(double noise, double move_magnitude) const {
   return Expansion::trial_rounding(std::min(noise, own), move_magnitude);
 }
 
-double RowExpansion::step_size() {
-  const ConstBlock change = eta_move();
-  const double* weights = glm().weights.values.data();
-  double largest = 0;
-  Vector relative;
-  for (Index k = 0; k < change.cols; ++k) {
-    const double* own = change.column(k);
-    if (glm().loss().has_gauge()) {  // Only the differences between predictors count.
-      relative.resize(change.rows);
-      std::transform(own, own + change.rows, change.data, relative.begin(), std::minus());
-      own = relative.data();
-    }
-    largest = std::max(largest, kernels().largest_where(own, weights, change.rows));
+const Evaluation& RowExpansion::centre() const {
+  if (std::exchange(has_centre_, true)) return centre_;
+  centre_ = glm().evaluate(glm().predict(whole_centre().data()));
+  measure_centre();
+  return centre_;
+}
+
+void RowExpansion::correlate_centre(double* out) const {
+  if (known_slopes_.empty()) {
+    glm().correlate(centre().slopes, out);
+  } else {
+    std::ranges::copy(known_slopes_, out);
   }
-  return largest / glm().loss().unit();
+}
+
+Sums RowExpansion::centre_sums() {
+  const Vector& slopes = all_slopes();
+  Sums sums{
+      centre_loss(), {slopes.begin(), slopes.begin() + size()}, Vector(glm().predictors, 0.0)};
+  glm().add_curvatures(glm().weights.values.data(), centre().curvatures, sums.curvatures.data());
+  return sums;
 }
 
 bool RowExpansion::has_saturated_rows() const {
   constexpr double kLostShare = 1e-10;
   const double lost = kLostShare * square(target_norm());
+  const ConstBlock curvatures = centre().curvatures;
   for (Index k = 0; k < glm().predictors; ++k) {
     for (Index i = 0; i < glm().rows(); ++i) {
-      if (glm().weights.values[i] > 0 && centre_.curvatures(i, k) < lost) return true;
+      if (glm().weights.values[i] > 0 && curvatures(i, k) < lost) return true;
     }
   }
   return false;
 }
 
 Expansion::LossAndCurvature RowExpansion::keep_trial() {
+  has_centre_ = !foretold_;
+  if (foretold_) {
+    const LossAndCurvature totals = Expansion::totals_of(glm(), *foretold_);
+    known_slopes_ = std::move(foretold_->slopes);
+    foretold_.reset();
+    centre_ = {};
+    trial_eta_ = Array();
+    return totals;
+  }
+  known_slopes_.clear();
   std::swap(centre_.eta, trial_eta_);
   centre_.loss = trial_loss_;
+  measure_centre();
+  return totals_of(centre_);
+}
+
+void RowExpansion::measure_centre() const {
   largest_eta_ = 0;
   for (Index k = 0; k < glm().predictors; ++k) {
     largest_eta_ = std::max(
         largest_eta_,
         kernels().largest_where(centre_.eta.column(k), glm().weights.values.data(), glm().rows()));
   }
-  return totals_of(centre_);
 }
 
 void RowExpansion::on_prepare(IndexSpan /*working*/, bool is_new) {
@@ -112,17 +134,11 @@ void RowExpansion::on_prepare(IndexSpan /*working*/, bool is_new) {
   eta_move_ = Array();
   has_eta_move_ = false;
   curvature_.reset();
-  curvature_ = glm().curvature(centre_);
-}
-
-void RowExpansion::hessian_times(const double* v, double* out) const {
-  const Array image = glm().predict(v);
-  curvature_->apply(image);
-  glm().correlate(image, out);
+  curvature_ = glm().curvature(centre());
 }
 
 std::pair<double, double> RowExpansion::intercept_step() const {
-  const double slope = std::reduce(centre_.slopes.data, centre_.slopes.data + glm().rows());
+  const double slope = sum(centre().slopes.data, glm().rows());
   return {slope / total_curvature(), slope};
 }
 

@@ -2,6 +2,7 @@
 // along a line does not read X.
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "glm/expansion.hpp"
@@ -14,18 +15,26 @@ class RowExpansion : public Expansion {
 
   double try_step(double fraction) override;
   double trial_rounding(double noise, double move_magnitude) const override;
-  double step_size() override;
+  double step_size() override { return glm().step_size(eta_move()); }
+  void foretell(const Sums& sums) override { foretold_ = sums; }
+  Sums centre_sums() override;
   bool has_saturated_rows() const override;
+
+  RowExpansion* with_rows() final { return this; }
+  // The reads of X that L-BFGS may take before Newton's method would have been the cheaper.
+  virtual double quasi_newton_passes() const { return kInfinity; }
 
   // Newton's step for a single intercept alone, from the centre, and its slope there.
   std::pair<double, double> intercept_step() const;
   const Curvature& row_curvature() const { return *curvature_; }
-  // out = H v for all coefficients, through the rows.
-  void hessian_times(const double* v, double* out) const;
 
-  const Evaluation& centre() const { return centre_; }
+  // If the centre was foretold, this reads X.
+  const Evaluation& centre() const;
 
  protected:
+  // The slopes of all coefficients at the centre.
+  void correlate_centre(double* out) const;
+  bool has_curvature() const { return curvature_ != nullptr; }
   // The move from the centre, in the linear predictors.
   ConstBlock eta_move();
 
@@ -36,11 +45,15 @@ class RowExpansion : public Expansion {
   static LossAndCurvature totals_of(const Evaluation& at);
   static LossAndCurvature null_totals_of(const Evaluation& at);
   LossAndCurvature keep_trial() override;
+  void measure_centre() const;
 
-  Evaluation centre_;
+  mutable Evaluation centre_;
+  mutable bool has_centre_ = true;
+  std::optional<Sums> foretold_;  // for the next centre
+  Vector known_slopes_;           // at this one, if it was foretold
   Array trial_eta_;
   double trial_loss_ = 0;
-  double largest_eta_ = 0;  // at the centre
+  mutable double largest_eta_ = 0;  // at the centre
   Array eta_move_;
   bool has_eta_move_ = false;
   std::unique_ptr<Curvature> curvature_;

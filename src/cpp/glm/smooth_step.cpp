@@ -5,6 +5,7 @@
 #include "core/trace.hpp"
 #include "linalg/conjugate_gradients.hpp"
 #include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
 #include "solver/certificate.hpp"
 
 namespace regfast {
@@ -39,29 +40,29 @@ bool SmoothStep::minimise(Iterate& x, RowExpansion& model, Goal goal, bool must_
   }
   if (to_rounding) goal.forcing = 0;
 
-  const auto multiply = [&](const Vector& direction, Vector& out) {
-    model.hessian_times(direction.data(), out.data());
-    x.penalty().add_hessian_product(x.alpha, x.beta.data(), direction.data(), out.data());
+  const auto multiply = [&](ConstBlock direction, Block out) {
+    copy(glm.hessian_times(model.row_curvature(), direction), out);
+    x.penalty().add_hessian_product(x.alpha, x.beta.data(), direction.data, out.data);
     for (Index j = 0; is_damped() && j < size; ++j)
-      out[j] += damping_ * square(x.quadratic.active_norm(j)) * direction[j];
+      out(j, 0) += damping_ * square(x.quadratic.active_norm(j)) * direction(j, 0);
   };
   double forced = -1;
-  const auto is_done = [&](const Vector& left, double energy) {
+  const auto is_done = [&](Index /*system*/, const double* left, double energy) {
     if (forced < 0) {
       forced = square(goal.forcing) * energy;
       return !(energy > 0);
     }
     const auto is_within = [](double slope, double most) { return std::abs(slope) <= most; };
     return energy <= forced ||
-           (energy <= goal.gain && std::ranges::equal(left, tolerated, is_within));
+           (energy <= goal.gain && std::equal(left, left + size, tolerated.begin(), is_within));
   };
-  const auto apply = [&](const Vector& left, Vector& out) {
-    preconditioner_.apply(glm, left, out);
+  const auto apply = [&](ConstBlock left, Block out) {
+    preconditioner_.apply(glm, left.data, out.data);
   };
   Vector step(size, 0.0);
   const Descent descent = conjugate_gradients(multiply, apply, is_done,
                                               budget > 0 ? budget : tuning::kMostGradientIterations,
-                                              slopes, step.data());
+                                              as_column(slopes), as_column(step))[0];
   iterations.count(descent.iterations);
   preconditioner_.count(glm, descent.iterations);
   double length = 0;

@@ -5,6 +5,7 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "glm/gauge.hpp"
+#include "glm/lookahead.hpp"
 #include "glm/newton.hpp"
 #include "glm/row_expansion.hpp"
 #include "glm/row_space.hpp"
@@ -15,7 +16,7 @@
 namespace regfast {
 namespace {
 
-bool keeps_hessian(const Glm& glm, bool is_smooth) {
+bool keeps_hessian(const Glm& glm, bool is_smooth, Index alphas) {
   if (!glm.loss().is_row_wise()) return false;
   const Matrix& x = glm.x;
   const double size = real(glm.size());
@@ -27,7 +28,8 @@ bool keeps_hessian(const Glm& glm, bool is_smooth) {
   // Otherwise chosen columns would be copied, which for tall X is the larger expense of memory.
   const bool saves_copies =
       !is_smooth && !x.has_contiguous_columns() && real(x.rows() * x.cols()) > 4 * size * size;
-  return saves_copies || building < tuning::kDearestHessian * x.pass_cost();
+  return saves_copies ||
+         building < tuning::dearest_hessian(alphas, real(x.rows()) / size) * x.pass_cost();
 }
 
 // Intercepts that fit the responses without any column, but for these offsets.
@@ -55,15 +57,15 @@ Evaluation null_evaluation(const Glm& glm) {
   return glm.evaluate(std::move(constants));
 }
 
-Sums null_sums(const Glm& glm) {
+NewtonSums null_sums(const Glm& glm) {
   Vector coefs(glm.size(), 0.0);
   std::ranges::copy(null_intercepts(glm), coefs.begin() + glm.first_intercept());
   return glm.chunks->sums(coefs, Vector(glm.size(), 0.0));
 }
 
-std::unique_ptr<Expansion> expansion_of(const Glm& glm, bool is_smooth) {
+std::unique_ptr<Expansion> expansion_of(const Glm& glm, bool is_smooth, Index alphas) {
   if (glm.chunks != nullptr) return chunked_expansion(glm, null_sums(glm), null_intercepts(glm));
-  const auto make = keeps_hessian(glm, is_smooth) ? gram_expansion : residual_expansion;
+  const auto make = keeps_hessian(glm, is_smooth, alphas) ? gram_expansion : residual_expansion;
   return make(glm, null_evaluation(glm), null_intercepts(glm));
 }
 
@@ -86,11 +88,13 @@ Vector resting_point(const Glm& glm, const Terms& penalty) {
 
 class GlmTracker final : public Tracker {
  public:
-  GlmTracker(const Glm& glm, std::unique_ptr<Penalty> penalty, Vector start, double null_loss)
+  GlmTracker(const Glm& glm, std::unique_ptr<Penalty> penalty, Vector start, double null_loss,
+             Vector alphas)
       : glm_(glm),
         null_loss_(null_loss),
         penalty_(std::move(penalty)),
-        model_(expansion_of(glm, is_smooth_problem(glm, *penalty_))),
+        expected_(std::move(alphas)),
+        model_(expansion_of(glm, is_smooth_problem(glm, *penalty_), std::ssize(expected_))),
         x_(*model_, *penalty_, resting_point(glm, penalty_->terms())),
         newton_(x_, *model_),
         solver_(x_, newton_, glm.size()),
@@ -105,6 +109,7 @@ class GlmTracker final : public Tracker {
   }
 
   PathPoint solve(double alpha, Stopping stopping) override {
+    const bool was_foreseen = look_ahead(alpha, stopping);
     if (!start_.empty()) solver_.suggest(std::exchange(start_, {}), alpha);
     if (row_space_ && alpha > 0) {
       if (const Vector beta = row_space_->solve(alpha, stopping); !beta.empty())
@@ -119,6 +124,7 @@ class GlmTracker final : public Tracker {
     if (cone && !drift.is_unbounded() && !(is_cold_ && alpha == 0) && model_->has_saturated_rows())
       drift.declare(joint_separators(glm_, *cone));
     is_cold_ = false;
+    solution.iterations += was_foreseen ? 1 : 0;
     solution.separators = drift.separators();
     return record(std::move(solution));
   }
@@ -127,6 +133,8 @@ class GlmTracker final : public Tracker {
     solver_.reweight(*penalty);
     penalty_ = std::move(penalty);
     was_penalised_.reset();
+    lookahead_.reset();
+    expected_.clear();
     consider_row_space();
   }
 
@@ -137,6 +145,26 @@ class GlmTracker final : public Tracker {
 
  private:
   Iterate& point() override { return x_; }
+
+  // From the second alpha of a path on, puts the iterate where a Lookahead has got to.
+  bool look_ahead(double alpha, Stopping stopping) {
+    if (x_.alpha == 0 || row_space_ || newton_.drift().is_unbounded()) return false;
+    if (Vector alphas = std::exchange(expected_, {}); !alphas.empty()) {
+      alphas.erase(alphas.begin());
+      std::erase(alphas, 0.0);
+      auto corrector = std::ssize(alphas) < tuning::kLeastLookahead
+                           ? nullptr
+                           : (model_->as_matrix_free() != nullptr
+                                  ? lbfgs_corrector
+                                  : chord_corrector)({x_, *model_, newton_, stopping});
+      if (corrector) lookahead_.emplace(x_, *model_, std::move(corrector), std::move(alphas));
+    }
+    if (!lookahead_ || !lookahead_->expects(alpha)) return false;
+    const auto point = lookahead_->take();
+    newton_.place(alpha, point->coefs, point->sums, stopping);
+    solver_.resume();
+    return true;
+  }
 
   void consider_row_space() {
     const bool repays = newton_.wants_all_columns() && RowSpace::repays(glm_);
@@ -186,11 +214,13 @@ class GlmTracker final : public Tracker {
   const Glm& glm_;
   double null_loss_;
   std::unique_ptr<Penalty> penalty_;
+  Vector expected_;  // the alphas of the path, until the second is reached
   std::unique_ptr<Expansion> model_;
   Iterate x_;
   Newton newton_;
   Solver solver_;
   std::unique_ptr<RowSpace> row_space_;
+  std::optional<Lookahead> lookahead_;
   Vector start_;  // only a suggestion, for it may be worse than no coefficients
   bool is_cold_;  // whether the next solve starts from no coefficients at all
   std::optional<bool> was_penalised_;
@@ -203,12 +233,13 @@ double null_loss(const Glm& glm) {
 }
 
 Indices drifting_columns(const Glm& glm, const Terms& cone) {
-  return GlmTracker(glm, std::make_unique<SeparablePenalty>(cone), {}, 0).drifting_columns();
+  return GlmTracker(glm, std::make_unique<SeparablePenalty>(cone), {}, 0, {}).drifting_columns();
 }
 
 std::unique_ptr<Tracker> glm_tracker(const Glm& glm, std::unique_ptr<Penalty> penalty, Vector start,
-                                     double null_loss) {
-  return std::make_unique<GlmTracker>(glm, std::move(penalty), std::move(start), null_loss);
+                                     double null_loss, Vector alphas) {
+  return std::make_unique<GlmTracker>(glm, std::move(penalty), std::move(start), null_loss,
+                                      std::move(alphas));
 }
 
 }  // namespace regfast

@@ -42,6 +42,9 @@ struct SparseStrip {
 // many, and the runs added with compensation.
 inline constexpr Index kRun = 256;
 
+// `add_combinations` is quickest on a multiple of this many rows.
+inline constexpr Index kCombinedRows = 4 * kLine;
+
 // Rows in single precision, `stride` apart from an aligned start. Each is padded with zeros to a
 // `length` of whole strips. Vectors that multiply the rows are laid out in the same way.
 inline constexpr Index kSingleStrip = 64;
@@ -68,8 +71,9 @@ struct DataKernels {
   void (*add_weighted)(Shifted<T> x, double scale, const double* weights, Index rows, double* v);
   // out(i, c) = scales[i] x(rows[i], c), for rising `rows`.
   void (*pack)(Strided<T> x, const Index* rows, const double* scales, Block out);
-  // out = in x, where in.rows is even.
+  // out = in x, and out += in x'.
   void (*gather)(SparseStrip<T> x, ConstBlock in, Block out);
+  void (*scatter)(SparseStrip<T> x, ConstBlock in, Block out);
   // Row r of `out` is scales[j] x(rows[r], j), for x whose rows are contiguous.
   void (*pack_singles)(Strided<T> x, const Index* rows, const double* scales, Index cols,
                        SinglePanel out);
@@ -103,6 +107,11 @@ struct Kernels {
   // out += a'b, for columns of whole, aligned lines. Entries above the diagonal that starts at
   // out(0, shift) may be left out.
   void (*add_products)(ConstBlock a, ConstBlock b, Index shift, Block out);
+  // out += a b, where a and out are padded to whole lines.
+  void (*add_combinations)(ConstBlock a, ConstBlock b, Block out);
+  // to = from', and to += from'.
+  void (*transpose)(ConstBlock from, Block to);
+  void (*add_transposed)(ConstBlock from, Block to);
 
   // out += X B, and out += X'V for columns of V that follow one another.
   void (*add_row_products)(SinglePanel x, const float* b, Block out);
@@ -118,6 +127,7 @@ struct Kernels {
   void (*exp)(const double* x, Index size, double* out);
   void (*log)(const double* x, Index size, double* out);
   void (*log1p)(const double* x, Index size, double* out);
+  double (*sum)(const double* x, Index size);
   // The largest |x_i| whose weight is positive.
   double (*largest_where)(const double* x, const double* weights, Index size);
 
@@ -152,14 +162,23 @@ inline double dot(const double* a, const double* b, Index size) {
   return sum;
 }
 
+inline double sum(const double* x, Index size) { return kernels().sum(x, size); }
+
 // y += scale x
 inline void axpy(double scale, const double* x, Index size, double* y) {
   const Shifted<double> column{x, 0};
   kernels().doubles.add(&column, &scale, 1, size, y);
 }
 
+inline double dot(const Vector& a, const Vector& b) {
+  return dot(a.data(), b.data(), std::ssize(a));
+}
+inline void axpy(double scale, const Vector& x, Vector& y) {
+  axpy(scale, x.data(), std::ssize(x), y.data());
+}
+
 // sum_i weights[i] v[i]^2
-inline double weighted_squares(const double* v, const Vector& weights) {
+inline double weighted_squares(const double* v, std::span<const double> weights) {
   const Shifted<double> column{v, 0};
   double sum = 0;
   double squares = 0;

@@ -62,14 +62,7 @@ void scale_rows(Block matrix, const double* scales) {
   }
 }
 
-void transpose(ConstBlock from, Block to) {
-  for (Index left = 0; left < from.cols; left += kLine) {
-    const Index right = std::min(left + kLine, from.cols);
-    for (Index i = 0; i < from.rows; ++i) {
-      for (Index j = left; j < right; ++j) to(j, i) = from(i, j);
-    }
-  }
-}
+void transpose(ConstBlock from, Block to) { kernels().transpose(from, to); }
 
 void mirror_lower(Block matrix) {
   const Index n = matrix.cols;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/cost.hpp"
+#include "linalg/interleaved.hpp"
 #include "linalg/products.hpp"
 
 namespace regfast {
@@ -30,13 +32,6 @@ void interleave(ConstBlock in, const double* skipped, Block band) {
   });
 }
 
-// Adds the transpose of `sums`, less its padding.
-void add_transposed(ConstBlock sums, Block out) {
-  for (Index c = 0; c < out.cols; ++c) {
-    for (Index j = 0; j < out.rows; ++j) out(j, c) += sums(c, j);
-  }
-}
-
 // The first entry of column j, from k on, that lies in row `bottom` or below.
 template <class T>
 Index band_end(const Compressed<T>& x, Index j, Index k, Index bottom) {
@@ -52,7 +47,7 @@ Index band_end(const Compressed<T>& x, Index j, Index k, Index bottom) {
 template <class T>
 void Compressed<T>::add_transposed_product(ConstBlock in, const double* skipped, Block out) const {
   if (entries() == 0) return;
-  const Index width = in.cols > 4 ? whole_lines(in.cols) : 2 * ceil_div(in.cols, 2);
+  const Index width = Interleaved::width_of(in.cols);
   const double deep_enough = kBandEntries * real(rows) * real(cols) / real(entries());
   const auto least_depth = static_cast<Index>(std::clamp(deep_enough, 1.0, real(rows)));
   const Index depth =
@@ -83,10 +78,47 @@ void Compressed<T>::add_transposed_product(ConstBlock in, const double* skipped,
           gather({values, indices, &cursors[left], ends.data(), top}, band, sums);
           std::copy_n(ends.begin(), sums.cols, &cursors[left]);
         }
-        add_transposed(sums, out.part(left, 0, sums.cols, in.cols));
+        kernels().add_transposed(sums.part(0, 0, in.cols, sums.cols),
+                                 out.part(left, 0, sums.cols, in.cols));
       }
     });
   }
+}
+
+// Threads take ranges of columns. Each sums a run of them at a time, lest rounding add up.
+template <class T>
+void Compressed<T>::outer_products(const double* weights, Block out) const {
+  constexpr Index kMostRanges = 16;
+  constexpr double kWorkPerMerge = 4;
+  const double pairs = square(real(entries()) / real(cols)) / 2 + 1;
+  const Index run =
+      std::max(kRun, static_cast<Index>(kWorkPerMerge * real(rows * rows) / 2 / pairs));
+  const auto affordable =
+      static_cast<std::size_t>(std::clamp<Index>(entries() / (4 * rows * rows), 2, kMostRanges));
+  std::vector<Array> totals(std::bit_floor(affordable));
+  const Index ranges = std::ssize(totals);
+  parallel_for(ranges, real(cols) * pairs * cost::kSparse, [&](Index range) {
+    totals[range] = Array(rows, rows, 0.0);
+    const Array sums(rows, rows, 0.0);
+    for (Index first = range * cols / ranges, end = (range + 1) * cols / ranges; first < end;
+         first += run) {
+      for (Index i = first; i < std::min(first + run, end); ++i) {
+        if (i % kRun == 0) checkpoint();
+        const auto [x, places, size] = column(i);
+        for (Index k = 0; weights[i] != 0 && k < size; ++k) {
+          const double scale = weights[i] * x[k];
+          double* own = sums.column(places[k]);
+          for (Index l = 0; l <= k; ++l) own[places[l]] += scale * x[l];
+        }
+      }
+      for (Index j = 0; j < rows; ++j) {
+        axpy(1, sums.column(j), j + 1, totals[range].column(j));
+        std::fill_n(sums.column(j), j + 1, 0.0);
+      }
+    }
+  });
+  fill(out, 0);
+  for (const Array& total : totals) add_scaled(1, total, out);
 }
 
 template struct Compressed<float>;

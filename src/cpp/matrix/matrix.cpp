@@ -31,6 +31,11 @@ double Matrix::pass_cost() const {
                     : real(cols_) * cost::kColumn + real(entries()) * cost::kSparse;
 }
 
+double Matrix::vector_cost() const {
+  return 2 * real(entries()) * (is_dense() ? cost::kBlocked : cost::kCached) +
+         real(rows_) * cost::kLoss;
+}
+
 double Matrix::gram_cost() const {
   if (is_dense()) return pass_cost() + real(rows_) * square(real(cols_)) / 2 * cost::kBlocked;
   return kSortingPasses * pass_cost() + square(real(entries())) / real(rows_) * cost::kSparse;

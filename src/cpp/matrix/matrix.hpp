@@ -15,7 +15,9 @@
 
 #include "core/cost.hpp"
 #include "linalg/kernels.hpp"
+#include "matrix/compressed.hpp"
 #include "matrix/cross_memo.hpp"
+#include "matrix/row_pass.hpp"
 #include "matrix/summary.hpp"
 
 namespace regfast {
@@ -75,7 +77,9 @@ class Matrix {
   }
   virtual double columns_cost(IndexSpan columns) const;
   double pass_cost() const;
-  double gram_cost() const;
+  virtual double gram_cost() const;
+  // What one more vector adds to a RowPass, with a GLM's loss between its products.
+  double vector_cost() const;
   // The cost of adding some columns to the list of `cross`, from that of reading the old and the
   // new.
   double cross_cost(double old_reading, double new_reading, Index total, Index added) const;
@@ -134,6 +138,8 @@ class Matrix {
   // out = (X_(rows, columns) B)', for a panel of rising `rows`.
   virtual void project(IndexSpan rows, IndexSpan columns, const double* origin, ConstBlock b,
                        Block out) const;
+  // Both products in one read, for these rising rows of X - origin.
+  virtual std::unique_ptr<RowPass> row_pass(Indices rows, Vector origin) const;
   // The upper triangle of X_columns' W X_columns, in its last out.cols columns. As long as the
   // list only grows, calls may share `memo`, and then pay for the new columns alone.
   virtual void cross(IndexSpan columns, const double* origin, const Weights& weights,
@@ -149,10 +155,11 @@ class Matrix {
 template <class T>
 std::unique_ptr<Matrix> dense_matrix(const T* data, Index rows, Index cols, Index row_stride,
                                      Index col_stride);
-// Compressed columns, whose row indices rise strictly.
+// Compressed columns and, if they are at hand, the same by rows. Those are otherwise made if
+// needed.
 template <class T>
-std::unique_ptr<Matrix> sparse_matrix(const T* values, const std::int32_t* indices,
-                                      const std::int64_t* starts, Index rows, Index cols);
+std::unique_ptr<Matrix> sparse_matrix(Compressed<T> x,
+                                      std::optional<Compressed<T>> transposed = {});
 
 inline std::unique_ptr<Matrix> dense_matrix(ConstBlock block) {
   return dense_matrix(block.data, block.rows, block.cols, 1, block.stride);

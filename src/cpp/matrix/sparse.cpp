@@ -11,6 +11,7 @@
 #include "linalg/products.hpp"
 #include "matrix/compressed.hpp"
 #include "matrix/matrix.hpp"
+#include "matrix/sparse_pass.hpp"
 
 namespace regfast {
 namespace {
@@ -28,12 +29,13 @@ constexpr double kNormRounding = 1e-6;
 template <class T>
 class SparseMatrix final : public Matrix {
  public:
-  explicit SparseMatrix(Compressed<T> x)
+  SparseMatrix(Compressed<T> x, std::optional<Compressed<T>> by_rows)
       : Matrix(x.rows, x.cols, {x.entries(), std::numeric_limits<T>::epsilon(), false}),
         values_(x.values),
         indices_(x.indices),
-        starts_(x.starts) {}
-  explicit SparseMatrix(std::unique_ptr<TransposedCopy<T>> copy) : SparseMatrix(*copy) {
+        starts_(x.starts),
+        by_rows_(by_rows) {}
+  explicit SparseMatrix(std::unique_ptr<TransposedCopy<T>> copy) : SparseMatrix(*copy, {}) {
     owned_ = std::move(copy);
   }
 
@@ -177,6 +179,35 @@ class SparseMatrix final : public Matrix {
                 [&](Index j, Index c) { out(j, c) = dot(j, origin[j], v.column(c)); });
   }
 
+  std::unique_ptr<RowPass> row_pass(Indices chosen, Vector origin) const override {
+    if (!has_narrow_indices()) return Matrix::row_pass(std::move(chosen), std::move(origin));
+    return sparse_pass(*this, row_copy(), std::move(chosen), std::move(origin));
+  }
+
+  // The whole Gram matrix of a tall X stays in the cache while the rows go by.
+  void cross(IndexSpan columns, const double* origin, const Weights& weights, CrossMemo& memo,
+             Block out) const override {
+    if (out.cols < cols() || !sums_gram_by_rows() || !std::ranges::is_sorted(columns)) {
+      Matrix::cross(columns, origin, weights, memo, out);
+      return;
+    }
+    row_copy().outer_products(weights.values.data(), out);
+    Vector products(cols());
+    for (const Index j : columns) {
+      if (origin[j] == 0) continue;
+      Vector v(rows(), 0.0);
+      add_weighted(j, origin[j], 1, weights, v.data());
+      dots(columns, origin, v.data(), products.data());
+      for (const Index i : columns) out(std::min(i, j), std::max(i, j)) = products[i];
+    }
+  }
+
+  double gram_cost() const override {
+    return sums_gram_by_rows()
+               ? pass_cost() + square(real(entries())) / real(rows()) / 2 * cost::kSparse
+               : Matrix::gram_cost();
+  }
+
   void project(IndexSpan chosen, IndexSpan columns, const double* origin, ConstBlock b,
                Block out) const override {
     fill(out, 0);
@@ -207,6 +238,9 @@ class SparseMatrix final : public Matrix {
   }
 
  private:
+  bool sums_gram_by_rows() const {
+    return cols() * cols() <= std::min(4 * cost::kCachedEntries, entries() / 2);
+  }
   bool repays_interleaving(Index vectors) const {
     return vectors > 1 && entries() >= kLeastReuse * std::max(rows(), cols());
   }
@@ -223,7 +257,7 @@ class SparseMatrix final : public Matrix {
         rows(), cols(), [&](Index j, auto visit) { for_entries(j, 0, visit); });
   }
   const Compressed<T>& row_copy() const {
-    return row_copy_.get([&] { return transposed_copy(); });
+    return by_rows_ ? *by_rows_ : row_copy_.get([&] { return transposed_copy(); });
   }
 
   // Calls visit(j, c) for each column with an origin of its own, in a task for each vector c.
@@ -286,6 +320,7 @@ class SparseMatrix final : public Matrix {
   const std::int64_t* starts_;
 
   std::unique_ptr<TransposedCopy<T>> owned_;  // those arrays, unless they are the caller's
+  std::optional<Compressed<T>> by_rows_;
   Lazy<TransposedCopy<T>> row_copy_;
   Lazy<Vector> norms_;  // |x_j|_1
 };
@@ -303,14 +338,12 @@ std::unique_ptr<Matrix> Matrix::transposed() const {
 }
 
 template <class T>
-std::unique_ptr<Matrix> sparse_matrix(const T* values, const std::int32_t* indices,
-                                      const std::int64_t* starts, Index rows, Index cols) {
-  return std::make_unique<SparseMatrix<T>>(Compressed<T>{values, indices, starts, rows, cols});
+std::unique_ptr<Matrix> sparse_matrix(Compressed<T> x, std::optional<Compressed<T>> transposed) {
+  return std::make_unique<SparseMatrix<T>>(x, transposed);
 }
 
-template std::unique_ptr<Matrix> sparse_matrix(const float*, const std::int32_t*,
-                                               const std::int64_t*, Index, Index);
-template std::unique_ptr<Matrix> sparse_matrix(const double*, const std::int32_t*,
-                                               const std::int64_t*, Index, Index);
+template std::unique_ptr<Matrix> sparse_matrix(Compressed<float>, std::optional<Compressed<float>>);
+template std::unique_ptr<Matrix> sparse_matrix(Compressed<double>,
+                                               std::optional<Compressed<double>>);
 
 }  // namespace regfast

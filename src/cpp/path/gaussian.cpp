@@ -127,7 +127,8 @@ class GaussianModel final : public Model {
     return make_penalty(
         spec, spec.terms(sample.x, sample.weights, problem_->columns(), problem_->has_intercept()));
   }
-  std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start) override {
+  std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start,
+                                 const Vector& /*alphas*/) override {
     return std::make_unique<GaussianTracker>(*problem_, target_, std::move(penalty),
                                              std::move(start));
   }

@@ -51,8 +51,9 @@ class GlmModel final : public Model {
     return make_penalty(spec, std::move(all));
   }
 
-  std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start) override {
-    return glm_tracker(glm_, std::move(penalty), std::move(start), null_loss_);
+  std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start,
+                                 const Vector& alphas) override {
+    return glm_tracker(glm_, std::move(penalty), std::move(start), null_loss_, alphas);
   }
 
   double target_scale() const override { return 1; }
@@ -173,16 +174,11 @@ Path glm_path(const Matrix& x, const Response& response, const Weights& weights,
 }
 
 double deviance(const Response& response, const Weights& weights, IndexSpan rows, Block eta) {
-  const Array y(eta.rows, response.y.cols);
-  Vector row_weights(eta.rows);
-  for (Index r = 0; r < eta.rows; ++r) {
-    row_weights[r] = weights.values[rows[r]];
-    for (Index c = 0; c < y.cols; ++c) y(r, c) = response.y(rows[r], c);
-    for (Index k = 0; k < response.offsets.cols; ++k) eta(r, k) += response.offsets(rows[r], k);
-  }
+  const ChosenRows chosen(response, weights, rows);
+  add_scaled(1, chosen.offsets, eta);
   const Array slopes(eta.rows, eta.cols);
   const Array curvatures(eta.rows, eta.cols);
-  return 2 * response.loss.evaluate({y, row_weights.data()}, eta, {slopes, curvatures});
+  return 2 * response.loss.evaluate(chosen.responses(), eta, {slopes, curvatures});
 }
 
 std::unique_ptr<Learner> glm_learner(const Matrix& x, const Response& response,

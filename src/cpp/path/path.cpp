@@ -79,7 +79,7 @@ Plan Model::plan(const PathSpec& spec) {
     if (!term.is_unpenalised()) term = {0, 0, term.rest(), term.rest()};
   }
   const auto tracker =
-      track(std::make_unique<SeparablePenalty>(std::move(frozen)), Vector(size(), 0.0));
+      track(std::make_unique<SeparablePenalty>(std::move(frozen)), Vector(size(), 0.0), {});
   const Solution solution = tracker->solve(0, spec.stopping).solution;
   const Vector slopes = effective_slopes(*tracker, terms);
   NullFit null{tracker->coefs(), tracker->slopes(), 0};
@@ -117,7 +117,8 @@ Path Model::fit(const PathSpec& spec, const Plan& plan) {
   if (plan.alphas.empty()) return path;
   Vector start = plan.previous != nullptr ? coefs_at(*plan.previous) : plan.start;
   start.resize(size(), 0.0);
-  const auto tracker = track(penalty(spec.penalty, plan.alphas.back()), std::move(start));
+  const auto tracker =
+      track(penalty(spec.penalty, plan.alphas.back()), std::move(start), plan.alphas);
   for (const double alpha : plan.alphas) {
     PathPoint point = tracker->solve(alpha, spec.stopping);
     if (std::ssize(point.support) > spec.most_nonzero) break;

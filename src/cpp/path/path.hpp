@@ -49,7 +49,9 @@ class Model {
  private:
   // The penalty, for alphas down to this one.
   virtual std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) = 0;
-  virtual std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start) = 0;
+  // The tracker will be asked for these alphas in turn, if they are known.
+  virtual std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start,
+                                         const Vector& alphas) = 0;
   // The size of the residual without coefficients, in the units of the linear predictor.
   virtual double target_scale() const = 0;
 };

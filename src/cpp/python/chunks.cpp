@@ -66,18 +66,30 @@ Doubles errors(const py::dict& arrays, const Doubles& coefs, const Doubles& inte
   return squares;
 }
 
-py::tuple glm_sums(py::handle data_spec, py::handle loss_spec, const Doubles& summary,
-                   const Doubles& coefs, const Doubles& move, const Doubles& directions,
-                   int threads) {
+// Calls work(glm) on one chunk, about the origins that all chunks share.
+template <class Work>
+auto on_chunk(py::handle data_spec, py::handle loss_spec, const Doubles& summary, Work work) {
   const DataView data(data_spec);
   const LossView loss(loss_spec, data);
-  const Chunks all{summary_of(summary, 0, summary.shape(1)), {}, {}};
-  const Sums sums = without_gil(threads, [&] {
-    return Glm(*data.x, loss.response.value(), data.weights, loss.fit_intercept, &all)
-        .sums(coefs.data(), move.data(), view_of(directions));
+  const Chunks all{summary_of(summary, 0, summary.shape(1)), {}, {}, {}};
+  return without_gil(1, [&] {
+    return work(Glm(*data.x, loss.response.value(), data.weights, loss.fit_intercept, &all));
   });
-  return py::make_tuple(sums.loss, sums.curvature, collect<double>(sums.slopes),
-                        as_rows(sums.hessian), sums.step_size);
+}
+
+py::tuple glm_sums(py::handle data, py::handle loss, const Doubles& summary, const Doubles& coefs,
+                   const Doubles& move, const Doubles& directions) {
+  const NewtonSums sums = on_chunk(data, loss, summary, [&](const Glm& glm) {
+    return glm.sums(coefs.data(), move.data(), view_of(directions));
+  });
+  return py::make_tuple(packed({static_cast<const Sums*>(&sums), 1}), as_rows(sums.hessian),
+                        sums.step_size);
+}
+
+py::tuple glm_slopes(py::handle data, py::handle loss, const Doubles& summary,
+                     const Doubles& points) {
+  return py::make_tuple(packed(on_chunk(
+      data, loss, summary, [&](const Glm& glm) { return glm.slopes_at(view_of(points)); })));
 }
 
 }  // namespace
@@ -87,6 +99,7 @@ void bind_chunks(py::module_& module) {
   module.def("merge_moments", merge);
   module.def("moment_errors", errors);
   module.def("glm_sums", glm_sums);
+  module.def("glm_slopes", glm_slopes);
 }
 
 }  // namespace regfast::python

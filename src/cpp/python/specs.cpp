@@ -11,14 +11,20 @@ std::unique_ptr<Matrix> dense_view(const py::array& x) {
 }
 
 template <class T>
-std::unique_ptr<Matrix> sparse_view(py::handle csc) {
+Compressed<T> compressed_view(py::handle csc) {
   const py::array data = csc.attr("data"_key);
   const py::array indices = csc.attr("indices"_key);
   const py::array starts = csc.attr("indptr"_key);
-  return sparse_matrix(static_cast<const T*>(data.data()),
-                       static_cast<const std::int32_t*>(indices.data()),
-                       static_cast<const std::int64_t*>(starts.data()),
-                       csc.attr("n_rows"_key).cast<Index>(), starts.size() - 1);
+  return {static_cast<const T*>(data.data()), static_cast<const std::int32_t*>(indices.data()),
+          static_cast<const std::int64_t*>(starts.data()), csc.attr("n_rows"_key).cast<Index>(),
+          starts.size() - 1};
+}
+
+template <class T>
+std::unique_ptr<Matrix> sparse_view(py::handle csc) {
+  const py::object rows = csc.attr("transposed"_key);
+  return sparse_matrix(compressed_view<T>(csc),
+                       rows.is_none() ? std::nullopt : std::optional(compressed_view<T>(rows)));
 }
 
 bool is_single(const py::array& values) { return values.itemsize() == sizeof(float); }
@@ -33,22 +39,34 @@ std::unique_ptr<Matrix> zeros(Index rows, Index cols) {
   return dense_matrix(&kZero, rows, cols, 0, 0);
 }
 
-// Holds `function` by reference, so that copies need no GIL.
-Chunks chunks_of(Summary columns, py::handle function) {
-  const auto ask = [function](const Vector& coefs, const Vector& move, ConstBlock directions) {
+// The inverse of `packed`.
+std::vector<Sums> unpacked(ConstBlock table, Index size) {
+  std::vector<Sums> all(table.cols);
+  for (Index c = 0; c < table.cols; ++c) {
+    const double* values = table.column(c);
+    all[c] = {values[0], {values + 1, values + 1 + size}, {values + 1 + size, values + table.rows}};
+  }
+  return all;
+}
+
+// Holds the functions by reference, so that copies need no GIL.
+Chunks chunks_of(Summary columns, py::handle sums, py::handle slopes) {
+  const auto ask = [sums](const Vector& coefs, const Vector& move, ConstBlock directions) {
     const GilHold hold;
-    auto [loss, curvature, slopes, hessian, step_size] =
-        call_back(function, py::make_tuple(collect<double>(coefs), collect<double>(move),
-                                           as_rows(directions)))
-            .cast<std::tuple<double, double, Doubles, Doubles, double>>();
-    return Sums{loss,
-                curvature,
-                {slopes.data(), slopes.data() + slopes.size()},
-                copy_of(view_of(hessian)),
-                step_size};
+    auto [first_order, hessian, step_size] =
+        call_back(sums, py::make_tuple(collect<double>(coefs), collect<double>(move),
+                                       as_rows(directions)))
+            .cast<std::tuple<Doubles, Doubles, double>>();
+    return NewtonSums{unpacked(view_of(first_order), std::ssize(coefs))[0],
+                      copy_of(view_of(hessian)), step_size};
   };
   return {std::move(columns),
           [ask](const Vector& coefs, const Vector& move) { return ask(coefs, move, {}); },
+          [slopes](ConstBlock points) {
+            const GilHold hold;
+            const auto table = call_back(slopes, py::make_tuple(as_rows(points))).cast<Doubles>();
+            return unpacked(view_of(table), points.rows);
+          },
           [ask](const Vector& coefs, ConstBlock v) {
             return ask(coefs, Vector(coefs.size(), 0.0), v).hessian;
           }};
@@ -61,6 +79,16 @@ std::unique_ptr<Matrix> matrix_of(py::handle x) {
     return is_single(x.attr("data"_key)) ? sparse_view<float>(x) : sparse_view<double>(x);
   const auto array = py::reinterpret_borrow<py::array>(x);
   return is_single(array) ? dense_view<float>(array) : dense_view<double>(array);
+}
+
+Doubles packed(std::span<const Sums> all) {
+  Doubles table({std::ssize(all), 1 + std::ssize(all[0].slopes) + std::ssize(all[0].curvatures)});
+  double* next = table.mutable_data();
+  for (const Sums& sums : all) {
+    *next++ = sums.loss;
+    next = std::ranges::copy(sums.curvatures, std::ranges::copy(sums.slopes, next).out).out;
+  }
+  return table;
 }
 
 Summary summary_of(const Doubles& rows, Index first, Index count) {
@@ -104,7 +132,7 @@ DataView::DataView(py::handle spec)
   x = spec.attr("is_single"_key).cast<bool>() ? zeros<float>(y->rows(), p)
                                               : zeros<double>(y->rows(), p);
   if (const py::object sums = spec.attr("sums"_key); !sums.is_none()) {
-    chunks = chunks_of(parts[0].x, sums);
+    chunks = chunks_of(parts[0].x, sums, py::object(spec.attr("slopes"_key)));
     parts.clear();
   }
 }

@@ -13,6 +13,8 @@ namespace regfast::python {
 
 // A view of an array or of a `Csc`, which must outlive it.
 std::unique_ptr<Matrix> matrix_of(py::handle x);
+// A row for each: its loss, its slopes and its curvatures.
+Doubles packed(std::span<const Sums> all);
 
 // Copies of the arrays that stand for these in Python.
 Summary summary_of(const Doubles& rows, Index first, Index count);

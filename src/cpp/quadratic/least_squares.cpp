@@ -110,6 +110,13 @@ double LeastSquares::intercept(Index target, IndexSpan support, const double* co
   return origin + shift;
 }
 
+double LeastSquares::intercept(Index target, const double* all_coefs) const {
+  if (!fit_intercept_) return 0;
+  const Index p = std::ssize(x_.origin);
+  return (y_.origin[target] - dot(x_.origin.data(), all_coefs, p)) +
+         (y_.shift[target] - dot(x_.shift.data(), all_coefs, p));
+}
+
 double LeastSquares::term_size(IndexSpan support, const double* coefs) const {
   double size = 0;
   for (const Index j : support) size += std::abs(*coefs++) * std::sqrt(x_.mean_square(j));

@@ -45,6 +45,7 @@ class LeastSquares {
   double curvature(Index j) const { return spread(x_, j); }
   double target_norm(Index target) const { return std::sqrt(spread(y_, target)); }
   double intercept(Index target, IndexSpan support, const double* coefs) const;
+  double intercept(Index target, const double* all_coefs) const;
   // sum_j |b_j| rms(x_j): how far a relative error in b can move a prediction.
   double term_size(IndexSpan support, const double* coefs) const;
 

@@ -56,10 +56,9 @@ RidgeFits certify(const RidgeProblem& problem, Requests requests, ConstBlock coe
   const LeastSquares& data = problem.data;
   RidgeFits fits{std::vector<RidgeReport>(coefs.cols), Vector(problem.targets())};
   for (Index t = 0; t < problem.targets(); ++t) fits.target_scales[t] = data.target_norm(t);
-  const Indices all = all_indices(problem.cols());
   Vector norms(problem.cols());
   Vector sizes(problem.cols());
-  for (const Index j : all) {
+  for (Index j = 0; j < problem.cols(); ++j) {
     norms[j] = std::sqrt(data.curvature(j));
     sizes[j] = std::sqrt(data.columns().mean_square(j));
   }
@@ -68,7 +67,7 @@ RidgeFits certify(const RidgeProblem& problem, Requests requests, ConstBlock coe
     const double term_size =
         std::transform_reduce(sizes.begin(), sizes.end(), b, 0.0, std::plus(),
                               [](double size, double coef) { return size * std::abs(coef); });
-    fits.reports[k] = {data.intercept(requests[k].target, all, b),
+    fits.reports[k] = {data.intercept(requests[k].target, b),
                        violation.relative(),
                        violation.passes(tolerance),
                        1,

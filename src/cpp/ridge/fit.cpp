@@ -86,11 +86,14 @@ RidgeFits fit_iteratively(const RidgeProblem& problem, Requests requests, Costs 
   parallel_for(std::ssize(runs), work, [&](Index run) {
     const Index first = runs[run].first;
     const ridge::SchurSystem system(problem, requests[first].alpha, limit);
-    parallel_for(runs[run].second, work / real(std::ssize(runs)), [&](Index k) {
-      progress[first + k] =
-          solve_iteratively(system, requests[first + k].target,
-                            kToleranceFactor * stopping.tolerance, limit, coefs.column(first + k));
-    });
+    const auto solve = [&](Index start, Index count) {
+      start += first;
+      std::ranges::copy(solve_iteratively(system, requests.subspan(start, count),
+                                          kToleranceFactor * stopping.tolerance, limit,
+                                          coefs.columns(start, count)),
+                        progress.begin() + start);
+    };
+    parallel_ranges(runs[run].second, ridge::kTargetsAtOnce, work / real(std::ssize(runs)), solve);
   });
   if (std::ranges::any_of(progress, gave_up)) {
     solve_directly(problem, requests, coefs);

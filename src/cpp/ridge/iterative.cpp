@@ -5,6 +5,7 @@
 
 #include "core/trace.hpp"
 #include "linalg/kernels.hpp"
+#include "linalg/products.hpp"
 
 namespace regfast::ridge {
 namespace {
@@ -22,152 +23,178 @@ constexpr double kLeastCorrection = 1e-7;
 
 class Refinement {
  public:
-  Refinement(const SchurSystem& system, Index target, double tolerance, double* coefs)
+  Refinement(const SchurSystem& system, Requests requests, double tolerance, Block coefs)
       : system_(system),
         problem_(system.problem()),
         a_(problem_.data.centred()),
-        request_{system.alpha(), target},
+        requests_(requests),
         tolerance_(tolerance),
-        coefs_{coefs, size(), 1, size()},
-        norms_(size()),
-        restored_(size(), 0.0) {
-    std::fill_n(coefs, size(), 0.0);
-    update_slopes();
-    for (Index j = 0; j < size(); ++j) {
-      norms_[j] = std::sqrt(problem_.data.curvature(j));
-      largest_slope_ = std::max(largest_slope_, std::abs(slopes_[j]));
+        coefs_(coefs),
+        norms_(problem_.curvatures()),
+        slopes_(size(), targets()),
+        objectives_(targets()),
+        largest_slopes_(targets(), 0.0),
+        results_(targets()) {
+    for (double& norm : norms_) norm = std::sqrt(norm);
+    fill(coefs, 0);
+    update_slopes(Array(a_.rows(), targets(), 0.0));
+    for (Index k = 0; k < targets(); ++k) {
+      for (Index j = 0; j < size(); ++j)
+        largest_slopes_[k] = std::max(largest_slopes_[k], std::abs(slopes_(j, k)));
     }
   }
 
-  IterativeResult run(Index most_iterations) {
+  std::vector<IterativeResult> run(Index most_iterations) {
     Index iterations = 0;
     for (int round = 0;; ++round) {
       solve_block();
+      std::vector<bool> is_restored(targets());
+      for (Index k = 0; k < targets(); ++k) is_restored[k] = restore_least_penalty(k);
+      if (std::ranges::count(is_restored, true) > 0) {
+        update_slopes(a_.predict(coefs_));
+        solve_block();
+      }
+      std::vector<bool> is_solved(targets());
+      for (Index k = 0; k < targets(); ++k) {
+        const double violation = is_restored[k] ? kInfinity : relative_violation(k);
+        is_solved[k] = violation <= 1;
+        results_[k].violation = system_.is_reliable() ? violation : kInfinity;
+      }
       const bool is_last = round == kMostRounds || iterations == most_iterations;
-      const bool has_least_penalty = !restore_least_penalty();
-      if (!has_least_penalty) solve_block();
-      const double violation =
-          has_least_penalty && system_.is_reliable() ? relative_violation() : kInfinity;
-      if (is_last || (has_least_penalty && relative_violation() <= 1))
-        return {iterations, violation};
-      iterations += iterate(most_iterations - iterations);
+      if (is_last || std::ranges::count(is_solved, false) == 0) return results_;
+      iterations += iterate(is_solved, most_iterations - iterations);
     }
   }
 
  private:
-  Index size() const { return problem_.cols(); }
-  double target_norm() const { return problem_.data.target_norm(request_.target); }
+  Index size() const { return coefs_.rows; }
+  Index targets() const { return coefs_.cols; }
+  double target_norm(Index k) const { return problem_.data.target_norm(requests_[k].target); }
 
-  void update_slopes() {
-    const Array residuals = a_.predict(coefs_);
-    const Vector y = problem_.data.centred_target(request_.target);
-    objective_ = request_.alpha * problem_.penalty_of(coefs_.data);
-    for (Index i = 0; i < a_.rows(); ++i) {
-      const double residual = y[i] - residuals(i, 0);
-      residuals(i, 0) = a_.weights.values[i] * residual;
-      objective_ += residuals(i, 0) * residual;
+  // Overwrites the fitted values with the weighted residuals.
+  void update_slopes(Block fitted) {
+    for (Index k = 0; k < targets(); ++k) {
+      const Vector y = problem_.data.centred_target(requests_[k].target);
+      double objective = system_.alpha() * problem_.penalty_of(coefs_.column(k));
+      for (Index i = 0; i < a_.rows(); ++i) {
+        const double residual = y[i] - fitted(i, k);
+        fitted(i, k) = a_.weights.values[i] * residual;
+        objective += fitted(i, k) * residual;
+      }
+      objectives_[k] = objective;
     }
-    slopes_.resize(size());
-    const Block slopes{slopes_.data(), size(), 1, size()};
-    a_.correlate(residuals, slopes);
-    problem_.subtract_penalty({&request_, 1}, coefs_, slopes);
+    a_.correlate(fitted, slopes_);
+    problem_.subtract_penalty(requests_, coefs_, slopes_);
   }
 
-  void move(const Vector& step) {
-    axpy(1, step.data(), size(), coefs_.data);
-    update_slopes();
+  void move(ConstBlock steps) {
+    add_scaled(1, steps, coefs_);
+    update_slopes(a_.predict(coefs_));
   }
 
   // The slope to accept of column j, given the residual's norm and the rounding of a unit column.
-  double allowed_slope(Index j, double residual, double rounding) const {
-    return std::max(tolerance_ * std::min(residual * norms_[j], largest_slope_),
+  double allowed_slope(Index j, Index k, double residual, double rounding) const {
+    return std::max(tolerance_ * std::min(residual * norms_[j], largest_slopes_[k]),
                     rounding * norms_[j]);
   }
 
-  double relative_violation() const {
-    double terms = target_norm();
-    for (Index j = 0; j < size(); ++j) terms += std::abs(coefs_.data[j]) * norms_[j];
-    const double residual = std::sqrt(objective_);
+  double relative_violation(Index k) const {
+    double terms = target_norm(k);
+    for (Index j = 0; j < size(); ++j) terms += std::abs(coefs_(j, k)) * norms_[j];
+    const double residual = std::sqrt(objectives_[k]);
     double worst = 0;
     for (Index j = 0; j < size(); ++j) {
-      if (norms_[j] > 0 && slopes_[j] != 0)
-        worst =
-            std::max(worst, std::abs(slopes_[j]) / allowed_slope(j, residual, kRounding * terms));
+      if (norms_[j] > 0 && slopes_(j, k) != 0)
+        worst = std::max(
+            worst, std::abs(slopes_(j, k)) / allowed_slope(j, k, residual, kRounding * terms));
     }
     return worst;
   }
 
   // Twice, since the block's inverse loses digits to its condition.
   void solve_block() {
-    Vector step(size(), 0.0);
-    for (int pass = 0; pass < 2 && !system_.block().columns().empty(); ++pass) {
-      system_.block().solve(slopes_.data(), step.data());
-      move(step);
+    if (system_.block().columns().empty()) return;
+    const Array steps(size(), targets(), 0.0);
+    for (int pass = 0; pass < 2; ++pass) {
+      for (Index k = 0; k < targets(); ++k)
+        system_.block().solve(slopes_.column(k), steps.column(k));
+      move(steps);
     }
   }
 
   // The least penalty has D b = A'c for some c. The iterates have that form with A_H'c = 0, so the
   // dependent columns still lack D^-1 A'c for a c with A_H'c = D_H b_H. Adds it, and returns
   // whether it was large enough to matter.
-  bool restore_least_penalty() {
+  bool restore_least_penalty(Index k) {
     const Indices& block = system_.block().columns();
     if (block.empty() || system_.undetermined().empty()) return false;
+    if (restored_.cols == 0) restored_ = Array(size(), targets(), 0.0);
+    double* coefs = coefs_.column(k);
     Vector rhs(size(), 0.0);
-    for (const Index j : block) rhs[j] = problem_.penalties[j] * (coefs_.data[j] - restored_[j]);
+    for (const Index j : block) rhs[j] = problem_.penalties[j] * (coefs[j] - restored_(j, k));
     Vector dual(size(), 0.0);
     system_.block().solve(rhs.data(), dual.data());
-    const Array c = a_.predict({dual.data(), size(), 1, size()});
-    for (Index i = 0; i < c.rows; ++i) c(i, 0) *= a_.weights.values[i];
-    a_.correlate(c, {rhs.data(), size(), 1, size()});
+    const Array c = a_.predict(as_column(dual));
+    scale_rows(c, a_.weights.values.data());
+    a_.correlate(c, as_column(rhs));
     Vector step(size(), 0.0);
     for (const Index j : system_.undetermined()) step[j] = rhs[j] / problem_.penalties[j];
-    if (problem_.penalty_of(step.data()) <=
-        square(kLeastCorrection) * problem_.penalty_of(coefs_.data))
+    if (problem_.penalty_of(step.data()) <= square(kLeastCorrection) * problem_.penalty_of(coefs))
       return false;
-    std::copy_n(coefs_.data, size(), restored_.data());
-    move(step);
+    std::copy_n(coefs, size(), restored_.column(k));
+    axpy(1, step.data(), size(), coefs);
     return true;
   }
 
-  Index iterate(Index most_iterations) {
-    Vector step(size(), 0.0);
-    const double rounding = kRounding * target_norm();
-    const auto is_done = [&](const Vector& remaining) {
-      const double decrease =
-          dot(slopes_.data(), step.data(), size()) + dot(remaining.data(), step.data(), size());
-      const double residual =
-          std::sqrt(std::max(objective_ - decrease, kLeastObjective * objective_));
+  // Returns the most iterations that a target took.
+  Index iterate(const std::vector<bool>& is_solved, Index most_iterations) {
+    const Array steps(size(), targets(), 0.0);
+    const auto is_within = [&](Index k, const double* remaining, double objective) {
+      const double residual = std::sqrt(objective);
+      const double rounding = kRounding * target_norm(k);
       for (Index j = 0; j < size(); ++j) {
         if (system_.has(j) &&
-            std::abs(remaining[j]) > kInnerTolerance * allowed_slope(j, residual, rounding))
+            std::abs(remaining[j]) > kInnerTolerance * allowed_slope(j, k, residual, rounding))
           return false;
       }
       return true;
     };
-    const auto result = system_.solve(slopes_, is_done, most_iterations, step.data());
-    move(step);
-    return result.iterations;
+    // The first test is necessary for the second, and as a rule fails at once.
+    const auto is_done = [&](Index k, const double* remaining, double /*energy*/) {
+      if (is_solved[k]) return true;
+      if (!is_within(k, remaining, objectives_[k])) return false;
+      const double decrease =
+          dot(slopes_.column(k), steps.column(k), size()) + dot(remaining, steps.column(k), size());
+      return is_within(k, remaining,
+                       std::max(objectives_[k] - decrease, kLeastObjective * objectives_[k]));
+    };
+    const auto descents = system_.solve(slopes_, is_done, most_iterations, steps);
+    move(steps);
+    for (Index k = 0; k < targets(); ++k) results_[k].iterations += descents[k].iterations;
+    return std::ranges::max(descents, {}, &Descent::iterations).iterations;
   }
 
   const SchurSystem& system_;
   const RidgeProblem& problem_;
   const CentredMatrix& a_;
-  Request request_;
+  Requests requests_;
   double tolerance_;
   Block coefs_;
   Vector norms_;
-  Vector restored_;  // the coefficients at the last restore_least_penalty
-  Vector slopes_;
-  double objective_ = 0;
-  double largest_slope_ = 0;  // the largest slope at zero
+  Array restored_;  // the coefficients at the last restore_least_penalty
+  Array slopes_;
+  Vector objectives_;
+  Vector largest_slopes_;  // at zero
+  std::vector<IterativeResult> results_;
 };
 
 }  // namespace
 
-IterativeResult solve_iteratively(const SchurSystem& system, Index target, double tolerance,
-                                  Index most_iterations, double* coefs) {
-  iterative_fits.count();
-  return Refinement(system, target, tolerance, coefs).run(most_iterations);
+std::vector<IterativeResult> solve_iteratively(const SchurSystem& system, Requests requests,
+                                               double tolerance, Index most_iterations,
+                                               Block coefs) {
+  iterative_fits.count(coefs.cols);
+  return Refinement(system, requests, tolerance, coefs).run(most_iterations);
 }
 
 }  // namespace regfast::ridge

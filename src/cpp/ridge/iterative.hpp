@@ -15,9 +15,14 @@ struct IterativeResult {
   double violation;
 };
 
+// Targets that share each read of X. Their values for one row fill a cache line.
+inline constexpr Index kTargetsAtOnce = kLine;
+
 // Iterates from zero until no column's slope is more than `tolerance` times either the largest at
 // the start, or its norm times that of the current residual, unless it is down to rounding.
-IterativeResult solve_iteratively(const SchurSystem& system, Index target, double tolerance,
-                                  Index most_iterations, double* coefs);
+// The requests are all at the system's alpha.
+std::vector<IterativeResult> solve_iteratively(const SchurSystem& system, Requests requests,
+                                               double tolerance, Index most_iterations,
+                                               Block coefs);
 
 }  // namespace regfast::ridge

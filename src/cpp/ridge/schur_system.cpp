@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "linalg/jacobi_damping.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 
@@ -103,13 +104,21 @@ Indices SchurSystem::choose_block() const {
 }
 
 // Dependent columns take a multiple of D, or of I if unpenalised, with the trace of their Jacobi
-// diagonal.
+// diagonal. If every penalty is strong, a damped diagonal scatters the null space little enough.
 void SchurSystem::build_preconditioner() {
   const Vector& penalties = problem_.penalties;
   inverse_.resize(problem_.cols());
+  const double damping =
+      jacobi_damping(problem_.curvatures(), penalties, problem_.data.sample().count_rows());
+  const bool is_damped =
+      damping > 0 && damping < kScatter * alpha_ &&
+      std::ranges::none_of(
+          all_indices(problem_.cols()), [&](Index j) { return has_negligible_penalty(j); });
+  const double ridge = is_damped ? alpha_ + damping : alpha_;
   for (Index j = 0; j < problem_.cols(); ++j)
-    inverse_[j] = curvature(j) > 0 ? 1 / (curvature(j) + alpha_ * penalties[j]) : 0;
+    inverse_[j] = curvature(j) > 0 ? 1 / (curvature(j) + ridge * penalties[j]) : 0;
   for (const Index j : block_.columns()) inverse_[j] = 0;
+  if (is_damped) return;
   for (const bool is_penalised : {false, true}) {
     Indices dependent = all_indices(problem_.cols());
     std::erase_if(dependent, [&](Index j) {
@@ -126,26 +135,31 @@ void SchurSystem::build_preconditioner() {
   }
 }
 
-void SchurSystem::multiply(const Vector& ridge, const Vector& direction, Vector& out) const {
+void SchurSystem::multiply(const Vector& ridge, ConstBlock directions, Block out) const {
   const CentredMatrix& a = problem_.data.centred();
-  const Index p = problem_.cols();
-  const Array fitted = a.predict({direction.data(), p, 1, p});
-  block_.eliminate(fitted.data);
+  const Array fitted = a.predict(directions);
+  for (Index c = 0; c < out.cols; ++c) block_.eliminate(fitted.column(c));
   scale_rows(fitted, a.weights.values.data());
-  a.correlate(fitted, {out.data(), p, 1, p});
-  kernels().doubles.add_weighted({direction.data(), 0}, 1, ridge.data(), p, out.data());
+  a.correlate(fitted, out);
+  for (Index c = 0; c < out.cols; ++c)
+    kernels().doubles.add_weighted({directions.column(c), 0}, 1, ridge.data(), out.rows,
+                                   out.column(c));
 }
 
-Descent SchurSystem::solve(const Vector& ridge, Vector slopes,
-                           const std::function<bool(const Vector&)>& is_done, Index most_iterations,
-                           double* step) const {
+std::vector<Descent> SchurSystem::solve(const Vector& ridge, ConstBlock slopes,
+                                        const StoppingTest& is_done, Index most_iterations,
+                                        Block steps) const {
   return conjugate_gradients(
-      [&](const Vector& direction, Vector& out) { multiply(ridge, direction, out); },
-      [&](const Vector& residual, Vector& out) {
-        std::ranges::transform(residual, inverse_, out.begin(), std::multiplies());
+      [&](ConstBlock directions, Block out) { multiply(ridge, directions, out); },
+      [&](ConstBlock residuals, Block out) {
+        for (Index c = 0; c < out.cols; ++c)
+          std::transform(inverse_.begin(), inverse_.end(), residuals.column(c), out.column(c),
+                         std::multiplies());
       },
-      [&](const Vector& residual, double energy) { return energy == 0 || is_done(residual); },
-      most_iterations, std::move(slopes), step);
+      [&](Index k, const double* residual, double energy) {
+        return energy == 0 || is_done(k, residual, energy);
+      },
+      most_iterations, slopes, steps);
 }
 
 // Solves for known, random coefficients. The error lies in the null space, and so marks the
@@ -164,14 +178,15 @@ bool SchurSystem::probe_dependence(Index most_iterations) {
   Vector slopes(problem_.cols());
   Vector ridge = problem_.scaled_penalties(alpha_);
   for (const Index j : probed) ridge[j] = 0;
-  multiply(ridge, error, slopes);
+  multiply(ridge, as_column(error), as_column(slopes));
   for (double& slope : slopes) slope = -slope;
-  const auto is_done = [&](const Vector& residual) {
+  const auto is_done = [&](Index /*system*/, const double* residual, double /*energy*/) {
     return std::ranges::all_of(all, [&](Index j) {
       return !has(j) || std::abs(residual[j]) <= kProbeTolerance * norms[j];
     });
   };
-  is_reliable_ = solve(ridge, std::move(slopes), is_done, most_iterations, error.data()).converged;
+  is_reliable_ =
+      solve(ridge, as_column(slopes), is_done, most_iterations, as_column(error))[0].converged;
   bool has_found = false;
   for (const Index j : probed) {
     if (is_reliable_ && std::abs(error[j]) * norms[j] > kProbeError)

@@ -29,11 +29,10 @@ class SchurSystem {
   // False if some dependent columns may have been missed, or cannot be kept at their least penalty.
   bool is_reliable() const { return is_reliable_; }
 
-  // Adds to `step` the solution for these slopes, until is_done(the residual).
-  Descent solve(Vector slopes, const std::function<bool(const Vector&)>& is_done,
-                Index most_iterations, double* step) const {
-    return solve(problem_.scaled_penalties(alpha_), std::move(slopes), is_done, most_iterations,
-                 step);
+  // Adds to `steps` the solutions for these slopes.
+  std::vector<Descent> solve(ConstBlock slopes, const StoppingTest& is_done, Index most_iterations,
+                             Block steps) const {
+    return solve(problem_.scaled_penalties(alpha_), slopes, is_done, most_iterations, steps);
   }
 
  private:
@@ -45,10 +44,9 @@ class SchurSystem {
   Indices choose_block() const;
   void build_preconditioner();
   // With `ridge` in place of alpha D.
-  void multiply(const Vector& ridge, const Vector& direction, Vector& out) const;
-  Descent solve(const Vector& ridge, Vector slopes,
-                const std::function<bool(const Vector&)>& is_done, Index most_iterations,
-                double* step) const;
+  void multiply(const Vector& ridge, ConstBlock directions, Block out) const;
+  std::vector<Descent> solve(const Vector& ridge, ConstBlock slopes, const StoppingTest& is_done,
+                             Index most_iterations, Block steps) const;
   bool probe_dependence(Index most_iterations);
 
   const RidgeProblem& problem_;

@@ -140,6 +140,11 @@ void Solver::reweight(Penalty& penalty) {
   working_set_.screen(x_);
 }
 
+void Solver::resume() {
+  last_step_ = StepStatus::unfinished;
+  working_set_.screen(x_);
+}
+
 void Solver::suggest(const Vector& beta, double alpha) {
   const double current = std::exchange(x_.alpha, alpha);
   x_.move_to(beta);

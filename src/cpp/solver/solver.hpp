@@ -32,6 +32,8 @@ class Solver {
   void reweight(Penalty& penalty);
   // Offers the subsolver these coefficients as a start for this alpha.
   void suggest(const Vector& beta, double alpha);
+  // Goes on from wherever the subsolver has put the iterate.
+  void resume();
 
  private:
   std::optional<Solution> converge(double alpha, Stopping stopping, Index iterations_left);

@@ -48,6 +48,69 @@ inline void add_products(ConstBlock a, ConstBlock b, Index shift, Block out) {
   }
 }
 
+// Covers the rows with tiles of `Lanes` vectors, and the rest with shorter ones.
+template <Index Count, Index Lanes = kTileRows>
+void add_combination_tiles(ConstBlock a, ConstBlock b, Block out) {
+  constexpr Index kHeight = Lanes * kWidth;
+  for (; a.rows > kHeight - kWidth; a.rows -= kHeight, a.data += kHeight, out.data += kHeight) {
+    Doubles sums[Count][Lanes];
+    for (Index c = 0; c < Count; ++c) {
+      for (Index l = 0; l < Lanes; ++l) sums[c][l] = load(out.data + l * kWidth + c * out.stride);
+    }
+    for (Index j = 0; j < a.cols; ++j) {
+      Doubles x[Lanes];
+      for (Index l = 0; l < Lanes; ++l) x[l] = load(a.data + l * kWidth + j * a.stride);
+      for (Index c = 0; c < Count; ++c) {
+        const Doubles coef = b.data[j + c * b.stride];
+        for (Index l = 0; l < Lanes; ++l) sums[c][l] = xsimd::fma(x[l], coef, sums[c][l]);
+      }
+    }
+    for (Index c = 0; c < Count; ++c) {
+      for (Index l = 0; l < Lanes; ++l)
+        sums[c][l].store_unaligned(out.data + l * kWidth + c * out.stride);
+    }
+  }
+  if constexpr (Lanes > 1) add_combination_tiles<Count, Lanes / 2>(a, b, out);
+}
+
+template <Index Count = kTileCols>
+void add_combinations(ConstBlock a, ConstBlock b, Block out) {
+  for (; b.cols >= Count;
+       b.cols -= Count, b.data += Count * b.stride, out.data += Count * out.stride)
+    add_combination_tiles<Count>(a, b, out);
+  if constexpr (Count > 1) add_combinations<Count - 1>(a, b, out);
+}
+
+// Square tiles turn in registers. The longer side is the outer loop, so each line is visited once.
+template <bool Adds>
+void transpose(ConstBlock from, Block to) {
+  const auto turn = [&](Index top, Index left) {
+    const double* source = from.data + top + left * from.stride;
+    double* target = to.data + left + top * to.stride;
+    const Index height = least(kWidth, from.rows - top);
+    const Index width = least(kWidth, from.cols - left);
+    if (height < kWidth || width < kWidth) {
+      for (Index j = 0; j < width; ++j) {
+        for (Index i = 0; i < height; ++i) {
+          double& entry = target[j + i * to.stride];
+          entry = Adds ? entry + source[i + j * from.stride] : source[i + j * from.stride];
+        }
+      }
+      return;
+    }
+    Doubles tile[kWidth];
+    for (Index j = 0; j < kWidth; ++j) tile[j] = load(source + j * from.stride);
+    xsimd::transpose(tile, tile + kWidth);
+    for (Index i = 0; i < kWidth; ++i, target += to.stride)
+      (Adds ? tile[i] + load(target) : tile[i]).store_unaligned(target);
+  };
+  const bool is_tall = from.rows > from.cols;
+  for (Index outer = 0; outer < (is_tall ? from.rows : from.cols); outer += kWidth) {
+    for (Index inner = 0; inner < (is_tall ? from.cols : from.rows); inner += kWidth)
+      is_tall ? turn(outer, inner) : turn(inner, outer);
+  }
+}
+
 // Substitutes a line of unknowns at a time, reading L once for all `Count` right-hand sides.
 template <Index Count>
 void forward_tile(Triangle l, double* b, Index b_stride) {

@@ -204,6 +204,7 @@ Index pack_transposed(Strided<T> x, const Index* rows, const double* scales, Blo
 
 template <class T>
 void pack(Strided<T> x, const Index* rows, const double* scales, Block out) {
+  constexpr Index kColumnsAhead = 3;
   const Index done =
       x.col_stride == 1 && out.cols >= kWidth ? pack_transposed(x, rows, scales, out) : 0;
   const bool contiguous = x.row_stride == 1 && rows[out.rows - 1] - rows[0] == out.rows - 1;
@@ -211,6 +212,10 @@ void pack(Strided<T> x, const Index* rows, const double* scales, Block out) {
     const T* from = x.data + c * x.col_stride;
     double* __restrict to = out.data + c * out.stride;
     const double origin = x.origin[c];
+    // A short piece of a column ends before the hardware prefetcher has caught up with it.
+    for (Index i = done; x.row_stride == 1 && c + kColumnsAhead < out.cols && i < out.rows;
+         i += kLine / 2)
+      prefetch(from + kColumnsAhead * x.col_stride + rows[i]);
     if (contiguous) {
       from += rows[0];
       for (Index i = done; i < out.rows; ++i) to[i] = (from[i] - origin) * scales[i];

@@ -30,6 +30,15 @@ inline void log1p(const double* x, Index size, double* out) {
   map(x, size, out, [](Doubles v) { return xsimd::log1p(v); });
 }
 
+inline double sum(const double* x, Index size) {
+  Doubles sums = 0.0;
+  Index i = 0;
+  for (; i + 2 * kWidth <= size; i += 2 * kWidth) sums += load(x + i) + load(x + i + kWidth);
+  double total = xsimd::reduce_add(sums);
+  for (; i < size; ++i) total += x[i];
+  return total;
+}
+
 inline double largest_where(const double* x, const double* weights, Index size) {
   Doubles largest = 0.0;
   const auto take = [&](Doubles values, Doubles weight) {

@@ -29,23 +29,38 @@ void pack_singles(Strided<T> x, const Index* rows, const double* scales, Index c
   }
 }
 
-// The sum of each batch's lanes, in double precision.
-template <Index Count>
-void total_lanes(const Floats (&sums)[Count], double* totals) {
-  Doubles widened[Count];
-  for (Index k = 0; k < Count; ++k) {
-    alignas(Floats) float lanes[kFloatWidth];
-    sums[k].store_aligned(lanes);
-    widened[k] = load(lanes) + load(lanes + kWidth);
+// Picks the even lanes of two batches, or the odd ones.
+template <unsigned Parity>
+struct EveryOtherLane {
+  static constexpr unsigned get(unsigned lane, unsigned /*size*/) { return 2 * lane + Parity; }
+};
+
+// Lane k is the sum of the lanes of batches[k], for k below Count. Each level of the tree adds
+// neighbouring lanes, and packs two batches into one.
+template <Index Count, Index Span = kFloatWidth>
+XSIMD_INLINE Floats total_lanes(const Floats* batches) {
+  if constexpr (Count <= 0) {
+    return 0.0F;
+  } else if constexpr (Span == 1) {
+    return batches[0];
+  } else {
+    const Floats low = total_lanes<Count, Span / 2>(batches);
+    const Floats high = total_lanes<Count - Span / 2, Span / 2>(batches + Span / 2);
+    using Arch = Floats::arch_type;
+    return xsimd::shuffle(low, high,
+                          xsimd::make_batch_constant<std::uint32_t, EveryOtherLane<0>, Arch>()) +
+           xsimd::shuffle(low, high,
+                          xsimd::make_batch_constant<std::uint32_t, EveryOtherLane<1>, Arch>());
   }
-  for (Index k = 0; k < Count; k += kWidth) xsimd::haddp(widened + k).store_unaligned(totals + k);
 }
 
-// Four rows against `Count` vectors, summed along the rows. At the edge it repeats a row.
+// Four rows against `Count` vectors, summed along the rows. At the edge it repeats a row, into the
+// padding of `out`.
 template <Index Count>
 void add_row_products_tile(SinglePanel x, const float* b, Block out) {
   constexpr Index kRows = 4;
-  constexpr Index kSums = (kRows * Count + kWidth - 1) / kWidth * kWidth;
+  constexpr Index kSums = kRows * Count;
+  static_assert(kSums <= kFloatWidth);
   for (Index top = 0; top < x.count; top += kRows) {
     const float* rows[kRows];
     for (Index r = 0; r < kRows; ++r) rows[r] = x.data + least(top + r, x.count - 1) * x.stride;
@@ -60,16 +75,15 @@ void add_row_products_tile(SinglePanel x, const float* b, Block out) {
           sums[c * kRows + r] = xsimd::fma(values[r], own, sums[c * kRows + r]);
       }
     }
-    double totals[kSums];
-    total_lanes(sums, totals);
+    float totals[kFloatWidth];
+    total_lanes<kSums>(sums).store_unaligned(totals);
     for (Index c = 0; c < Count; ++c) {
-      for (Index r = 0; r < least(kRows, x.count - top); ++r)
-        out.data[top + r + c * out.stride] += totals[c * kRows + r];
+      for (Index r = 0; r < kRows; ++r) out.data[top + r + c * out.stride] += totals[c * kRows + r];
     }
   }
 }
 
-template <Index Count = (kFloatWidth == 16 ? 4 : 2)>
+template <Index Count = kFloatWidth / 4>
 void add_row_products(SinglePanel x, const float* b, Block out) {
   for (; out.cols >= Count;
        out.cols -= Count, out.data += Count * out.stride, b += Count * x.stride)

@@ -20,6 +20,7 @@ constexpr DataKernels<T> kDataKernels{
     .add_weighted = add_weighted<T>,
     .pack = pack<T>,
     .gather = gather<T>,
+    .scatter = scatter<T>,
     .pack_singles = pack_singles<T>,
 };
 
@@ -28,6 +29,9 @@ extern constinit const Kernels table{
     .floats = kDataKernels<float>,
     .doubles = kDataKernels<double>,
     .add_products = add_products,
+    .add_combinations = add_combinations,
+    .transpose = transpose<false>,
+    .add_transposed = transpose<true>,
     .add_row_products = add_row_products,
     .add_column_products = add_column_products,
     .forward = forward,
@@ -36,6 +40,7 @@ extern constinit const Kernels table{
     .exp = exp,
     .log = log,
     .log1p = log1p,
+    .sum = sum,
     .largest_where = largest_where,
     .quantise = quantise,
     .sketch_dots = sketch_dots,
