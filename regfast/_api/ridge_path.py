@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regfast._api.filter_path import FilterPath
-from regfast._api.fingerprint import check_training_set, fingerprint
+from regfast._api.fingerprint import Fingerprint, check_training_set, fingerprint
 from regfast._api.grid import describe, locate
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
@@ -59,7 +59,7 @@ class RidgePath(FilterPath):
     _loo: Doubles | None
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
-    _fingerprint: Doubles | None
+    _fingerprint: "Fingerprint | None"
     _fit_intercept: bool
     _standardize: bool
     _penalty_factor: Doubles | None

@@ -13,7 +13,7 @@ import numpy as np
 from regfast._base.specs import Csc, DataSpec, PenaltySpec
 
 if TYPE_CHECKING:
-    from regfast._base.types import Doubles, Integers
+    from regfast._base.types import Doubles, Floats, Integers
     from regfast._regfast_core import Fits
 
 
@@ -34,6 +34,14 @@ def drop_empty_columns(
     kept = np.flatnonzero(needed)
     X = X._replace(indptr=np.append(X.indptr[kept], X.indptr[-1]), transposed=None)
     return data._replace(X=X), select_penalty(penalty, kept), kept
+
+
+def drop_empty_rows(X: Floats | Csc) -> tuple[Floats | Csc, Integers | None]:
+    """Do the same for a transposed matrix, if one vector of coefficients would outweigh it."""
+    if not isinstance(X, Csc) or X.n_rows <= len(X.indices):
+        return X, None
+    kept = np.union1d(X.indices, [0])
+    return Csc(X.data, kept.searchsorted(X.indices).astype(np.int32), X.indptr, len(kept)), kept
 
 
 def select_penalty(penalty: PenaltySpec, kept: Integers) -> PenaltySpec:
@@ -58,3 +66,11 @@ def restore_columns(path: Fits, kept: Integers | None, n_columns: int) -> None:
         predictors, places = np.divmod(path["indices"], len(kept))
         path["indices"] = predictors * n_columns + kept[places]
         path["separators"] = kept[path["separators"]]
+
+
+def restore_coefs(fits: Fits, kept: Integers | None, n_columns: int) -> None:
+    """Give dense coefficients a zero for each column that was dropped."""
+    if kept is not None:
+        coefs = np.zeros((len(fits["coefs"]), n_columns))
+        coefs[:, kept] = fits["coefs"]
+        fits["coefs"] = coefs

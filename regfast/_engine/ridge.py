@@ -14,7 +14,7 @@ import numpy as np
 
 from regfast import _regfast_core
 from regfast._base.specs import FoldSpec, RidgeScoring, Splits
-from regfast._engine.columns import drop_empty_columns
+from regfast._engine.columns import drop_empty_columns, restore_coefs
 from regfast._engine.fits import concatenate, models
 from regfast._engine.outcome import Outcome, refuse_overflow
 from regfast._engine.problem import Problem
@@ -94,10 +94,7 @@ def _call(solve: Callable[..., Fits], problem: Problem, grid: Doubles | int, **m
     fits = problem.call_core(
         lambda n: solve(data, loss, penalty, path, **more, n_threads=n), problem.width, kept
     )
-    if kept is not None:
-        coefs = np.zeros((len(fits["coefs"]), problem.data.n_columns))
-        coefs[:, kept] = fits["coefs"]
-        fits["coefs"] = coefs
+    restore_coefs(fits, kept, problem.data.n_columns)
     return fits
 
 

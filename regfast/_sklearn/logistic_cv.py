@@ -145,9 +145,6 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
                 fitted, places = search.average()
         problem.outcome.report()
 
-        paths = search.coefs
-        if self.fit_intercept:
-            paths = np.concatenate([paths, search.intercepts[..., np.newaxis]], axis=-1)
         alpha, C = _both_spellings(name, grid[places].mean())
         fitted |= {
             "classes_": data.classes,
@@ -157,7 +154,7 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
             "Cs_": Cs,
             "l1_ratios_": l1_ratios if self._has_l1_ratios else np.array([None]),
             "scores_": search.scores,
-            "coefs_paths_": paths,
+            "coefs_paths_": search.paths,
             "n_iter_": search.n_iter,
             "solver_": solver_name(self.solver, l1_ratios.max(), source),
         }

@@ -49,7 +49,9 @@ class LogisticSearch:
         results = validate_paths(problem, folds, alphas, bar=bar)
 
         shape = count_folds(self._splits), len(l1_ratios), len(Cs)
-        self.coefs = np.empty((*shape, problem.width, problem.data.n_columns))
+        p = problem.data.n_columns
+        self.paths = np.empty((*shape, problem.width, p + problem.fit_intercept))
+        self.coefs = self.paths[..., :p]
         self.intercepts = np.empty((*shape, problem.width))
         self.scores, self.kkt = np.full((2, *shape), np.nan)
         self.n_iter = np.empty(shape, np.int32)
@@ -59,6 +61,8 @@ class LogisticSearch:
             self.kkt[at], self.n_iter[at] = path["kkt"], path["n_iter"]
             if len(test := held_out_rows(self._splits, fold)):
                 self.scores[fold, ratio] = scoring.score(problem, test, path, Cs)
+        if problem.fit_intercept:
+            self.paths[..., p] = self.intercepts
 
     def refit(self, rule: str, bar: Progress) -> tuple[dict[str, Any], Integers]:
         """Return the fit on all rows that the folds choose together, and the place of its C.

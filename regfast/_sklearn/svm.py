@@ -13,6 +13,7 @@ from regfast._base.progress import Progress
 from regfast._base.specs import MAX_ITER, PenaltySpec
 from regfast._base.threads import run_on_threads
 from regfast._base.types import Data, Doubles
+from regfast._engine.columns import drop_empty_rows, restore_coefs
 from regfast._engine.dataset import Rows
 from regfast._engine.fits import concatenate, models
 from regfast._engine.outcome import Outcome
@@ -169,7 +170,7 @@ class LinearSVC(CostClassifier):
     ) -> "Fits":
         check_finite_matrix(rows.X, rows.labels)
         bounds = np.array([_signed_costs(float(self.C), *task) for task in tasks])
-        transposed = core_matrix(rows.X.T)
+        transposed, kept = drop_empty_rows(core_matrix(rows.X.T))
 
         def work(n_threads: int) -> "Fits":
             return _regfast_core.hinge_fits(
@@ -184,6 +185,7 @@ class LinearSVC(CostClassifier):
 
         bar.expect(len(bounds))
         fits = run_on_threads(work, rows.size * len(bounds), None)
+        restore_coefs(fits, kept, rows.n_columns)
         outcome.record(fits)
         return fits
 
