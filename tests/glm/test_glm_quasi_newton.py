@@ -112,3 +112,17 @@ def test_the_number_of_threads_changes_no_bit():
     problem = replace(ridge_glm(embeddings(3000), "multinomial"), standardize=True)
     one, four = (regfast.fit_path(**problem.arguments, alphas=[1e-2], n_jobs=n) for n in (1, 4))
     np.testing.assert_array_equal(one.coefs, four.coefs)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize("weights", ["equal", "zeros"])
+@pytest.mark.parametrize("storage", ["C", "Fortran", "sparse"])
+def test_near_separation_most_gradients_read_only_the_curved_rows(storage, weights, family):
+    X = embeddings(2500)
+    y = outcomes(X, family, strength=99)
+    problem = ridge_glm(STORAGES[storage](X), family, y=y, weights=weights)
+    with route("gradients on curved rows") as counts:
+        certified_glm_path(problem, alphas=[1e-7])
+    assert counts["gradients on curved rows"] > counts["quasi-Newton gradients"]
+    assert counts["Newton steps"] <= 1
