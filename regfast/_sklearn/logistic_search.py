@@ -47,6 +47,8 @@ class LogisticSearch:
         )
         alphas = alphas_for(Cs[self._rising].tolist(), problem.data)
         results = validate_paths(problem, folds, alphas, bar=bar)
+        # Only after the folds, to which the user's CSR serves as the copy by rows.
+        problem = problem._replace(data=problem.rows.by_columns())
 
         shape = count_folds(self._splits), len(l1_ratios), len(Cs)
         p = problem.data.n_columns
