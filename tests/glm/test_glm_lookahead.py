@@ -158,11 +158,6 @@ def test_the_number_of_threads_changes_no_bit(storage):
     np.testing.assert_array_equal(one.coefs, two.coefs)
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="A point from the window is accepted well above rounding.",
-)
 def test_a_tolerance_near_rounding_is_met_as_it_is_by_one_fit():
     X = np.ascontiguousarray(correlated(400, 12, seed=431)[0])
     settings = {"weights": "uneven", "factors": "uneven", "offsets": True, "standardize": True}
@@ -173,9 +168,6 @@ def test_a_tolerance_near_rounding_is_met_as_it_is_by_one_fit():
     certified_glm_path(problem, 1e-8, alphas=[1, 1e-2, 1e-4, 1e-5, 1e-6])
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="The search for the top of the grid overflows."
-)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_one_iteration_leaves_the_grid_finite():
     X, stamps = documents(100, 150, words=15, seed=2)[0], np.random.default_rng(0).normal(size=100)

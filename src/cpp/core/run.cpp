@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/cost.hpp"
+#include "core/spare_blocks.hpp"
 
 namespace regfast {
 namespace {
@@ -88,6 +89,7 @@ class ThreadPool {
       while (std::ssize(workers_) < count) {
         workers_.emplace_back([this] {
           state = {this, false};
+          spare_blocks_.serve_this_thread();
           start_worker_();
           wait_until(true, [&] { return is_stopping_.load(); });
         });
@@ -156,6 +158,7 @@ class ThreadPool {
     }
   }
 
+  SpareBlocks spare_blocks_;
   int threads_;
   std::function<void(Index)> poll_;
   std::function<void()> start_worker_;

@@ -68,8 +68,11 @@ inline constexpr double kSupportTolerance = 1e-3;
 // cheaper. That buys small sparse fits their last digits.
 inline constexpr double kPathAllowance = 5e6;
 inline constexpr double kAlphaAllowance = 2e5;
-// The order of the largest factor for sparse data, which takes half a gigabyte.
-inline constexpr Index kLargestSparseFactor = 8192;
+// The entries of the largest factor for sparse data. With the Hessian beside it and room to grow,
+// each takes about 25 bytes, so this allows 60 MB or twice the size of X.
+constexpr Index largest_sparse_factor(Index entries) { return std::max<Index>(2'400'000, entries); }
+// The most weak columns that are factored in any case, lest a gain hide among them.
+inline constexpr Index kMostResolvedColumns = 8192;
 // With an L2 penalty, the system on the rows is the cheaper once more columns than this are free.
 constexpr Index most_primal_columns(Index rows) { return rows * 3 / 2 > 64 ? rows * 3 / 2 : 64; }
 // The largest support that is factored only to refine a solution of the dual.
@@ -77,6 +80,17 @@ inline constexpr Index kLargestRefinedDual = 512;
 // Of the columns that violate only because alpha fell, those within this share of the fall are
 // expected to stay at zero. Higher makes the exact step look cheaper.
 inline constexpr double kTransientViolation = 0.75;
+
+// ---- Runs on the free columns (solver/steps/sweeps.cpp, solver/steps/conjugate_run.cpp)
+
+// Runs of sweeps with Anderson extrapolation before conjugate gradients take over. Those converge
+// faster, but gain less in their first few iterations.
+inline constexpr int kAndersonCycles = 1;
+// They stop once the residual has fallen by this factor. Further wastes work on a wrong support.
+inline constexpr double kConjugateReduction = 0.02;
+inline constexpr Index kMostConjugateIterations = 30;
+// Up to this many dense columns, each class is preconditioned by a factor. More cost their cube.
+inline constexpr Index kMostBlockColumns = 400;
 
 // ---- The active-set step (solver/steps/support_step.cpp)
 
@@ -88,6 +102,10 @@ constexpr Index most_entering(Index free) { return 8 + free / 3; }
 inline constexpr double kDropRate = 0.04;
 // Beyond this many members to drop, building the factor anew is quicker than rotating them out.
 constexpr Index most_dropped(Index members) { return 4 + members / 4; }
+// From this many members on, work is done in bulk: a new factor is made at once, columns leave
+// together, and the Hessian is filled ahead for this many more than are about to enter.
+inline constexpr Index kLeastBulk = 96;
+constexpr Index filled_ahead(Index members) { return members / 32; }
 
 // ---- The step in the dual (solver/steps/row_step.cpp)
 
@@ -206,6 +224,12 @@ constexpr Index sampled_rows(Index columns) { return 1024 + 3 * columns; }
 inline constexpr Index kLeastLookahead = 3;
 // The window is given up after so many alphas in a row have left it unsolved.
 inline constexpr int kMostLookaheadFailures = 3;
+// Solved alphas wait for those before them. The window holds at most this many times its width.
+inline constexpr Index kLongestWindow = 3;
+// The factor on a step for each further trial that has raised the objective.
+inline constexpr double kShortening = 0.3;
+// The vectors of a pass for L-BFGS. More overflow the L2 cache on a vocabulary of 20,000 words.
+inline constexpr Index kSparseLbfgsVectors = 4;
 // The secants of a window may always hold this many numbers, and otherwise as many as X.
 inline constexpr double kLookaheadRoom = 1 << 22;
 

@@ -54,7 +54,7 @@ inline Indices all_indices(Index n) {
 
 // Storage that starts on a cache line, in huge pages where it is large.
 void* allocate_lines(std::size_t bytes);
-void release_lines(void* memory) noexcept;
+void release_lines(void* memory, std::size_t bytes) noexcept;
 
 // Allocates on cache lines, and leaves elements uninitialised unless they are given a value.
 template <class T>
@@ -64,7 +64,7 @@ struct LineAllocator {
   template <class U>
   explicit LineAllocator(const LineAllocator<U>& /*other*/) {}
   T* allocate(std::size_t n) { return static_cast<T*>(allocate_lines(n * sizeof(T))); }
-  void deallocate(T* memory, std::size_t /*n*/) { release_lines(memory); }
+  void deallocate(T* memory, std::size_t n) { release_lines(memory, n * sizeof(T)); }
   void construct(T* /*element*/) {}
   bool operator==(const LineAllocator&) const = default;
 };

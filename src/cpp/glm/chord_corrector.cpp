@@ -14,6 +14,9 @@ namespace {
 
 namespace chord = tuning::chord;
 
+// A total curvature that has changed by more than this is as likely to be rounding.
+constexpr double kWidestScale = 1e6;
+
 double total_curvature(const Point& point) {
   return sum(point.sums.curvatures.data(), std::ssize(point.sums.curvatures));
 }
@@ -27,7 +30,8 @@ struct Chord : Setting {
   // The minimum of the expansion about a point. Scaling its slopes and penalty down is the same as
   // scaling the Hessian up.
   const Vector& step_from(double alpha, Point centre) const {
-    const double scale = total_curvature(centre) / curvature;
+    const double scale =
+        std::clamp(total_curvature(centre) / curvature, 1 / kWidestScale, kWidestScale);
     for (double& slope : centre.sums.slopes) slope /= scale;
     place(alpha / scale, centre);
     newton.minimise_expansion(std::clamp(chord::kForcing * newton.violation(), tolerance / 4,
@@ -70,7 +74,8 @@ class ChordStage final : public Stage {
   Term term(Index j) const { return chord_.x.penalty().terms()[j].scaled(alpha); }
 
   // The two loops of L-BFGS, with a proximal step in place of the initial Hessian. That step alone
-  // decides which coefficients are free, and their signs.
+  // decides which coefficients are free, and their signs. The first loop moves its centre by
+  // sum_k a_k move_k, where the secants say that the slopes have fallen by sum_k a_k fall_k.
   Vector corrected_step() const {
     const Vector& start = best->coefs;
     Vector steepest(start.size());

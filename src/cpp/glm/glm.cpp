@@ -50,7 +50,7 @@ Summary summary_of(const Matrix& x, const Response& response, const Weights& wei
   return summary;
 }
 
-double column_sum(ConstBlock v, Index k) { return std::reduce(v.column(k), v.column(k) + v.rows); }
+double column_sum(ConstBlock v, Index k) { return sum(v.column(k), v.rows); }
 
 }  // namespace
 
@@ -95,20 +95,13 @@ Evaluation Glm::evaluate(Array eta) const {
 
 std::unique_ptr<Curvature> Glm::curvature(const Evaluation& at) const {
   Array diagonal(rows(), predictors);
-  for (Index k = 0; k < predictors; ++k) {
-    checkpoint();
+  parallel_for(predictors, 2 * real(rows() * predictors) * cost::kStreamed, [&](Index k) {
     for (Index i = 0; i < rows(); ++i) {
       diagonal(i, k) = at.curvatures(i, k) + kCurvaturePerSlope * std::abs(at.slopes(i, k)) +
                        kTinyCurvature * weights.values[i];
     }
-  }
+  });
   return loss().curvature(responses(), at.eta, std::move(diagonal));
-}
-
-PredictorColumn Glm::column(Index j) const {
-  if (j >= first_intercept()) return {*ones_, 0, 0, j - first_intercept()};
-  const Index k = j < x.cols() ? 0 : j / x.cols();  // Dividing is slow beside a short column.
-  return {x, j - k * x.cols(), origin()[j - k * x.cols()], k};
 }
 
 Array Glm::predict(const double* coefs) const {
@@ -128,29 +121,42 @@ void Glm::correlate(ConstBlock v, double* out) const {
 
 template <class Visit>
 void Glm::by_predictor(IndexSpan some, Visit visit) const {
-  Indices chosen;
-  Indices places;
-  chosen.reserve(some.size());
-  places.reserve(some.size());
-  for (Index k = 0; k < predictors; ++k) {
-    checkpoint();
-    chosen.clear();
-    places.clear();
+  struct Share {
+    Indices columns;
+    Indices places;
     Index intercept = -1;
-    for (Index place = 0; place < std::ssize(some); ++place) {
-      const Index j = some[place] - k * x.cols();
-      if (some[place] == first_intercept() + k) intercept = place;
-      if (j < 0 || j >= x.cols()) continue;
-      chosen.push_back(j);
-      places.push_back(place);
-    }
-    visit(k, chosen, places, intercept);
+  };
+  std::vector<Share> shares(predictors);
+  for (Share& share : shares) {
+    share.columns.reserve(some.size() / shares.size());
+    share.places.reserve(some.size() / shares.size());
   }
+  for (Index place = 0; place < std::ssize(some); ++place) {
+    const PredictorColumn z = column(some[place]);
+    Share& share = shares[z.predictor];
+    if (some[place] >= first_intercept()) {
+      share.intercept = place;
+    } else {
+      share.columns.push_back(z.j);
+      share.places.push_back(place);
+    }
+  }
+  const double work = real(rows() * predictors) * cost::kStreamed +
+                      x.pass_cost() * real(std::ssize(some)) / real(x.cols());
+  parallel_for(predictors, work, [&](Index k) {
+    visit(k, shares[k].columns, shares[k].places, shares[k].intercept);
+  });
 }
 
 void Glm::predict(IndexSpan some, const double* coefs, Block out) const {
-  Vector own(some.size());
+  if (prefers_whole_product(some)) {
+    Vector all(size(), 0.0);
+    for (const Index j : some) all[j] = *coefs++;
+    copy(predict(all.data()), out);
+    return;
+  }
   by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
+    Vector own(chosen.size());
     std::fill_n(out.column(k), rows(), intercept < 0 ? 0 : coefs[intercept]);
     std::ranges::transform(places, own.begin(), [&](Index place) { return coefs[place]; });
     x.add(chosen, origin(), own.data(), out.column(k));
@@ -158,21 +164,29 @@ void Glm::predict(IndexSpan some, const double* coefs, Block out) const {
 }
 
 void Glm::correlate(IndexSpan some, ConstBlock v, double* out) const {
-  Vector own(some.size());
+  if (prefers_whole_product(some)) {
+    Vector all(size());
+    correlate(v, all.data());
+    std::ranges::transform(some, out, [&](Index j) { return all[j]; });
+    return;
+  }
   by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
+    Vector own(chosen.size());
     x.dots(chosen, origin(), v.column(k), own.data());
     for (Index c = 0; c < std::ssize(places); ++c) out[places[c]] = own[c];
     if (intercept >= 0) out[intercept] = column_sum(v, k);
   });
 }
 
-void Glm::correlate_squares(IndexSpan some, ConstBlock v, double* out) const {
-  Vector own(some.size());
+std::vector<PowerSums> Glm::power_sums(IndexSpan some, ConstBlock v) const {
+  std::vector<PowerSums> out(some.size());
   by_predictor(some, [&](Index k, IndexSpan chosen, IndexSpan places, Index intercept) {
-    x.square_dots(chosen, origin(), v.column(k), own.data());
+    std::vector<PowerSums> own(chosen.size());
+    x.all_power_sums(chosen, origin(), v.column(k), own.data());
     for (Index c = 0; c < std::ssize(places); ++c) out[places[c]] = own[c];
-    if (intercept >= 0) out[intercept] = column_sum(v, k);
+    if (intercept >= 0) out[intercept].linear = out[intercept].squares = column_sum(v, k);
   });
+  return out;
 }
 
 Array Glm::gram(IndexSpan some, const double* v) const {

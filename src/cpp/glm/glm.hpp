@@ -82,16 +82,28 @@ class Glm {
   std::unique_ptr<Curvature> curvature(const Evaluation& at) const;
 
   // What a unit of a coefficient adds to the linear predictors.
-  PredictorColumn column(Index j) const;
+  PredictorColumn column(Index j) const {
+    if (j >= first_intercept()) return {*ones_, 0, 0, j - first_intercept()};
+    const Index k = j < x.cols() ? 0 : j / x.cols();  // Dividing is slow beside a short column.
+    return {x, j - k * x.cols(), origin()[j - k * x.cols()], k};
+  }
 
   // The linear predictors of all coefficients, or of some with all others zero.
   Array predict(const double* coefs) const;
   void predict(IndexSpan some, const double* coefs, Block out) const;
+  // A product with all of dense X serves every predictor at the speed of arithmetic.
+  double whole_product_cost() const {
+    return real(x.entries()) * (cost::kCached + real(predictors) * cost::kBlocked);
+  }
+  bool prefers_whole_product(IndexSpan some) const {
+    return x.is_dense() && predictors >= kLine &&
+           whole_product_cost() < real(std::ssize(some)) * x.column_cost(0);
+  }
   // The transposes of those maps.
   void correlate(ConstBlock v, double* out) const;
   void correlate(IndexSpan some, ConstBlock v, double* out) const;
-  // For each of some coefficients, its squared column times its predictor's column of v.
-  void correlate_squares(IndexSpan some, ConstBlock v, double* out) const;
+  // For each of some coefficients, its column and its squared column times its predictor's v.
+  std::vector<PowerSums> power_sums(IndexSpan some, ConstBlock v) const;
 
   // Z' diag(v) Z for non-negative v, where Z is some rising columns of [X 1]. And its product with
   // B, which goes through the rows, and so keeps the digits that the matrix has lost.
@@ -130,8 +142,8 @@ class Glm {
  private:
   Array whole_gram(const double* v) const;
 
-  // Calls visit(predictor, columns of X, their places in `some`) for each predictor, where the
-  // place of its intercept is -1 if that is not among them.
+  // Calls visit(predictor, columns of X, their places in `some`, that of its intercept or -1)
+  // for each predictor, on threads.
   template <class Visit>
   void by_predictor(IndexSpan some, Visit visit) const;
 

@@ -4,25 +4,12 @@
 #include <cmath>
 #include <utility>
 
-#include "data/single_pass.hpp"
 #include "glm/gauge.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 
 namespace regfast {
 namespace {
-
-// Single precision needs the columns about their means, whatever the model's origins.
-std::unique_ptr<RowPass> quickest_pass(const Glm& glm, Indices rows) {
-  if (!glm.x.is_dense()) return glm.x.row_pass(std::move(rows), glm.origins());
-  Vector means(glm.x.cols());
-  Vector sizes(glm.x.cols());
-  for (Index j = 0; j < glm.x.cols(); ++j) {
-    means[j] = glm.columns.mean(j);
-    sizes[j] = std::sqrt(std::max(glm.columns.variance[j], 0.0));
-  }
-  return single_pass(glm.x, std::move(rows), std::move(means), sizes);
-}
 
 Indices chosen(const Indices& rows, IndexSpan places) {
   Indices some(places.size());
@@ -35,23 +22,20 @@ Indices chosen(const Indices& rows, IndexSpan places) {
 Gradient::Gradient(const Glm& glm, Indices rows, double slope_unit)
     : curvatures(glm.predictors, 0.0),
       glm_(glm),
-      pass_(quickest_pass(glm, std::move(rows))),
-      offsets_(glm.x.cols()),
+      pass_(glm, std::move(rows)),
       slope_unit_(slope_unit),
-      rows_(glm.response, glm.weights, pass_->rows()),
-      eta_(pass_->panel_rows(), glm.predictors * pass_->panels()),
+      rows_(glm.response, glm.weights, pass_.by_panels().rows()),
+      eta_(pass_.by_panels().panel_rows(), glm.predictors * pass_.by_panels().panels()),
       row_slopes_(eta_.rows, eta_.cols, 0.0),
-      importances_(pass_->rows().size(), 1.0) {
-  for (Index j = 0; j < glm.x.cols(); ++j) offsets_[j] = pass_->origin()[j] - glm.origin()[j];
-}
+      importances_(pass_.by_panels().rows().size(), 1.0) {}
 
 Gradient::Gradient(const Glm& glm, const Evaluation& at, Vector slopes, double slope_unit)
     : Gradient(glm, glm.weights.positive_rows(), slope_unit) {
   loss = at.loss;
   this->slopes = std::move(slopes);
   glm.add_curvatures(glm.weights.values.data(), at.curvatures, curvatures.data());
-  for (Index panel = 0; panel < pass_->panels(); ++panel) {
-    const IndexSpan rows = pass_->panel(panel);
+  for (Index panel = 0; panel < pass_.by_panels().panels(); ++panel) {
+    const IndexSpan rows = pass_.by_panels().panel(panel);
     const Block eta = on_panel(eta_, panel);
     const Block own_slopes = on_panel(row_slopes_, panel);
     for (Index k = 0; k < eta.cols; ++k) {
@@ -65,7 +49,7 @@ Gradient::Gradient(const Glm& glm, const Evaluation& at, Vector slopes, double s
 
 // A null move gives the share of these rows, and the rest is the linear part.
 Gradient::Gradient(const Gradient& whole, IndexSpan places)
-    : Gradient(whole.glm_, chosen(whole.pass_->rows(), places), whole.slope_unit_) {
+    : Gradient(whole.glm_, chosen(whole.pass_.by_panels().rows(), places), whole.slope_unit_) {
   const Index height = eta_.rows;
   for (Index r = 0; r < rows(); ++r) {
     const Block from = whole.on_panel(whole.eta_, places[r] / height);
@@ -82,56 +66,35 @@ Gradient::Gradient(const Gradient& whole, IndexSpan places)
 }
 
 Block Gradient::on_panel(Block all, Index panel) const {
-  return all.part(0, panel * glm_.predictors, std::ssize(pass_->panel(panel)), glm_.predictors);
+  return all.part(0, panel * glm_.predictors, std::ssize(pass_.by_panels().panel(panel)),
+                  glm_.predictors);
 }
 
-// The difference between the pass's origins and the model's goes through the intercepts.
 void Gradient::advance(Vector& move) {
-  const Index p = glm_.x.cols();
-  const Index count = glm_.predictors;
-  const Block b{move.data(), p, count, p};
-  pass_->round(b);
-  Vector levels(count);
-  for (Index k = 0; k < count; ++k) {
-    levels[k] = dot(offsets_.data(), b.column(k), p) +
-                (glm_.fit_intercept ? move[glm_.first_intercept() + k] : 0);
-  }
-
-  // Of the changes in the slopes, of the curvatures, and the loss.
-  const Array sums(2 * count + 1, pass_->panels(), 0.0);
-  const Array changes(p, count);
-  pass_->run(
-      b,
-      [&](Index panel, const RowPass::AddProduct& add_product, Block row_changes) {
-        add_product(on_panel(eta_, panel));
-        evaluate(panel, levels, row_changes, sums.column(panel));
-      },
-      changes);
-
+  pass_.round(move);
+  const Array sums(glm_.predictors + 1, pass_.by_panels().panels(),
+                   0.0);  // of the curvatures, and the loss
+  const auto visit = [&](Index panel, const RowPass::AddProduct& add_predictors, Block changes) {
+    add_predictors(on_panel(eta_, panel));
+    evaluate(panel, changes, sums.column(panel));
+  };
+  pass_.run(move, visit, slope_unit_, slopes);
   Vector totals(sums.rows, 0.0);
   for (Index panel = 0; panel < sums.cols; ++panel)
     axpy(1, sums.column(panel), sums.rows, totals.data());
-  for (Index k = 0; k < count; ++k) {
-    double* own = &slopes[k * p];
-    for (Index j = 0; j < p; ++j) own[j] += changes(j, k) * slope_unit_ + offsets_[j] * totals[k];
-    if (glm_.fit_intercept) slopes[glm_.first_intercept() + k] += totals[k];
-  }
   centre_gauge(glm_, slopes.data());  // Only rounding gives a slope along it.
-  curvatures.assign(&totals[count], &totals[2 * count]);
+  curvatures.assign(totals.begin(), totals.end() - 1);
   linear_loss_ -= dot(linear_slopes_.data(), move.data(), std::ssize(linear_slopes_));
   loss = totals.back() + linear_loss_;
 }
 
-void Gradient::evaluate(Index panel, const Vector& levels, Block changes, double* sums) {
+void Gradient::evaluate(Index panel, Block changes, double* sums) {
   const Block eta = on_panel(eta_, panel);
-  for (Index k = 0; k < eta.cols; ++k) {
-    for (Index r = 0; r < eta.rows; ++r) eta(r, k) += levels[k];
-  }
-  const Index top = panel * pass_->panel_rows();
+  const Index top = panel * pass_.by_panels().panel_rows();
   const Responses rows = rows_.responses().part(top, eta.rows);
   const Array row_curvatures(eta.rows, eta.cols);
-  sums[2 * eta.cols] = glm_.loss().evaluate(rows, eta, {changes, row_curvatures});
-  glm_.add_curvatures(rows.weights, row_curvatures, sums + eta.cols);
+  sums[eta.cols] = glm_.loss().evaluate(rows, eta, {changes, row_curvatures});
+  glm_.add_curvatures(rows.weights, row_curvatures, sums);
 
   // The slopes of a softmax bound its curvature.
   double* importances = &importances_[top];
@@ -145,7 +108,6 @@ void Gradient::evaluate(Index panel, const Vector& levels, Block changes, double
       importances[r] += std::abs(own[r]);
       own[r] = (own[r] - std::exchange(last(r, k), own[r])) * scale;
     }
-    sums[k] = sum(own, eta.rows) * slope_unit_;
   }
 }
 

@@ -1,11 +1,10 @@
-// The loss of a GLM and its slopes along a sequence of moves, for one read of X each. Dense X is
-// read in single precision.
+// The loss of a GLM and its slopes along a sequence of moves, for one read of X each.
 //
 // Predictors and slopes are updated by their changes, and never recomputed. So the rounding of a
 // product shrinks with the moves, and does not grow with the coefficients or the residuals.
 #pragma once
 
-#include "glm/glm.hpp"
+#include "glm/rough_pass.hpp"
 
 namespace regfast {
 
@@ -32,11 +31,10 @@ class Gradient {
   Gradient(const Glm& glm, Indices rows, double slope_unit);
 
   Block on_panel(Block all, Index panel) const;
-  void evaluate(Index panel, const Vector& levels, Block changes, double* sums);
+  void evaluate(Index panel, Block changes, double* sums);
 
   const Glm& glm_;
-  std::unique_ptr<RowPass> pass_;
-  Vector offsets_;  // of the pass's origins from the model's
+  RoughPass pass_;
   double slope_unit_;
 
   ChosenRows rows_;

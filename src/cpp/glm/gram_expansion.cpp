@@ -20,7 +20,7 @@ Trace chunk_passes("passes over chunks");
 //
 // Once the solver has needed more accuracy than H has, a refined factor of H is kept. Each `set`
 // then rebases the form at that point: its slopes and its gain there come from the factor, and H
-// serves only for the small moves that note_jump.
+// serves only for the small moves that follow.
 template <class Base>
 class WholeHessian : public Base {
  public:

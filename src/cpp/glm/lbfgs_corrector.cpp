@@ -9,13 +9,11 @@
 namespace regfast {
 namespace {
 
-// More vectors would overflow the L2 cache, on the vocabulary of a few thousand documents.
-constexpr Index kVectors = 4;
-
 Index width_for(const Glm& glm) {
   const Index held = 2 * tuning::secants(glm.x.entries() / glm.size()) + 8;
   const double room = std::max(tuning::kLookaheadRoom, real(glm.x.entries()));
-  return std::min(kVectors / glm.predictors, static_cast<Index>(room / real(held * glm.size())));
+  return std::min(tuning::kSparseLbfgsVectors / glm.predictors,
+                  static_cast<Index>(room / real(held * glm.size())));
 }
 
 class LbfgsStage final : public Stage {
@@ -83,7 +81,7 @@ class LbfgsCorrector final : public Corrector {
   }
 
   Setting setting_;
-  const LbfgsStage* last_ = nullptr;
+  const LbfgsStage* last_ = nullptr;  // The Lookahead keeps it until the next has entered.
 };
 
 }  // namespace

@@ -7,21 +7,15 @@
 namespace regfast {
 namespace {
 
-// Of the objective, as the sum of many rows leaves it.
-constexpr double kObjectiveRounding = 1e-12;
-// Solved stages wait for those before them. The window holds at most this many times its width.
-constexpr Index kLongestWindow = 3;
-
 Trace shared_passes("passes shared by alphas");
 Trace trials("trials of alphas");
 
 // One trial that raises the objective teaches enough to mend the next. After more, steps shorten.
 Vector next_trial(Stage& stage) {
-  constexpr double kShortening = 0.3;
   Vector coefs = stage.propose();
   if (stage.rejections > 1)
-    axpy(1 - std::pow(kShortening, stage.rejections - 1), difference(stage.best->coefs, coefs),
-         coefs);
+    axpy(1 - std::pow(tuning::kShortening, stage.rejections - 1),
+         difference(stage.best->coefs, coefs), coefs);
   return coefs;
 }
 
@@ -49,7 +43,7 @@ std::vector<Stage*> Lookahead::fill_window() {
     if (is_open(*stage)) open.push_back(stage.get());
   }
   const Index width = corrector_->width();
-  const Index longest = std::min(std::ssize(alphas_) - next_, kLongestWindow * width);
+  const Index longest = std::min(std::ssize(alphas_) - next_, tuning::kLongestWindow * width);
   while (std::ssize(open) < width && std::ssize(window_) < longest) {
     const auto start = window_.empty() ? start_ : window_.back()->best;
     window_.push_back(corrector_->enter(alphas_[next_ + std::ssize(window_)], start));

@@ -108,11 +108,15 @@ bool Newton::accepts(Certificate& certificate, const Check& check) {
 
   if (check.last_step == StepStatus::approximate && certificate.converged) return true;
   // The start may be optimal already. Without a penalty, though, only a step can tell a minimum
-  // from a loss that is flattening out.
-  return check.iteration == 0 && (certificate.is_exact || (x_.alpha > 0 && certificate.converged));
+  // from a loss that is flattening out. And steps may gain within the floor's cautious margin.
+  return check.iteration == 0 && (certificate.is_exact || (x_.alpha > 0 && certificate.converged &&
+                                                           certificate.kkt <= check.tolerance));
 }
 
 StepStatus Newton::minimise(StepRequest request) {
+  // The line search compares losses that have rounded alike, so it needs the centre's from the
+  // rows.
+  if (std::exchange(is_foretold_, false)) search_.jump();
   const double tolerance = request.tolerance * model_.aim();
   if (request.is_new_alpha && solve_by_quasi_newton(tolerance / tuning::kAim))
     return StepStatus::approximate;
@@ -167,12 +171,13 @@ bool Newton::is_finished(const Step& step, const Violations& before, const Viola
 void Newton::place(double alpha, const Vector& coefs, const Sums& sums, Stopping stopping) {
   x_.alpha = alpha;
   decrement_.reset();
-  begin(alpha, stopping);
+  begin(/*last_alpha=*/alpha, stopping);  // A step from here starts no new alpha.
   x_.working = all_indices(glm_.size());
   x_.penalty().complete_blocks(x_.working);
   for (Index j = 0; j < glm_.size(); ++j)
     x_.beta[j] = std::clamp(coefs[j], x_.term(j).lower, x_.term(j).upper);
   search_.jump(sums);
+  is_foretold_ = true;
 }
 
 void Newton::renew_hessian() {
@@ -226,7 +231,7 @@ bool Newton::suits_quasi_newton() const {
 // A round that fails the check has been misled by rounding, and the next starts from the truth.
 bool Newton::solve_by_quasi_newton(double tolerance) {
   constexpr int kMostRounds = 3;
-  const RowExpansion* rows = model_.with_rows();
+  RowExpansion* rows = model_.with_rows();
   if (rows == nullptr || !suits_quasi_newton()) return false;
   const double passes =
       std::min(rows->quasi_newton_passes(), real(tuning::kGradientsPerStep * most_steps_));
@@ -238,6 +243,7 @@ bool Newton::solve_by_quasi_newton(double tolerance) {
       std::max(tuning::kQuasiNewtonAim * tolerance, tuning::kLeastQuasiNewtonTolerance);
   bool is_solved = false;
   for (int round = 0; round < kMostRounds && !is_solved; ++round) {
+    rows->release_rows();
     const bool has_arrived = quasi_newton_->minimise(aim);
     search_.try_jump();
     if (!has_arrived) break;

@@ -104,6 +104,7 @@ class Newton final : public Subsolver {
   // The last step's Newton decrement, on the scale of the tolerance. None yet at a new alpha.
   std::optional<double> decrement_;
   bool must_resolve_ = false;  // whether the next step must look along every weak direction
+  bool is_foretold_ = false;   // whether the sums at the centre came from elsewhere
   int stalled_steps_ = 0;
 };
 

@@ -92,10 +92,12 @@ void Preconditioner::measure_diagonal(const Iterate& x, const RowExpansion& mode
   const Glm& glm = model.glm();
   const ConstBlock curvatures = model.row_curvature().diagonal();
   Vector& diagonal = inverse_diagonal_ = Vector(glm.size());
-  glm.correlate_squares(all_indices(glm.size()), curvatures, diagonal.data());
-  axpy(1, penalties.data(), glm.size(), diagonal.data());
-  means_.assign(glm.size(), 0.0);
-  if (glm.fit_intercept) glm.correlate(curvatures, means_.data());
+  const auto sums = glm.power_sums(all_indices(glm.size()), curvatures);
+  means_.resize(glm.size());
+  for (Index j = 0; j < glm.size(); ++j) {
+    diagonal[j] = sums[j].squares + penalties[j];
+    means_[j] = glm.fit_intercept ? sums[j].linear : 0;
+  }
   for (Index k = 0; glm.fit_intercept && k < glm.predictors; ++k) {
     const double total = diagonal[glm.first_intercept() + k];
     for (Index j = k * glm.x.cols(); j < (k + 1) * glm.x.cols(); ++j) {

@@ -16,7 +16,7 @@ constexpr int kMostBacktracks = 12;
 constexpr double kSufficientDecrease = 1e-4;
 // An objective that rises by less than this share may have been misled by rounding. A step is then
 // judged by the slopes at its two ends, as in the approximate Wolfe conditions.
-constexpr double kObjectiveRounding = 1e-7;
+constexpr double kSingleRounding = 1e-7;
 
 Trace gradients("quasi-Newton gradients");
 Trace partial_gradients("gradients on curved rows");
@@ -100,7 +100,7 @@ bool QuasiNewton::search(Objective& at, Vector move) {
     add_penalty(at);
     const double promised = dot(fall, move);
     double gain = start - at.value;
-    if (std::abs(gain) <= kObjectiveRounding * start) gain = (promised + dot(at.slopes, move)) / 2;
+    if (std::abs(gain) <= kSingleRounding * start) gain = (promised + dot(at.slopes, move)) / 2;
     if (gain >= kSufficientDecrease * promised) break;
     axpy(-1, move, x_.beta);
     if (backtracks == kMostBacktracks || !std::isfinite(promised)) return false;

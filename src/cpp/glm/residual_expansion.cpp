@@ -8,6 +8,9 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "core/trace.hpp"
+#include "glm/class_blocks.hpp"
+#include "glm/moving_slopes.hpp"
+#include "glm/rough_pass.hpp"
 #include "glm/row_expansion.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
@@ -25,19 +28,80 @@ class ResidualExpansion final : public RowExpansion {
         x_(glm.x),
         p_(x_.cols()),
         classes_(glm.predictors),
-        state_(glm.rows(), glm.loss().is_row_wise() ? classes_ : 2 * classes_, 0.0),
+        state_(glm.rows(), glm.loss().is_row_wise() ? classes_ : 2 * classes_),
         u_(state_.columns(0, classes_)),
         slopes_(whole_lines(size()), 0.0),
-        renewals_(size(), -1),
         cache_(size()) {}
+
+  // Class by class, each after its intercept, which follows the others if it is among them.
+  void arrange(Indices& columns) override {
+    const auto key = [&](Index j) {
+      return j < glm().first_intercept() ? j : (j - glm().first_intercept()) * p_;
+    };
+    std::ranges::sort(columns, {}, [&](Index j) { return std::pair(key(j), -j); });
+    std::ranges::fill(follows_, 0);
+    for (const Index j : columns) {
+      if (j >= glm().first_intercept())
+        follows_[j - glm().first_intercept()] = can_follow() ? 1 : 0;
+    }
+  }
 
   void move(Index j, double step) override {
     const PredictorColumn z = glm().column(j);
-    row_curvature().add_product(-step, z, slopes_now());
-    if (couples_rows()) z.add_to(step, kept_move());
+    if (couples_rows()) {
+      row_curvature().add_product(-step, z, slopes_now());
+      z.add_to(step, kept_move());
+    } else {
+      moving().move(z, mean(j, z), step);
+    }
   }
 
+  double coordinate_curvature(Index j) const override {
+    constexpr double kLeastShare = 1e-6;  // of the curvature, that centring may leave
+    const PredictorColumn z = glm().column(j);
+    if (j >= glm().first_intercept() || mean(j, z) == 0) return curvature(j);
+    return std::max(curvature(j) - moving_.total(z.predictor) * square(means_[j]),
+                    kLeastShare * curvature(j));
+  }
+
+  void follow(double* beta) override {
+    if (!has_u_ || !can_follow()) return;
+    slopes_now();
+    for (Index k = 0; k < classes_; ++k)
+      beta[glm().first_intercept() + k] += std::exchange(moving_.followed()[k], 0);
+  }
+
+  // It stands for the columns about their means, which go through the intercepts.
+  Preconditioner preconditioner(IndexSpan columns, const Vector& l2) override {
+    Vector means(columns.size(), 0.0);
+    Indices intercepts(columns.size());  // the place of each one's own
+    for (Index k = 0, place = 0; k < std::ssize(columns); intercepts[k++] = place) {
+      const Index j = columns[k];
+      if (j >= glm().first_intercept()) place = k;
+      if (j < glm().first_intercept() && columns[place] == glm().first_intercept() + j / p_)
+        means[k] = mean(j, glm().column(j));
+    }
+    return [means, intercepts, centred = centred_preconditioner(columns, l2)](double* v) {
+      for (Index k = 0; k < std::ssize(means); ++k) v[k] -= means[k] * v[intercepts[k]];
+      centred(v);
+      for (Index k = 0; k < std::ssize(means); ++k) v[intercepts[k]] -= means[k] * v[k];
+    };
+  }
+
+  void rough_product(IndexSpan columns, const double* z, double* out) override {
+    if (!is_rough(columns)) {
+      hessian_product(columns, z, out);
+      return;
+    }
+    if (!rough_pass_) rough_pass_.emplace(glm(), all_indices(u_.rows));
+    const Vector product =
+        rough_pass_->hessian_times(*row_curvature().by_row(), scattered(columns, z));
+    std::ranges::transform(columns, out, [&](Index j) { return product[j]; });
+  }
+
+  // That of many classes is dearer to copy than to compute.
   std::span<double> state() override {
+    if (classes_ > 1 && !couples_rows()) return {};
     slopes_now();
     return {state_.data, state_.data + state_.stride * state_.cols};
   }
@@ -55,7 +119,11 @@ class ResidualExpansion final : public RowExpansion {
     return centre_loss() - gain;
   }
 
-  double slope(Index j) override { return correlate(j, slopes_now()); }
+  double slope(Index j) override {
+    if (couples_rows()) return correlate(j, slopes_now());
+    const PredictorColumn z = glm().column(j);
+    return moving().slope(z, j < glm().first_intercept() ? mean(j, z) : 0);
+  }
   double centre_slope(Index j) override { return correlate(j, centre().slopes); }
 
   void slopes(IndexSpan columns, double* out) override {
@@ -106,10 +174,15 @@ class ResidualExpansion final : public RowExpansion {
     return dot(z, out, std::ssize(columns));
   }
 
+  double product_cost(IndexSpan columns) const override {
+    const double by_columns = 2 * reading_cost(columns);
+    return is_rough(columns) ? glm().whole_product_cost() : by_columns;
+  }
+  Index entries() const override { return x_.entries(); }
   bool affords_factor() const override { return x_.is_dense(); }
   RowExpansion* as_matrix_free() override { return this; }
   bool may_saturate() const override { return 2 * size() > u_.rows; }
-  double update_cost(Index j) const override { return real(1 + classes_) * column_cost(j); }
+  double update_cost(Index j) const override { return (classes_ > 1 ? 3 : 2) * column_cost(j); }
 
   double hessian_cost(IndexSpan columns) const override {
     const auto reading = cache_.reading(columns, [&](Index j) { return column_cost(j); });
@@ -127,6 +200,7 @@ class ResidualExpansion final : public RowExpansion {
   void on_jump(bool is_new_centre) override {
     RowExpansion::on_jump(is_new_centre);
     has_u_ = has_all_slopes_ = false;
+    moving_.abandon();
   }
 
   void on_prepare(IndexSpan working, bool is_new) override {
@@ -134,26 +208,54 @@ class ResidualExpansion final : public RowExpansion {
     if (is_new) {
       ++renewal_;
       cache_.clear();
+      if (!couples_rows()) moving_.set_curvature(*row_curvature().by_row());
     }
+    if (working.empty()) return;
+    renewals_.resize(size(), -1);
     Indices stale;
     std::ranges::copy_if(working, std::back_inserter(stale), [&](Index j) {
       return std::exchange(renewals_[j], renewal_) != renewal_;
     });
     if (stale.empty()) return;
-    Vector curvatures(stale.size());
     if (couples_rows()) {
-      const double one = 1;
-      for (Index k = 0; k < std::ssize(stale); ++k)
-        hessian_product({&stale[k], 1}, &one, &curvatures[k]);
-      for (double& curvature : curvatures) curvature = std::max(curvature, 0.0);
-    } else {
-      glm().correlate_squares(stale, row_curvature().diagonal(), curvatures.data());
+      for (const Index j : stale) {
+        const double one = 1;
+        double curvature = 0;
+        hessian_product({&j, 1}, &one, &curvature);
+        renew_curvature(j, std::max(curvature, 0.0));
+      }
+      return;
     }
-    for (Index k = 0; k < std::ssize(stale); ++k) renew_curvature(stale[k], curvatures[k]);
+    means_.resize(size());
+    const auto sums = glm().power_sums(stale, row_curvature().diagonal());
+    for (Index k = 0; k < std::ssize(stale); ++k) {
+      renew_curvature(stale[k], sums[k].squares);
+      means_[stale[k]] = sums[k].linear / moving_.total(glm().column(stale[k]).predictor);
+    }
   }
 
  private:
   bool couples_rows() const { return state_.cols > classes_; }
+  Preconditioner centred_preconditioner(IndexSpan columns, const Vector& l2) {
+    if (classes_ == 1 || !x_.is_dense() || p_ > std::min(tuning::kMostBlockColumns, u_.rows / 2))
+      return Quadratic::preconditioner(columns, l2);
+    if (correlations_.cols == 0) correlations_ = shrunk_correlations(glm());
+    Vector diagonal(columns.size());
+    std::ranges::transform(columns, diagonal.begin(),
+                           [&](Index j) { return norm(j) > 0 ? coordinate_curvature(j) : 0; });
+    return [blocks = std::make_shared<ClassBlocks>(glm(), correlations_, columns, diagonal, l2)](
+               double* slopes) { blocks->solve(slopes); };
+  }
+
+  // In single precision, both products with all of X cost what one does in double.
+  bool is_rough(IndexSpan columns) const {
+    return x_.is_dense() && classes_ >= kLine && !couples_rows() &&
+           glm().whole_product_cost() < reading_cost(columns);
+  }
+  bool can_follow() const { return glm().has_free_intercept() && !couples_rows(); }
+  double mean(Index j, const PredictorColumn& z) const {
+    return follows_[z.predictor] != 0 ? means_[j] : 0;
+  }
   bool is_diagonal() const { return classes_ == 1 && !couples_rows(); }
   Block kept_move() const { return state_.columns(classes_, classes_); }
 
@@ -216,10 +318,18 @@ class ResidualExpansion final : public RowExpansion {
     return is_at_centre() ? ConstBlock(centre().slopes) : slopes_now();
   }
 
+  MovingSlopes& moving() {
+    if (!has_u_) slopes_now();
+    has_all_slopes_ = false;
+    return moving_;
+  }
+
   // The slopes of the rows, about to be changed.
   Block slopes_now() {
     has_all_slopes_ = false;
+    moving_.settle();
     if (std::exchange(has_u_, true)) return u_;
+    fill(state_.part(u_.rows, 0, state_.stride - u_.rows, state_.cols), 0);  // which `state` shows
     copy(centre().slopes, u_);
     if (couples_rows()) fill(kept_move(), 0);
     if (!moved().empty()) {
@@ -237,6 +347,11 @@ class ResidualExpansion final : public RowExpansion {
   Array state_;
   Block u_;
   bool has_u_ = false;
+  MovingSlopes moving_{u_};
+  Array correlations_;
+  std::optional<RoughPass> rough_pass_;
+  Vector means_;  // of the columns, under the curvature
+  std::vector<char> follows_ = std::vector<char>(classes_, 0);
 
   Vector slopes_;
   Vector radii_;

@@ -73,6 +73,12 @@ const Evaluation& RowExpansion::centre() const {
   return centre_;
 }
 
+void RowExpansion::release_rows() {
+  trial_eta_ = Array();
+  eta_move_ = Array();
+  has_eta_move_ = false;
+}
+
 void RowExpansion::correlate_centre(double* out) const {
   if (known_slopes_.empty()) {
     glm().correlate(centre().slopes, out);
@@ -130,9 +136,7 @@ void RowExpansion::measure_centre() const {
 void RowExpansion::on_prepare(IndexSpan /*working*/, bool is_new) {
   if (!is_new) return;
   // Memory peaks while the Hessian is built, so what a step will overwrite is let go meanwhile.
-  trial_eta_ = Array();
-  eta_move_ = Array();
-  has_eta_move_ = false;
+  release_rows();
   curvature_.reset();
   curvature_ = glm().curvature(centre());
 }

@@ -30,6 +30,8 @@ class RowExpansion : public Expansion {
 
   // If the centre was foretold, this reads X.
   const Evaluation& centre() const;
+  // Frees the rows of the last trial.
+  void release_rows();
 
  protected:
   // The slopes of all coefficients at the centre.

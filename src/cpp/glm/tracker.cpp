@@ -126,6 +126,7 @@ class GlmTracker final : public Tracker {
     is_cold_ = false;
     solution.iterations += was_foreseen ? 1 : 0;
     solution.separators = drift.separators();
+    if (!expected_.empty()) plan_ahead(stopping);
     return record(std::move(solution));
   }
 
@@ -146,20 +147,23 @@ class GlmTracker final : public Tracker {
  private:
   Iterate& point() override { return x_; }
 
-  // From the second alpha of a path on, puts the iterate where a Lookahead has got to.
+  // Sets up a Lookahead for the rest of the path, from the solution at its first alpha.
+  void plan_ahead(Stopping stopping) {
+    Vector alphas = std::exchange(expected_, {});
+    std::erase(alphas, 0.0);
+    if (std::ssize(alphas) <= tuning::kLeastLookahead || row_space_) return;
+    alphas.erase(alphas.begin());
+    const Setting setting{x_, *model_, newton_, stopping};
+    auto corrector =
+        model_->as_matrix_free() != nullptr ? lbfgs_corrector(setting) : chord_corrector(setting);
+    if (corrector) lookahead_.emplace(x_, *model_, std::move(corrector), std::move(alphas));
+  }
+
+  // Puts the iterate where the Lookahead has got to, if there is one.
   bool look_ahead(double alpha, Stopping stopping) {
-    if (x_.alpha == 0 || row_space_ || newton_.drift().is_unbounded()) return false;
-    if (Vector alphas = std::exchange(expected_, {}); !alphas.empty()) {
-      alphas.erase(alphas.begin());
-      std::erase(alphas, 0.0);
-      auto corrector = std::ssize(alphas) < tuning::kLeastLookahead
-                           ? nullptr
-                           : (model_->as_matrix_free() != nullptr
-                                  ? lbfgs_corrector
-                                  : chord_corrector)({x_, *model_, newton_, stopping});
-      if (corrector) lookahead_.emplace(x_, *model_, std::move(corrector), std::move(alphas));
-    }
-    if (!lookahead_ || !lookahead_->expects(alpha)) return false;
+    if (lookahead_ && (newton_.drift().is_unbounded() || !lookahead_->expects(alpha)))
+      lookahead_.reset();
+    if (!lookahead_) return false;
     const auto point = lookahead_->take();
     newton_.place(alpha, point->coefs, point->sums, stopping);
     solver_.resume();
@@ -214,7 +218,7 @@ class GlmTracker final : public Tracker {
   const Glm& glm_;
   double null_loss_;
   std::unique_ptr<Penalty> penalty_;
-  Vector expected_;  // the alphas of the path, until the second is reached
+  Vector expected_;  // the alphas of the path, until the first is solved
   std::unique_ptr<Expansion> model_;
   Iterate x_;
   Newton newton_;

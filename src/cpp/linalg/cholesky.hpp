@@ -4,6 +4,8 @@
 // Gill, Golub, Murray and Saunders (1974), "Methods for modifying matrix factorizations".
 #pragma once
 
+#include <functional>
+
 #include "core/types.hpp"
 #include "linalg/kernels.hpp"
 
@@ -23,17 +25,30 @@ class Cholesky {
   // pivot^2 = d - |row|^2.
   void append(const double* row, double pivot);
 
-  // Removes a row and column of H. `solved` holds L^-1 b, and goes on to hold it for the rest of b.
-  void remove(Index position, double* solved);
+  // Starts anew on a matrix of this order, whose lower triangle `fill` writes. False, and empty, if
+  // it is not positive definite.
+  bool assign(Index order, const std::function<void(Block)>& fill);
+  double pivot(Index i) const { return factor_(i, i); }
+  // out += scale L'e_i
+  void add_row(Index i, double scale, double* out) const;
+
+  // Removes these rising rows and columns of H. `solved` holds L^-1 b, and goes on to hold it for
+  // the rest of b.
+  void remove(IndexSpan positions, double* solved);
 
  private:
-  Triangle triangle() { return {factor_.data, factor_.stride, size_, inverse_diagonal_.data()}; }
-  void begin_strip();
+  Triangle triangle(Index first, Index order) {
+    return {factor_.column(first) + first, factor_.stride, order, inverse_diagonal_.data() + first};
+  }
+  void forward_by_strips(Block b);
+  void forward_on_threads(double* b);
+  void reserve(Index order);
+  void clear_margin(Index first);
 
   Index size_ = 0;
-  Array factor_;  // Zero below row size_. Entries above the diagonal are finite and meaningless.
+  Array factor_;  // Above the diagonal, the entries in its line are finite and meaningless.
   Vector inverse_diagonal_;
-  Vector spike_;
+  Array spikes_;
 };
 
 }  // namespace regfast

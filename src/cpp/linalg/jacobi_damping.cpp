@@ -5,7 +5,8 @@
 namespace regfast {
 namespace {
 
-// That share. More evens out the columns better, and scatters the null space more.
+// The effective columns for each row. More evens out the columns better, and scatters the null
+// space more.
 constexpr double kEffectiveShare = 0.2;
 // Of a fixed-point iteration, which falls to t from above.
 constexpr int kSteps = 4;

@@ -120,8 +120,8 @@ struct Kernels {
   // Solves L x = b in place for each column of b, and L'x = b. Vectors are padded like L.
   void (*forward)(Triangle l, Block b);
   void (*backward)(Triangle l, double* b);
-  // out = c x + s w and w = c w - s x, over whole lines.
-  void (*rotate)(double c, double s, const double* x, double* w, double* out, Index size);
+  // (x, w) = (c x + s w, c w - s x), over whole lines.
+  void (*rotate)(double c, double s, double* x, double* w, Index size);
 
   // out_i = f(x_i), where out may be x.
   void (*exp)(const double* x, Index size, double* out);

@@ -14,7 +14,7 @@ class DiagonalCurvature final : public RowCurvature {
  public:
   explicit DiagonalCurvature(ConstBlock c) : c_{Vector(c.data, c.data + c.rows)} {}
 
-  void apply(Block v) const override { scale_rows(v, c_.values.data()); }
+  void apply_to_rows(Index top, Block v) const override { scale_rows(v, &c_.values[top]); }
   void add_product(double scale, PredictorColumn z, Block v) const override {
     z.x.add_weighted(z.j, z.origin, scale, c_, v.data);
   }
@@ -22,60 +22,60 @@ class DiagonalCurvature final : public RowCurvature {
   ConstBlock diagonal() const override { return {c_.values.data(), std::ssize(c_.values), 1, 0}; }
   Weights entries(Index /*k*/, Index /*l*/) const override { return c_; }
 
- private:
   ConstBlock diagonal_part() const override { return diagonal(); }
 
+ private:
   Weights c_;
 };
 
 class SoftmaxCurvature final : public RowCurvature {
  public:
   // c_k - c_k^2 / sum(c) is computed as c_k times the share of the others, which does not cancel.
-  explicit SoftmaxCurvature(Array c) : c_(std::move(c)), diagonal_(c_.rows, c_.cols) {
-    const Index n = c_.rows;
-    Vector sums(n, 0.0);
-    for (Index k = 0; k < c_.cols; ++k) {
-      checkpoint();
-      std::ranges::copy(sums, diagonal_.column(k));
-      axpy(1, c_.column(k), n, sums.data());
-    }
-    inverse_totals_ = sums;
-    for (double& total : inverse_totals_) total = std::isnormal(total) ? 1 / total : 0;
-    std::ranges::fill(sums, 0.0);
-    for (Index k = c_.cols - 1; k >= 0; --k) {
-      for (Index i = 0; i < n; ++i)
-        diagonal_(i, k) = (diagonal_(i, k) + sums[i]) * inverse_totals_[i] * c_(i, k);
-      axpy(1, c_.column(k), n, sums.data());
-    }
+  explicit SoftmaxCurvature(Array c)
+      : c_(std::move(c)), diagonal_(c_.rows, c_.cols), inverse_totals_(c_.rows) {
+    for_panels([&](Index top, Index height) {
+      const ConstBlock own = c_.part(top, 0, height, c_.cols);
+      const Block diagonal = diagonal_.part(top, 0, height, c_.cols);
+      double* inverse = &inverse_totals_[top];
+      Vector sums(height, 0.0);
+      for (Index k = 0; k < own.cols; ++k) {
+        std::ranges::copy(sums, diagonal.column(k));
+        axpy(1, own.column(k), height, sums.data());
+      }
+      for (Index i = 0; i < height; ++i) inverse[i] = std::isnormal(sums[i]) ? 1 / sums[i] : 0;
+      std::ranges::fill(sums, 0.0);
+      for (Index k = own.cols - 1; k >= 0; --k) {
+        for (Index i = 0; i < height; ++i)
+          diagonal(i, k) = (diagonal(i, k) + sums[i]) * inverse[i] * own(i, k);
+        axpy(1, own.column(k), height, sums.data());
+      }
+    });
   }
 
   // c (v - the mean of v under c). Centring twice keeps the rounding of a large mean from lending
   // curvature to a move of all predictors alike.
-  void apply(Block v) const override {
+  void apply_to_rows(Index top, Block v) const override {
+    const ConstBlock own = c_.part(top, 0, v.rows, c_.cols);
     Vector means;
     for (int pass = 0; pass < 2; ++pass) {
       means.assign(v.rows, 0.0);
       for (Index k = 0; k < v.cols; ++k)
-        kernels().doubles.add_weighted({v.column(k), 0}, 1, c_.column(k), v.rows, means.data());
-      for (Index i = 0; i < v.rows; ++i) means[i] *= inverse_totals_[i];
+        kernels().doubles.add_weighted({v.column(k), 0}, 1, own.column(k), v.rows, means.data());
+      for (Index i = 0; i < v.rows; ++i) means[i] *= inverse_totals_[top + i];
       for (Index k = 0; k < v.cols; ++k) axpy(-1, means.data(), v.rows, v.column(k));
     }
-    for (Index k = 0; k < v.cols; ++k) scale_rows(v.columns(k, 1), c_.column(k));
+    for (Index k = 0; k < v.cols; ++k) scale_rows(v.columns(k, 1), own.column(k));
   }
 
   void add_product(double scale, PredictorColumn z, Block v) const override {
-    const auto& triangle = lower_triangle_.get([&] {
-      auto all = std::make_unique<std::vector<Weights>>();
-      for (Index k = 0; k < c_.cols; ++k) {
-        for (Index l = 0; l <= k; ++l) all->push_back(entries(k, l));
-      }
-      return all;
-    });
+    Vector shared(v.rows, 0.0);
+    z.x.add_column(z.j, z.origin, scale, c_.column(z.predictor), shared.data());
+    std::ranges::transform(shared, inverse_totals_, shared.begin(), std::multiplies());
     for (Index l = 0; l < v.cols; ++l) {
-      const auto [low, high] = std::minmax(l, z.predictor);
-      z.x.add_weighted(z.j, z.origin, low == high ? scale : -scale,
-                       triangle[high * (high + 1) / 2 + low], v.column(l));
+      if (l != z.predictor)
+        kernels().doubles.add_weighted({shared.data(), 0}, -1, c_.column(l), v.rows, v.column(l));
     }
+    z.x.add_column(z.j, z.origin, scale, diagonal_.column(z.predictor), v.column(z.predictor));
   }
 
   ConstBlock diagonal() const override { return diagonal_; }
@@ -88,13 +88,31 @@ class SoftmaxCurvature final : public RowCurvature {
     return {std::move(values)};
   }
 
- private:
   ConstBlock diagonal_part() const override { return c_; }
+
+  ConstBlock inverse_others() const override {
+    return inverse_others_.get([&] {
+      constexpr double kTiny = 1e-300;  // for rows without weight, where all is zero
+      auto all = std::make_unique<Array>(c_.rows, c_.cols);
+      for_panels([&](Index top, Index height) {
+        for (Index k = 0; k < c_.cols; ++k) {
+          for (Index i = top; i < top + height; ++i)
+            (*all)(i, k) = c_(i, k) * inverse_totals_[i] / (diagonal_(i, k) + kTiny);
+        }
+      });
+      return all;
+    });
+  }
+
+ private:
+  void for_panels(const std::function<void(Index, Index)>& task) const {
+    parallel_ranges(c_.rows, kPanelRows, 4 * real(c_.rows * c_.cols) * cost::kStreamed, task);
+  }
 
   Array c_;
   Array diagonal_;
   Vector inverse_totals_;
-  Lazy<std::vector<Weights>> lower_triangle_;
+  Lazy<Array> inverse_others_;
 };
 
 }  // namespace
@@ -104,6 +122,12 @@ void Curvature::add_product(double scale, PredictorColumn z, Block v) const {
   z.add_to(scale, product);
   apply(product);
   add_scaled(1, product, v);
+}
+
+void RowCurvature::apply(Block v) const {
+  parallel_ranges(
+      v.rows, kPanelRows, real(v.rows * v.cols) * cost::kStreamed,
+      [&](Index top, Index height) { apply_to_rows(top, v.part(top, 0, height, v.cols)); });
 }
 
 double RowCurvature::loss_change(ConstBlock start, ConstBlock u) const {

@@ -43,15 +43,20 @@ class RowCurvature : public Curvature {
  public:
   const RowCurvature* by_row() const final { return this; }
 
+  void apply(Block v) const final;
+  // The same for consecutive rows.
+  virtual void apply_to_rows(Index top, Block v) const = 0;
+
   // |W_kl| in each row's block. The entries off the diagonal are minus these.
   virtual Weights entries(Index k, Index l) const = 0;
   // The change in the quadratic model of the loss as its slopes go from `start` to `u`:
   // (u'W^+ u - start'W^+ start) / 2.
   double loss_change(ConstBlock start, ConstBlock u) const;
 
- private:
-  // Its inverse acts on the range of W as the pseudo-inverse W^+ does.
+  // c. Its inverse acts on the range of W as the pseudo-inverse W^+ does.
   virtual ConstBlock diagonal_part() const = 0;
+  // With several predictors a block is diag(c) - c c' / sum(c). This is 1 / (sum(c) - c_k).
+  virtual ConstBlock inverse_others() const { return {}; }
 };
 
 std::unique_ptr<Curvature> diagonal_curvature(ConstBlock diagonal);

@@ -123,22 +123,25 @@ class DenseMatrix final : public Matrix {
     });
   }
 
-  void square_dots(IndexSpan columns, const double* origin, const double* v,
-                   double* out) const override {
+  void all_power_sums(IndexSpan columns, const double* origin, const double* v,
+                      PowerSums* out) const override {
     if (std::ssize(columns) == cols()) {
       Vector linear(cols());
       Vector squares(cols());
       for_pieces([&](Index first, Index count) {
         sums(first, count, origin, v, {0, rows()}, &linear[first], &squares[first]);
       });
-      std::ranges::transform(columns, out, [&](Index j) { return squares[j]; });
+      std::ranges::transform(columns, out,
+                             [&](Index j) { return PowerSums{linear[j], squares[j]}; });
       return;
     }
     parallel_ranges(std::ssize(columns), kBatch, columns_cost(columns),
                     [&](Index first, Index count) {
                       std::array<double, kBatch> linear;
+                      std::array<double, kBatch> squares;
                       kernel().column_sums(batch(columns.subspan(first, count), origin, 0).data(),
-                                           count, v, rows(), linear.data(), out + first);
+                                           count, v, rows(), linear.data(), squares.data());
+                      for (Index c = 0; c < count; ++c) out[first + c] = {linear[c], squares[c]};
                     });
   }
 
@@ -190,6 +193,8 @@ class DenseMatrix final : public Matrix {
     const auto pack_columns = [&](IndexSpan columns, Index top, const double* scales, Block to) {
       for (Index c = 0; c < to.cols; ++c) {
         const Index j = columns[c];
+        if (c + 1 < to.cols)
+          prefetch(contiguous(columns[c + 1]) + top, to.rows * Index{sizeof(T)} / 64);
         pack_from({contiguous(j) + top, 1, 0, origin + j}, panel_rows.data(), scales,
                   to.columns(c, 1));
       }

@@ -115,10 +115,10 @@ void Matrix::all_dots(const double* origin, const double* v, double* out) const 
   parallel_items(cols_, pass_cost(), [&](Index j) { out[j] = dot(j, origin[j], v); });
 }
 
-void Matrix::square_dots(IndexSpan columns, const double* origin, const double* v,
-                         double* out) const {
+void Matrix::all_power_sums(IndexSpan columns, const double* origin, const double* v,
+                            PowerSums* out) const {
   parallel_items(std::ssize(columns), columns_cost(columns),
-                 [&](Index k) { out[k] = power_sums(columns[k], origin[columns[k]], v).squares; });
+                 [&](Index k) { out[k] = power_sums(columns[k], origin[columns[k]], v); });
 }
 
 void Matrix::add(IndexSpan columns, const double* origin, const double* coefs, double* v) const {

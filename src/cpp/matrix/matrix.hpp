@@ -110,9 +110,9 @@ class Matrix {
   // x_j'v for some columns, and for all.
   virtual void dots(IndexSpan columns, const double* origin, const double* v, double* out) const;
   virtual void all_dots(const double* origin, const double* v, double* out) const;
-  // sum_i x_ij^2 v_i for some columns.
-  virtual void square_dots(IndexSpan columns, const double* origin, const double* v,
-                           double* out) const;
+  // `power_sums` for some columns.
+  virtual void all_power_sums(IndexSpan columns, const double* origin, const double* v,
+                              PowerSums* out) const;
   // Estimates every x_j'v for a fraction of their cost, if this matrix can. The first call
   // prepares what it needs, at the cost of a few passes.
   virtual std::optional<Uncertainty> estimate_dots(const double* /*origin*/, const double* /*v*/,

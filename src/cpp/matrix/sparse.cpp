@@ -115,12 +115,15 @@ class SparseMatrix final : public Matrix {
     }
   }
 
-  void square_dots(IndexSpan columns, const double* origin, const double* v,
-                   double* out) const override {
+  void all_power_sums(IndexSpan columns, const double* origin, const double* v,
+                      PowerSums* out) const override {
     parallel_items(std::ssize(columns), columns_cost(columns), [&](Index k) {
-      double sum = 0;
-      for_entries(columns[k], origin[columns[k]], [&](Index i, double x) { sum += v[i] * x * x; });
-      out[k] = sum;
+      PowerSums sums{};
+      for_entries(columns[k], origin[columns[k]], [&](Index i, double x) {
+        sums.linear += v[i] * x;
+        sums.squares += v[i] * x * x;
+      });
+      out[k] = sums;
     });
   }
 

@@ -56,6 +56,8 @@ double half_point(Tracker& tracker, Terms terms, const NullFit& null, Stopping s
     double curvature = 0;
     double l2 = 0;
     for (Index j = 0; j < std::ssize(move); ++j) {
+      if (terms[j].l2 == 0)
+        continue;  // Its slope is zero at both ends, if the solves have converged.
       curvature += (null.slopes[j] - slopes[j]) / length * (move[j] / length);
       l2 += terms[j].l2 * square(move[j] / length);
     }

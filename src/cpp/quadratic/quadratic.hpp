@@ -27,6 +27,9 @@ struct HessianView {
     for (const Index i : columns)
       *out++ = is_whole || slots[i] <= slot ? own[slots[i]] : entries[slots[i]][slot];
   }
+
+  // The lower triangle for these columns, soonest if they are in the order of their slots.
+  void gather_lower(IndexSpan columns, Block out) const;
 };
 
 class Quadratic {
@@ -43,12 +46,23 @@ class Quadratic {
 
   // Jumps to the point that is `coefs` on `support` and zero elsewhere, free of any earlier drift.
   virtual void set(IndexSpan support, const double* coefs) = 0;
+
+  // Coordinate descent. `arrange` puts the columns in the order that is cheapest to sweep. A form
+  // may let intercepts among them follow each move: `slope` and `coordinate_curvature` are then
+  // those of the joint move, and `follow` adds to the coefficients what the intercepts have moved.
+  virtual void arrange(Indices& columns) { std::ranges::sort(columns); }
+  virtual double slope(Index j) = 0;
+  virtual double coordinate_curvature(Index j) const { return curvature(j); }
   virtual void move(Index j, double step) = 0;
+  virtual void follow(double* /*beta*/) {}
+  // An approximate inverse of the Hessian plus these L2 weights, for columns in that order.
+  using Preconditioner = std::function<void(double* slopes)>;
+  virtual Preconditioner preconditioner(IndexSpan columns, const Vector& l2);
   // What the form stores of the point. It is affine in the point, so it can be extrapolated too.
+  // A form may show none, and must then be `set` instead.
   virtual std::span<double> state() = 0;
 
   virtual double loss() = 0;
-  virtual double slope(Index j) = 0;
   virtual void slopes(IndexSpan columns, double* out) = 0;
   virtual const Vector& all_slopes() = 0;
   // Bounds on all slopes, perhaps for far less than a pass. Only for a point that was just `set`.
@@ -68,6 +82,10 @@ class Quadratic {
     const double length = dot(image.data(), image.data(), std::ssize(image));
     rows()->transpose_times(columns, std::move(image), out);
     return length;
+  }
+  // H z for an iteration that a later step corrects, which may be in single precision.
+  virtual void rough_product(IndexSpan columns, const double* z, double* out) {
+    hessian_product(columns, z, out);
   }
   // The coefficients that, moved alike with this one, change nothing. Empty if there are none.
   virtual Indices aliases(Index /*j*/) const { return {}; }
@@ -90,6 +108,12 @@ class Quadratic {
   // The cost of one slope and move, and of `hessian` on these columns.
   virtual double update_cost(Index j) const = 0;
   virtual double hessian_cost(IndexSpan columns) const = 0;
+  // That of `rough_product`, if it is fit for iterating.
+  virtual double product_cost(IndexSpan columns) const {
+    return rows() != nullptr ? 2 * rows()->x.columns_cost(columns) : kInfinity;
+  }
+  // The entries that X stores, which limit the memory of a factor unless it `affords_factor`.
+  virtual Index entries() const { return rows() != nullptr ? rows()->x.entries() : 0; }
 
  protected:
   Quadratic(Vector curvatures, double target_norm)

@@ -6,6 +6,12 @@
 #include "linalg/kernels.hpp"
 
 namespace regfast {
+namespace {
+
+// Fewer keep the bounds tighter. Chosen columns are priced as if cached, and so at under half.
+constexpr double kPassesPerAnchor = 0.5;
+
+}  // namespace
 
 ResidualForm::ResidualForm(const CentredMatrix& matrix, Vector y, Vector curvatures,
                            int exact_screens)
@@ -30,6 +36,7 @@ void ResidualForm::set(IndexSpan support, const double* coefs) {
   for (Index i = 0; i < n; ++i) u[i] = w[i] * (y_[i] - u[i]);
   residual_sum() = a_.is_centred ? std::reduce(u, u + n) : 0;
   has_all_slopes_ = false;
+  support_cost_ = a_.x.columns_cost(support);
 }
 
 void ResidualForm::move(Index j, double step) {
@@ -57,17 +64,32 @@ void ResidualForm::slopes(IndexSpan columns, double* out) {
     std::ranges::transform(columns, out, [&](Index j) { return slopes_[j]; });
   } else {
     a_.dots(columns, state_.data(), residual_sum(), out);
+    screening_cost_ += a_.x.columns_cost(columns);
   }
 }
 
+// The bounds are in proportion to the vector that is estimated. So that is the residual less a
+// multiple of an *anchor*, an earlier one whose slopes are known exactly. A new anchor is taken
+// once the columns that the bounds failed to clear have cost a pass.
 SlopeBounds ResidualForm::slope_bounds() {
-  if (exact_screens_ > 0) {
-    --exact_screens_;
-  } else if (const auto uncertainty =
-                 a_.x.estimate_dots(a_.origin, state_.data(), slopes_.data())) {
-    has_all_slopes_ = false;
-    return {slopes_.data(), *uncertainty};  // The residual's sum is mere rounding after `set`.
+  const Index n = a_.rows();
+  screening_cost_ = std::max(screening_cost_ - support_cost_, 0.0);
+  if (exact_screens_ <= 0 && screening_cost_ < kPassesPerAnchor * a_.x.pass_cost()) {
+    Vector change(state_.begin(), state_.begin() + n);
+    const double length = dot(anchor_, anchor_);
+    const double share = length > 0 ? dot(anchor_, change) / length : 0;
+    axpy(-share, anchor_, change);
+    if (const auto uncertainty = a_.x.estimate_dots(a_.origin, change.data(), slopes_.data())) {
+      has_all_slopes_ = false;
+      axpy(share, anchor_slopes_, slopes_);
+      return {slopes_.data(), *uncertainty};  // The residual's sum is mere rounding after `set`.
+    }
   }
+  if (--exact_screens_ <= 0) {
+    anchor_.assign(state_.begin(), state_.begin() + n);
+    anchor_slopes_ = all_slopes();
+  }
+  screening_cost_ = 0;
   return exact_slope_bounds();
 }
 

@@ -44,6 +44,10 @@ class ResidualForm final : public Quadratic {
   Vector slopes_;
   bool has_all_slopes_ = false;
 
+  Vector anchor_;
+  Vector anchor_slopes_;
+  double support_cost_ = 0;
+  double screening_cost_ = 0;  // of the slopes of other columns, since the anchor
   HessianCache cache_;
   CrossMemo memo_;
   Index memo_evictions_ = 0;

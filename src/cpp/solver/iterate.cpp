@@ -84,11 +84,10 @@ double Iterate::committed_objective(double loss) const {
 }
 
 Iterate::Snapshot Iterate::snapshot() {
-  constexpr double kSummationError = 1e-12;
   const double loss = quadratic.loss();
   const double objective = committed_objective(loss);
   const double rounding = noise_ * (std::sqrt(2 * std::abs(loss)) + noise_);
-  return {support_, coefs_, objective + kSummationError * std::abs(objective) + rounding};
+  return {support_, coefs_, objective + kObjectiveRounding * std::abs(objective) + rounding};
 }
 
 bool Iterate::revert_if_worse(const Snapshot& snapshot) {

@@ -11,6 +11,9 @@ namespace regfast {
 // Without an L1 penalty, a violation is measured against this share of |a_j| |y|.
 inline constexpr double kUnpenalisedScale = 1e-3;
 
+// The relative error of an objective, as the sum of many rows leaves it.
+inline constexpr double kObjectiveRounding = 1e-12;
+
 class Iterate {
  public:
   Iterate(Quadratic& quadratic, Penalty& penalty, Vector start);

@@ -59,7 +59,7 @@ StepStatus Router::minimise(StepRequest request) {
 }
 
 void Router::minimise_exactly(IndexSpan columns, bool refines) {
-  if (x_.penalty().separable() != nullptr && std::ssize(columns) <= tuning::kLargestSparseFactor)
+  if (x_.penalty().separable() != nullptr && std::ssize(columns) <= tuning::kMostResolvedColumns)
     support_step_.minimise(x_, columns, x_.quadratic.size(), refines);
 }
 
@@ -131,7 +131,9 @@ Price Router::price_exact_step(bool is_new_alpha) {
   const Index entering = std::ssize(moving_) - free;
   const bool in_dual = prefers_dual();
   const Index order = in_dual ? x_.quadratic.rows()->rows() : std::ssize(moving_);
-  if (!solves_to_rounding_ && order > tuning::kLargestSparseFactor) return {kInfinity, kInfinity};
+  if (!x_.quadratic.affords_factor() &&
+      order * order > tuning::largest_sparse_factor(x_.quadratic.entries()))
+    return {kInfinity, kInfinity};
   return in_dual ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
 }
 

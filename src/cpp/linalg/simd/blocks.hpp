@@ -166,11 +166,11 @@ inline void backward(Triangle l, double* b) {
   }
 }
 
-inline void rotate(double c, double s, const double* x, double* w, double* out, Index size) {
+inline void rotate(double c, double s, double* x, double* w, Index size) {
   for (Index i = 0; i < size; i += kWidth) {
     const Doubles first = load(x + i);
     const Doubles second = load(w + i);
-    (c * first + s * second).store_unaligned(out + i);
+    (c * first + s * second).store_unaligned(x + i);
     (c * second - s * first).store_unaligned(w + i);
   }
 }

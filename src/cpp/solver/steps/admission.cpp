@@ -10,8 +10,6 @@ namespace {
 
 using Verdict = Admission::Verdict;
 
-// A pivot that keeps less than this share of its column's curvature may be mostly rounding.
-constexpr double kSmallPivot = 1e-3;
 // An L2 penalty of this share of the curvature keeps a column's regression on the members bounded.
 constexpr double kBoundingL2 = 1e-6;
 // A pivot within this multiple of its error may be zero.
@@ -68,6 +66,12 @@ Verdict Admission::admit(Iterate& x, SupportFactor& factor, IndexSpan candidates
   return Verdict::refused;
 }
 
+bool Admission::checks_pivot(const Iterate& x, Index j) const {
+  const double l2 = x.term(j).l2;
+  return checks_every_pivot_ ||
+         (x.can_hide_gain(j, x.floor(j)) && l2 < kBoundingL2 * (x.quadratic.curvature(j) + l2));
+}
+
 bool Admission::was_undone(const Iterate& x) const {
   return !entered_.empty() && std::ranges::all_of(entered_, [&](const Entry& entry) {
     return x.beta[entry.column] == entry.beta;
@@ -86,7 +90,7 @@ Verdict Admission::offer(Iterate& x, SupportFactor& factor, IndexSpan group) {
       checkpoint();
       // Swaps come in runs, and each wastes the rest of its batch.
       prepared =
-          verdict == Verdict::displaced ? 1 : std::min(SupportFactor::kBatch, std::ssize(group));
+          verdict == Verdict::displaced ? 1 : std::min(factor.batch_size(), std::ssize(group));
       place = 0;
       factor.prepare(hessian, group.first(prepared));
     }
@@ -127,8 +131,7 @@ Verdict Admission::consider(Iterate& x, SupportFactor& factor, Candidate candida
 
   // The errors are far above their first estimates if the regression z on the members is large.
   const double diagonal = x.quadratic.curvature(j) + term.l2;
-  if (checks_every_pivot_ || candidate.curvature < kSmallPivot * diagonal ||
-      (floor_can_hide && term.l2 < kBoundingL2 * diagonal))
+  if (checks_pivot(x, j) || candidate.curvature < kSmallPivot * diagonal)
     factor.regress(x, candidate);
 
   if (!candidate.is_reliable()) {

@@ -31,6 +31,10 @@ class Admission {
   bool was_undone(const Iterate& x) const;
   // Whether a column was kept out of a nearly flat direction, on a slope of mere rounding.
   bool has_met_flat_direction() const { return has_met_flat_direction_; }
+  // A pivot that keeps less than this share of its column's curvature may be mostly rounding.
+  static constexpr double kSmallPivot = 1e-3;
+  // Whether a column's pivot is checked however large it is.
+  bool checks_pivot(const Iterate& x, Index j) const;
   void check_every_pivot() { checks_every_pivot_ = true; }
 
  private:

@@ -1,6 +1,7 @@
 #include "solver/steps/support_factor.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/trace.hpp"
 
@@ -27,7 +28,7 @@ void SupportFactor::reserve(Index capacity) {
   const Index room = whole_lines(2 * capacity + 1);
   q_.resize(room);
   z_.resize(room);
-  batch_ = Array(room, kBatch);
+  batch_ = Array(room, kMostBatch);
 }
 
 void SupportFactor::clear() {
@@ -43,12 +44,34 @@ void SupportFactor::release() {
   factor_ = Cholesky();
 }
 
-void SupportFactor::remove(Index position) {
-  is_member_[members_[position]] = 0;
-  members_.erase(members_.begin() + position);
-  pieces_.erase(pieces_.begin() + position);
-  refined_.erase(refined_.begin() + position);
-  factor_.remove(position, q_.data());
+void SupportFactor::remove(IndexSpan rising_positions) {
+  for (const Index position : rising_positions | std::views::reverse) {
+    is_member_[members_[position]] = 0;
+    members_.erase(members_.begin() + position);
+    pieces_.erase(pieces_.begin() + position);
+    refined_.erase(refined_.begin() + position);
+  }
+  if (!rising_positions.empty()) factor_.remove(rising_positions, q_.data());
+}
+
+void SupportFactor::assign(const Iterate& x, IndexSpan columns, double least_share) {
+  const Index order = std::ssize(columns);
+  const HessianView hessian = x.quadratic.hessian(columns);
+  const bool is_definite = factor_.assign(order, [&](Block lower) {
+    hessian.gather_lower(columns, lower);
+    for (Index i = 0; i < order; ++i) lower(i, i) = square(stacked_norm(x, columns[i]));
+  });
+  for (Index i = 0; is_definite && i < order; ++i) {
+    if (!(square(factor_.pivot(i) / stacked_norm(x, columns[i])) >= least_share))
+      return factor_.clear();
+  }
+  if (!is_definite) return;
+  appended_pivots.count(order);
+  reserve(order);
+  members_.assign(columns.begin(), columns.end());
+  pieces_.assign(order, {});
+  refined_.assign(order, 0);
+  for (const Index j : columns) is_member_[j] = 1;
 }
 
 void SupportFactor::load(const Iterate& x) {
@@ -89,6 +112,24 @@ void SupportFactor::move_members(Iterate& x, const double* direction, double sig
     double& b = x.beta[members_[i]];
     b = i == move.blocker ? pieces_[i].end(rate) : pieces_[i].clip(b + move.length * rate);
   }
+}
+
+// The objective lies |q|^2 / 2 above the minimum, and after the step q is minus L' times what was
+// cut off.
+bool SupportFactor::project(Iterate& x, double fraction) {
+  Indices blocked;
+  Vector q(q_.size(), 0.0);
+  for (Index i = 0; i < size(); ++i) {
+    const double target = x.beta[members_[i]] + z_[i];
+    if (pieces_[i].clip(target) == target) continue;
+    blocked.push_back(i);
+    factor_.add_row(i, target - pieces_[i].clip(target), q.data());
+  }
+  if (blocked.size() < 2 || !(dot(q, q) < square((1 - fraction) * decrement()))) return false;
+  move_members(x, z_.data(), 1, {1, -1});
+  q_ = std::move(q);
+  remove(blocked);
+  return true;
 }
 
 void SupportFactor::prepare(const HessianView& hessian, IndexSpan batch) {

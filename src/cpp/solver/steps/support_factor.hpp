@@ -32,7 +32,7 @@ struct Candidate {
 
 class SupportFactor {
  public:
-  static constexpr Index kBatch = 4;  // Candidates that share one reading of L.
+  static constexpr Index kMostBatch = 36;
 
   SupportFactor(Index columns, Fidelity fidelity) : fidelity_(fidelity), is_member_(columns, 0) {}
 
@@ -48,7 +48,11 @@ class SupportFactor {
   void release();
   void raise_rank_threshold() { rounding_ *= 10; }
   void reset_rank_threshold() { rounding_ = kEpsilon; }
-  void remove(Index position);
+  void remove(IndexSpan rising_positions);
+  void remove(Index position) { remove({&position, 1}); }
+  // Makes these columns the members, by one factorisation. It stays empty unless every squared
+  // pivot keeps this share of its diagonal.
+  void assign(const Iterate& x, IndexSpan columns, double least_share);
   // Takes the members' pieces from the point, and g from its slopes.
   void load(const Iterate& x);
 
@@ -65,8 +69,15 @@ class SupportFactor {
   };
   Move ratio_test(const Iterate& x, const double* direction, double sign, double limit) const;
   void move_members(Iterate& x, const double* direction, double sign, Move move) const;
+  // Takes the whole Newton step, cut off where each member reaches zero or a bound, and removes
+  // those members. It refuses unless that gains more than this fraction of the step would.
+  bool project(Iterate& x, double fraction);
 
-  // Readies up to kBatch columns for `examine`. A removal undoes that; appending one does not.
+  // The candidates that share one reading of L. Their products with each other are unblocked.
+  Index batch_size() const {
+    return size() < 64 ? 4 : size() < 256 ? 6 : size() < 1024 ? 12 : kMostBatch;
+  }
+  // Readies up to that many columns for `examine`. A removal undoes that; appending one does not.
   void prepare(const HessianView& hessian, IndexSpan batch);
   Candidate examine(const Iterate& x, const HessianView& hessian, Index j, Index place);
   // Computes z, and from it the candidate's true rounding errors.

@@ -43,8 +43,10 @@ void SupportStep::reweight(bool has_l2) {
 // ends when none enters after a descent or, while refining, when refinement has converged too.
 StepStatus SupportStep::minimise(Iterate& x, IndexSpan columns, Index most_free, bool must_refine) {
   support_steps.count();
+  trends_.resize(x.quadratic.size());
   const bool is_new_alpha = x.alpha != factor_alpha_;
   synchronise(x);
+  if (factor_.size() == 0) admit_in_bulk(x, columns);
   bool refines = must_refine;  // and from the first round in which rounding is at issue
   double decrement = kInfinity;
   int futile = 0;
@@ -79,6 +81,7 @@ Admission::Verdict SupportStep::admit_first(Iterate& x, IndexSpan columns, bool 
   const Index free = list_candidates(x, columns, is_new_alpha, refines);
   // Under a new model the free columns violate too, and so do their duplicates. They move first.
   if (is_model && !is_new_alpha && factor_.size() + free > 0) candidates_.resize(free);
+  if (!refines) fill_ahead(x);
   const Index quota = free + tuning::most_entering(factor_.size() + free);
   return admission_.admit(x, factor_, candidates_, quota, refines || is_model);
 }
@@ -112,13 +115,47 @@ std::optional<StepStatus> SupportStep::judge_refinement(const Iterate& x, double
 
 // Sweeps may have zeroed some members, and a new alpha changes the diagonal under an L2 penalty.
 void SupportStep::synchronise(const Iterate& x) {
-  const auto gone =
-      std::ranges::count_if(factor_.members(), [&](Index j) { return !x.is_free(j); });
-  if (is_outdated(x) || gone > tuning::most_dropped(factor_.size())) factor_.clear();
-  factor_alpha_ = x.alpha;
-  for (Index i = factor_.size() - 1; i >= 0; --i) {
-    if (!x.is_free(factor_.members()[i])) factor_.remove(i);
+  Indices gone = all_indices(factor_.size());
+  std::erase_if(gone, [&](Index i) { return x.is_free(factor_.members()[i]); });
+  if (is_outdated(x) || std::ssize(gone) > tuning::most_dropped(factor_.size())) {
+    factor_.clear();
+  } else {
+    factor_.remove(gone);
   }
+  factor_alpha_ = x.alpha;
+}
+
+// Where no column is in doubt and no pivot is small, admission one by one would take them all.
+void SupportStep::admit_in_bulk(const Iterate& x, IndexSpan columns) {
+  if (std::ssize(columns) < tuning::kLeastBulk) return;
+  Indices free;
+  std::ranges::copy_if(columns, std::back_inserter(free), [&](Index j) { return x.is_free(j); });
+  const auto needs_care = [&](Index j) { return admission_.checks_pivot(x, j); };
+  const auto careful = std::ranges::stable_partition(free, std::not_fn(needs_care));
+  free.erase(careful.begin(), careful.end());
+  if (std::ssize(free) < tuning::kLeastBulk) return;
+  const HessianView hessian = x.quadratic.hessian(free);
+  std::ranges::sort(free, {}, [&](Index j) { return hessian.slots[j]; });
+  factor_.assign(x, free, Admission::kSmallPivot);
+}
+
+// A pass over the members' columns costs as much as a dozen new columns of the Hessian. So it also
+// serves those that are nearest to entering.
+void SupportStep::fill_ahead(const Iterate& x) {
+  if (factor_.size() < tuning::kLeastBulk || !x.quadratic.affords_factor()) return;
+  Indices wanted = factor_.members();
+  const double idle_cost = x.quadratic.hessian_cost(wanted);
+  wanted.insert(wanted.end(), candidates_.begin(), candidates_.end());
+  if (x.quadratic.hessian_cost(wanted) <= idle_cost) return;
+  std::vector<Ranked> nearest;
+  for (const Index j : outsiders_) {
+    if (!x.is_free(j)) nearest.push_back({x.violation(j).amount / x.quadratic.norm(j), j});
+  }
+  keep_highest(nearest, std::ssize(candidates_) + tuning::filled_ahead(factor_.size()));
+  for (const Ranked& each : nearest) {
+    if (std::ranges::count(candidates_, each.column) == 0) wanted.push_back(each.column);
+  }
+  x.quadratic.hessian(wanted);
 }
 
 // A lower alpha alone makes many columns violate, most of which will not once the support has
@@ -130,8 +167,8 @@ bool SupportStep::is_expected_to_enter(const Iterate& x, Index j) {
 }
 
 // Lists the free columns that are not yet members, and counts them. Violators follow, worst first.
-Index SupportStep::list_candidates(Iterate& x, IndexSpan columns, bool looks_ahead, bool refines) {
-  alpha_count_ += looks_ahead ? 1 : 0;
+Index SupportStep::list_candidates(Iterate& x, IndexSpan columns, bool uses_trends, bool refines) {
+  alpha_count_ += uses_trends ? 1 : 0;
   outsiders_.clear();
   std::ranges::copy_if(columns, std::back_inserter(outsiders_),
                        [&](Index j) { return !factor_.contains(j); });
@@ -141,7 +178,7 @@ Index SupportStep::list_candidates(Iterate& x, IndexSpan columns, bool looks_ahe
   for (const Index j : outsiders_) {
     if (x.is_free(j)) {
       candidates_.push_back(j);
-    } else if (!looks_ahead || is_expected_to_enter(x, j)) {
+    } else if (!uses_trends || is_expected_to_enter(x, j)) {
       const Violation violation = x.violation(j);
       if (violation.amount > x.floor(j) || (refines && x.is_in_doubt(j, violation)))
         violators_.push_back({violation.amount / x.quadratic.norm(j), j});
@@ -164,11 +201,14 @@ bool SupportStep::descend(Iterate& x) {
   while (true) {
     const double* direction = factor_.newton_step();
     const SupportFactor::Move move = factor_.ratio_test(x, direction, 1, 1);
+    checkpoint();
+    if (move.blocker >= 0 && !start && factor_.size() >= tuning::kLeastBulk &&
+        factor_.project(x, move.length))
+      continue;
     factor_.move_members(x, direction, 1, move);
     factor_.advance(move.length);
     if (move.blocker < 0) break;
     factor_.remove(move.blocker);
-    checkpoint();
   }
   x.commit();
   if (!start || !x.revert_if_worse(*start)) return true;

@@ -18,7 +18,7 @@ namespace regfast {
 class SupportStep {
  public:
   SupportStep(Index columns, Fidelity fidelity)
-      : fidelity_(fidelity), factor_(columns, fidelity), admission_(fidelity), trends_(columns) {}
+      : fidelity_(fidelity), factor_(columns, fidelity), admission_(fidelity) {}
 
   // `moving` lists the free columns, and then `entering` others that are expected to join them.
   Price price(const Iterate& x, IndexSpan moving, Index entering) const;
@@ -43,9 +43,11 @@ class SupportStep {
 
   bool is_outdated(const Iterate& x) const { return has_l2_ && x.alpha != factor_alpha_; }
   void synchronise(const Iterate& x);
+  void admit_in_bulk(const Iterate& x, IndexSpan columns);
+  void fill_ahead(const Iterate& x);
   Admission::Verdict admit_first(Iterate& x, IndexSpan columns, bool is_new_alpha, bool refines);
   Admission::Verdict admit_more(Iterate& x, IndexSpan columns, bool one_only, bool refines);
-  Index list_candidates(Iterate& x, IndexSpan columns, bool looks_ahead, bool refines);
+  Index list_candidates(Iterate& x, IndexSpan columns, bool uses_trends, bool refines);
   bool is_expected_to_enter(const Iterate& x, Index j);
   std::optional<StepStatus> judge_refinement(const Iterate& x, double last_decrement);
   bool descend(Iterate& x);

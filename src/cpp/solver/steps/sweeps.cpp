@@ -8,6 +8,7 @@
 #include "core/tuning.hpp"
 #include "penalty/separable.hpp"
 #include "solver/steps/anderson.hpp"
+#include "solver/steps/conjugate_run.hpp"
 
 namespace regfast {
 namespace {
@@ -30,7 +31,7 @@ double sweep(Iterate& x, BlockPenalty& penalty, IndexSpan columns, double tolera
     if (size > std::ssize(moves)) curvatures = moves = Vector(size, 0.0);
     for (Index i = 0; i < size; ++i) {
       x.slope[block[i]] = quadratic.slope(block[i]);
-      curvatures[i] = real(size) * quadratic.curvature(block[i]);
+      curvatures[i] = real(size) * quadratic.coordinate_curvature(block[i]);
     }
     penalty.localise(block, x.beta.data(), x.slope.data());
     penalty.prox(x.alpha, block, x.beta.data(), x.slope.data(), curvatures.data(), moves.data());
@@ -43,6 +44,7 @@ double sweep(Iterate& x, BlockPenalty& penalty, IndexSpan columns, double tolera
       quadratic.move(j, moves[i]);
     }
   }
+  quadratic.follow(x.beta.data());
   return worst;
 }
 
@@ -85,12 +87,14 @@ class AndersonRun {
       const Index j = columns[i];
       const double target = combine(*weights, points_, i);
       x_.beta[j] = x_.is_free(j) ? x_.term(j).piece(x_.beta[j], 0).clip(target) : x_.beta[j];
-      if (x_.beta[j] != target) x_.quadratic.move(j, x_.beta[j] - target);
+      if (x_.beta[j] != target && !state.empty()) x_.quadratic.move(j, x_.beta[j] - target);
     }
+    state.empty() ? x_.commit() : x_.quadratic.follow(x_.beta.data());
     if (x_.objective() <= before) return;
     std::copy_n(states_.column(kAndersonDepth), state.size(), x_.quadratic.state().begin());
     for (Index i = 0; i < std::ssize(columns); ++i)
       x_.beta[columns[i]] = points_(i, kAndersonDepth);
+    if (state.empty()) x_.commit();
   }
 
  private:
@@ -135,22 +139,32 @@ double sweep_cost(const Quadratic& quadratic, IndexSpan columns) {
 SweepCost sweep_until(Iterate& x, double tolerance, double budget) {
   const double whole = sweep_cost(x.quadratic, x.working);
   AndersonRun history(x);
+  Indices order = x.working;
+  if (x.penalty().separable() != nullptr) x.quadratic.arrange(order);
   Indices free;
+  int cycles = 0;
   double spent = 0;
   Forecast forecast;
   while (true) {
     spent += whole;
-    const double worst = sweep(x, x.working, tolerance);
+    const double worst = sweep(x, order, tolerance);
     const double needed = forecast.total(spent, worst);
     if (worst <= 1 || needed > budget) {
       x.commit();
       return {spent, needed};
     }
     free.clear();
-    std::ranges::copy_if(x.working, std::back_inserter(free),
-                         [&](Index j) { return x.is_free(j); });
+    std::ranges::copy_if(order, std::back_inserter(free),
+                         [&](Index j) { return x.is_free(j) || x.term(j).is_smooth(); });
     x.penalty().complete_blocks(free);
     const double each = sweep_cost(x.quadratic, free);
+    // Conjugate gradients take over where a product is cheaper than a sweep, or sweeps are slow.
+    const double product =
+        x.penalty().separable() != nullptr ? x.quadratic.product_cost(free) : kInfinity;
+    if (product < each || (++cycles > tuning::kAndersonCycles && product < kInfinity)) {
+      spent += product * conjugate_run(x, free, tolerance);
+      continue;
+    }
     history.record(free, 0);
     for (Index k = 1; k <= kAndersonDepth; ++k) {
       spent += each;

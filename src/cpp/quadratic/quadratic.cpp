@@ -1,0 +1,30 @@
+#include "quadratic/quadratic.hpp"
+
+#include "linalg/products.hpp"
+
+namespace regfast {
+
+void HessianView::gather_lower(IndexSpan columns, Block out) const {
+  constexpr Index kStrip = 4 * kLine;
+  parallel_ranges(out.cols, kStrip, square(real(out.cols)) * cost::kStreamed,
+                  [&](Index first, Index count) {
+                    const Index end = first + count;
+                    const Array upper(end, count);
+                    for (Index c = 0; c < count; ++c)
+                      gather(columns[first + c], columns.first(end), upper.column(c));
+                    transpose(upper, out.part(first, 0, count, end));
+                  });
+}
+
+Quadratic::Preconditioner Quadratic::preconditioner(IndexSpan columns, const Vector& l2) {
+  Vector inverse(columns.size());
+  for (Index k = 0; k < std::ssize(columns); ++k) {
+    const double diagonal = coordinate_curvature(columns[k]) + l2[k];
+    inverse[k] = norm(columns[k]) > 0 && diagonal > 0 ? 1 / diagonal : 0;
+  }
+  return [inverse = std::move(inverse)](double* slopes) {
+    std::transform(inverse.begin(), inverse.end(), slopes, slopes, std::multiplies());
+  };
+}
+
+}  // namespace regfast
