@@ -14,7 +14,7 @@ from regfast._api.plots import plot_cv_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats
 from regfast._engine.dataset import Rows
-from regfast._engine.families import FAMILIES, FAMILY_NAMES
+from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import check_not_empty
@@ -102,7 +102,7 @@ class CVPath:
 
 
 @public(
-    family=FAMILY_NAMES,
+    family=ANY_FAMILY,
     eps=either(NONE, FRACTION),
     scoring=either(NONE, options(*METRICS), CALLABLE),
 )
@@ -113,7 +113,7 @@ def cv_path(
     cv: Any = 5,
     groups: Data = None,
     scoring: str | Callable[..., Any] | None = None,
-    family: str = "gaussian",
+    family: AnyFamily = "gaussian",
     l1_ratio: float = 1.0,
     alphas: Data = 100,
     eps: float | None = None,
@@ -165,7 +165,7 @@ def cv_path(
     p, labels = source.n_columns, source.labels
     penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
     grid = check_alphas(alphas)
-    scoring = FAMILIES[family].deviance_names[0] if scoring is None else scoring
+    scoring = rules_for(family).deviance_names[0] if scoring is None else scoring
     if not isinstance(source, Rows):
         check_without_rows(scoring, family)
     data, splits = read_folds(source, family, cv, X, {} if groups is None else {"groups": groups})

@@ -14,7 +14,7 @@ from regfast._api.grid import describe, locate
 from regfast._api.plots import plot_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names
-from regfast._engine.families import FAMILIES, FAMILY_NAMES
+from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.fits import result_types
 from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor
@@ -55,7 +55,8 @@ class Path:
         The column names of X, if it was a data frame whose labels are strings.
     has_offset : bool
         Whether the fit had an offset, so that predictions need one.
-    family : str
+    family : str or object
+        As it was given.
     classes : ndarray of shape (K,), or None
         The sorted labels, if y held classes. Binomial coefficients are those of the second.
     """
@@ -70,7 +71,7 @@ class Path:
     n_features: int
     feature_names: Names | None
     has_offset: bool
-    family: str
+    family: AnyFamily
     classes: Classes | None
     _other_labels: Names | None  # a frame's labels as text, if they were not strings
     # The coefficients in CSR form.
@@ -99,7 +100,7 @@ class Path:
         """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all."""
         eta = self.decision_function(X, alpha, offset=offset)
         if self.classes is None:
-            return FAMILIES[self.family].mean_response(eta)
+            return rules_for(self.family).mean_response(eta)
         return self.classes[best_classes(self._by_class(eta))]
 
     @row_wise
@@ -137,7 +138,7 @@ class Path:
         return plot_path(self, ax)
 
     def _by_class(self, eta: Floats) -> Floats:
-        return eta if FAMILIES[self.family].per_class else eta[..., np.newaxis]
+        return eta if rules_for(self.family).per_class else eta[..., np.newaxis]
 
     def __repr__(self) -> str:
         facts = [] if self.family == "gaussian" else [f"family: {self.family}"]
@@ -151,12 +152,12 @@ class Path:
         )
 
 
-@public(family=FAMILY_NAMES, eps=either(NONE, FRACTION))
+@public(family=ANY_FAMILY, eps=either(NONE, FRACTION))
 def fit_path(
     X: Data,
     y: Data = None,
     *,
-    family: str = "gaussian",
+    family: AnyFamily = "gaussian",
     l1_ratio: float = 1.0,
     alphas: Data = 100,
     eps: float | None = None,

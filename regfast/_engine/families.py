@@ -1,10 +1,12 @@
 """All that the Python layer needs to know about a family, in one table.
 
-A new family is one entry here, under the name that src/cpp/loss registers.
+A new family is one entry here, under the name that src/cpp/loss registers. If it has
+parameters, users give it as a subclass of `Parametric`.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from dataclasses import asdict, dataclass
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,7 @@ from regfast._base.specs import RowLabels
 from regfast._base.types import Data, Doubles, Floats
 from regfast._input.classes import Classes, number_classes, probabilities
 from regfast._input.folds import stratified_folds
-from regfast._input.parameters import options
+from regfast._input.parameters import Rule, either, options
 from regfast._input.rows import check_single_target
 
 # From the y of a fold's training rows and of its test rows: which of the latter can rank its fits.
@@ -59,6 +61,35 @@ class Family(NamedTuple):
                 "Use family='multinomial'."
             )
         return numbers, classes
+
+
+@dataclass(frozen=True)
+class Parametric:
+    """A family with parameters, which are the fields of a subclass."""
+
+    name: ClassVar[str]  # in `FAMILIES` and in the core
+
+    @property
+    def _rules(self) -> Family:
+        return FAMILIES[self.name]
+
+    @property
+    def _parameters(self) -> dict[str, float]:
+        """The parameters as the core reads them."""
+        return asdict(self)
+
+
+AnyFamily: TypeAlias = str | Parametric
+
+
+def rules_for(family: AnyFamily) -> Family:
+    """Look up a family as the user gave it."""
+    return FAMILIES[family] if isinstance(family, str) else family._rules
+
+
+def spell_out(family: AnyFamily) -> tuple[str, dict[str, float]]:
+    """Return the name and the parameters by which the core knows a family."""
+    return (family, {}) if isinstance(family, str) else (family.name, family._parameters)
 
 
 def check_counts(y: Data, n_rows: int, owner: str) -> Doubles:
@@ -120,6 +151,9 @@ FAMILIES = {
         why_unbounded="an unpenalised column, or a mix of them, picks out only zero counts",
     ),
 }
-FAMILY_NAMES = options(*FAMILIES)
+ANY_FAMILY = either(
+    options(*FAMILIES),
+    Rule("a family such as regfast.Tweedie(1.5)", lambda value: isinstance(value, Parametric)),
+)
 # Only `LinearSVC` poses this one, so it comes after the names that users may give.
 FAMILIES["squared_hinge"] = _BINOMIAL._replace(mean_response=lambda eta: eta)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from regfast._base.errors import EntryError
@@ -11,7 +11,7 @@ from regfast._base.specs import MAX_ITER, LossSpec, PathSpec, PenaltySpec
 from regfast._base.threads import run_on_threads
 from regfast._base.types import Doubles, Integers
 from regfast._engine.dataset import Dataset, Rows
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import AnyFamily, rules_for, spell_out
 from regfast._engine.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -28,10 +28,9 @@ class Problem(NamedTuple):
     fit_intercept: bool
     max_iter: int
     outcome: Outcome
-    family: str = "gaussian"
+    family: AnyFamily = "gaussian"
     n_jobs: int | None = None
     max_nonzero: int | None = None
-    parameters: Mapping[str, float] = {}  # of the family
     intercept_scaling: float = 0.0  # as in `LossSpec`
 
     @property
@@ -43,7 +42,7 @@ class Problem(NamedTuple):
     @property
     def per_row(self) -> tuple[int, ...]:
         """The shape of a row's linear predictor: (K,) if each class has one, else ()."""
-        return FAMILIES[self.family].per_row(self.data.classes)
+        return rules_for(self.family).per_row(self.data.classes)
 
     @property
     def width(self) -> int:
@@ -54,8 +53,10 @@ class Problem(NamedTuple):
     def loss(self) -> LossSpec:
         """The loss as the core reads it."""
         n_classes = 0 if self.data.classes is None else len(self.data.classes)
-        intercept = bool(self.fit_intercept)
-        return LossSpec(self.family, intercept, n_classes, self.parameters, self.intercept_scaling)
+        name, parameters = spell_out(self.family)
+        return LossSpec(
+            name, bool(self.fit_intercept), n_classes, parameters, self.intercept_scaling
+        )
 
     def path(self, grid: Doubles | int, eps: float | None = None) -> PathSpec:
         """Return a grid as the core reads it. Wide data are interpolated at a larger alpha."""
@@ -86,4 +87,4 @@ class Problem(NamedTuple):
 
     def record(self, fits: Fits) -> None:
         """Count some fits of this problem in its outcome."""
-        self.outcome.record(fits, FAMILIES[self.family].why_unbounded, self.data.labels)
+        self.outcome.record(fits, rules_for(self.family).why_unbounded, self.data.labels)

@@ -11,7 +11,7 @@ from regfast._base.progress import Progress
 from regfast._base.specs import FoldSpec, Splits
 from regfast._base.types import Doubles
 from regfast._base.warnings import warn
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import rules_for
 from regfast._engine.fits import join_paths, models
 from regfast._engine.problem import Problem
 from regfast._engine.solve import validate_paths
@@ -157,7 +157,7 @@ def _is_promising(problem: Problem, result: Validation, dof: float) -> bool:
     can_go_on = (
         path["converged"][-1]
         and not path["unbounded"][-1]
-        and 1 - path["deviance_ratio"][-1] > FAMILIES[problem.family].saturated
+        and 1 - path["deviance_ratio"][-1] > rules_for(problem.family).saturated
     )
     if not can_go_on:
         return False

@@ -16,7 +16,7 @@ from scipy import special
 from regfast._base.types import Doubles, Integers, Matrix
 from regfast._engine.columns import select_penalty
 from regfast._engine.dataset import Rows
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import rules_for
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
@@ -60,7 +60,7 @@ def _owed_to_penalty(problem: Problem, alpha: float, level: float) -> float:
         return 0.0
     fits = solve_path(probe, np.array([alpha, 0.0]))
     last, least = (1 - fits["deviance_ratio"]).clip(0)
-    least = max(least, _SEPARATED if fits["unbounded"][-1] else FAMILIES[problem.family].saturated)
+    least = max(least, _SEPARATED if fits["unbounded"][-1] else rules_for(problem.family).saturated)
     chance = least * k / freedom * special.fdtri(k, freedom, 1 - level)
     return float(1 - (least + chance) / last) if last > least + chance else 0.0
 

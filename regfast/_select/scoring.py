@@ -14,7 +14,7 @@ from regfast import _regfast_core
 from regfast._base.threads import with_serial_blas
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Rows
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.folds import held_out_rows, held_out_sets
 from regfast._input.sparse import core_matrix
 from regfast._select.metrics import METRICS
@@ -42,7 +42,7 @@ def check_scoring(scoring: str | Callable[..., Any], problem: Problem) -> Error 
     """Return the function that scores a fold, or None if the core scores it as it fits it."""
     if not isinstance(scoring, str):
         return _users_error(scoring, problem)
-    family = FAMILIES[problem.family]
+    family = rules_for(problem.family)
     if scoring not in (names := family.deviance_names + family.other_scorings):
         raise ValueError(
             f"scoring={scoring!r} does not apply to family={problem.family!r}. Use "
@@ -53,9 +53,9 @@ def check_scoring(scoring: str | Callable[..., Any], problem: Problem) -> Error 
     return partial(METRICS[scoring].error, problem.loss)
 
 
-def check_without_rows(scoring: str | Callable[..., Any], family: str) -> None:
+def check_without_rows(scoring: str | Callable[..., Any], family: AnyFamily) -> None:
     """Refuse an error that Moments or Dask input cannot give."""
-    rules = FAMILIES[family]
+    rules = rules_for(family)
     means = [
         name for name in rules.other_scorings if family != "gaussian" and METRICS[name].is_mean
     ]
@@ -151,7 +151,7 @@ def _users_error(scoring: Callable[..., Any], problem: Problem) -> Error:
 
     def error(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:
         nonlocal is_first_call
-        predictions = FAMILIES[problem.family].mean_response(eta)
+        predictions = rules_for(problem.family).mean_response(eta)
         if not is_first_call:
             return rate(y, predictions, weights)
         is_first_call = False

@@ -12,17 +12,17 @@ from regfast._base.specs import Splits
 from regfast._base.types import Data, Doubles
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset
-from regfast._engine.families import FAMILIES, Scorable
+from regfast._engine.families import AnyFamily, Scorable, rules_for
 from regfast._input.folds import count_folds, sides_of
 from regfast._stream.sources import Source, read_split
 
 
 def read_folds(
-    source: Source, family: str, cv: Any, X: Data, keywords: dict[str, Any]
+    source: Source, family: AnyFamily, cv: Any, X: Data, keywords: dict[str, Any]
 ) -> tuple[Dataset, Splits]:
     """Do as `read_split` does, and leave those test rows out."""
     data, splits = read_split(source, family, cv, X, keywords)
-    if is_scorable := FAMILIES[family].is_scorable:
+    if is_scorable := rules_for(family).is_scorable:
         splits = leave_out_unseen(splits, data.unit_means, data.unit_weights, is_scorable)
     return data, splits
 

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse, special
 
 from regfast._base.threads import with_serial_blas
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import rules_for
 from regfast._engine.prediction import row_blocks
 from regfast._stream.passes import Passes
 from regfast._stream.pooled import Pooled
@@ -157,7 +157,7 @@ def _residuals(
     y = problem.rows.y[rows, np.newaxis]
     if problem.per_row:
         y = y[..., np.newaxis] == np.arange(*problem.per_row)
-    residuals = y - FAMILIES[problem.family].mean_response(eta)
+    residuals = y - rules_for(problem.family).mean_response(eta)
     before, last = residuals.reshape(len(rows), 2, -1).swapaxes(0, 1)
     larger, smaller = path["alphas"][-2:]
     return last, last + (last - before) * (smaller / (larger - smaller))

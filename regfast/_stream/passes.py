@@ -15,7 +15,7 @@ from regfast import _regfast_core
 from regfast._base.specs import DataSpec, LossSpec, Splits
 from regfast._base.threads import with_serial_blas
 from regfast._engine.dataset import Rows
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.classes import MIXED_LABELS, Classes, as_label_vector, as_labels, number_classes
 from regfast._input.folds import count_folds, sides_of
 from regfast._input.rows import NO_WEIGHT, check_per_row
@@ -58,11 +58,11 @@ def weigh_by_class(factors: Doubles, chunk: Chunk) -> Chunk:
     return chunk.reweighted(factors[chunk.y.astype(np.intp)])
 
 
-def read_passes(chunks: Chunks, family: str, classes: Classes | None) -> Passes:
+def read_passes(chunks: Chunks, family: AnyFamily, classes: Classes | None) -> Passes:
     """Make the pass that checks the rows and finds their means. Classes must be numbered."""
     chunks = chunks.then(functools.partial(_check_response, family))
     passes = Passes(chunks, gather_parts(chunks.then(_as_targets)), classes)
-    if check_sample := FAMILIES[family].check_sample:
+    if check_sample := rules_for(family).check_sample:
         check_sample(passes.means[-2:-1])
     return passes
 
@@ -147,8 +147,8 @@ def _number(second: Any, chunk: Chunk) -> Chunk:
     return replace(chunk, y=(as_labels(chunk.y).ravel() == second).astype(np.float64))
 
 
-def _check_response(family: str, chunk: Chunk) -> Chunk:
-    n, check_y = chunk.n_rows, FAMILIES[family].check_y
+def _check_response(family: AnyFamily, chunk: Chunk) -> Chunk:
+    n, check_y = chunk.n_rows, rules_for(family).check_y
     y = chunk.y if check_y is None else check_y(chunk.y, n, "The fit")
     offset = None if chunk.offset is None else check_per_row(chunk.offset, "offset", n)
     return replace(chunk, y=y, offset=offset)

@@ -13,7 +13,7 @@ import numpy as np
 from regfast._base.specs import Splits
 from regfast._base.types import Data
 from regfast._engine.dataset import Dataset, Rows, check_rows
-from regfast._engine.families import FAMILIES
+from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.arrays import is_dask
 from regfast._input.folds import DEFAULT_FOLDS, check_cv
 from regfast._input.labels import feature_names
@@ -42,13 +42,13 @@ def open_source(
     offset: Data = None,
     groups: Data = None,
     *,
-    family: str = "gaussian",
+    family: AnyFamily = "gaussian",
     in_folds: bool = False,
 ) -> Source:
     """Return the data of an array function: rows in memory, Dask input or moments."""
     source: Source
     if is_dask(X):
-        if FAMILIES[family].per_class:
+        if rules_for(family).per_class:
             raise ValueError(
                 f"family={family!r} does not take Dask input. Fit one class against the rest with "
                 "family='binomial', or call .compute() if the data fit in memory."
@@ -73,19 +73,19 @@ def with_targets(source: Source) -> Source:
     return Rows(source.X, y, source.weights, labels=source.labels)
 
 
-def with_response(source: Source, family: str, owner: str) -> Source:
+def with_response(source: Source, family: AnyFamily, owner: str) -> Source:
     """Check y and the offset as one target of a family. Chunks are checked as they are read."""
     if not isinstance(source, Rows):
         refuse_several_targets(source.target_shape, owner)
         return source
-    rules, n, offset = FAMILIES[family], source.n_rows, source.offset
+    rules, n, offset = rules_for(family), source.n_rows, source.offset
     y, classes = rules.check_target(source.y, n, source.weights, owner)
     if offset is not None:
         offset = check_offset(offset, n, rules.per_row(classes))
     return replace(source, y=y, offset=offset, classes=classes)
 
 
-def read(source: Source, family: str = "gaussian") -> Dataset:
+def read(source: Source, family: AnyFamily = "gaussian") -> Dataset:
     """Return the data to fit, after any passes that Dask input needs."""
     if not isinstance(source, Chunks):
         return source
@@ -94,10 +94,10 @@ def read(source: Source, family: str = "gaussian") -> Dataset:
 
 
 def read_split(
-    source: Source, family: str, cv: Any, X: Data, keywords: dict[str, Any]
+    source: Source, family: AnyFamily, cv: Any, X: Data, keywords: dict[str, Any]
 ) -> tuple[Dataset, Splits]:
     """Do as `read` does, and split the units. A splitter of rows gets X as the user gave it."""
-    deal = FAMILIES[family].deal_folds
+    deal = rules_for(family).deal_folds
     if isinstance(source, Rows):
         return source, check_cv(cv, X, source.y, deal, keywords)
     if isinstance(source, Pooled):
@@ -110,7 +110,7 @@ def read_split(
 
 
 def _open_moments(
-    owner: str, X: Data, family: str, in_folds: bool, unused: dict[str, Data]
+    owner: str, X: Data, family: AnyFamily, in_folds: bool, unused: dict[str, Data]
 ) -> Pooled:
     is_list = not isinstance(X, Moments)
     if is_list and not in_folds:
@@ -145,11 +145,11 @@ def _split_moments(n_parts: int, cv: Any) -> Splits:
     return check_cv(cv, rows[:, np.newaxis], rows, None, {})
 
 
-def _numbered(chunks: Chunks, family: str) -> tuple[Chunks, Census | None]:
-    return take_census(chunks) if FAMILIES[family].check_y is None else (chunks, None)
+def _numbered(chunks: Chunks, family: AnyFamily) -> tuple[Chunks, Census | None]:
+    return take_census(chunks) if rules_for(family).check_y is None else (chunks, None)
 
 
-def _read_chunks(chunks: Chunks, family: str, census: Census | None) -> Dataset:
+def _read_chunks(chunks: Chunks, family: AnyFamily, census: Census | None) -> Dataset:
     if family != "gaussian":
         return read_passes(chunks, family, census.classes if census else None)
     parts = gather_parts(chunks.then(_less_offset) if chunks.has_offset else chunks)
