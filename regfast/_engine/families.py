@@ -55,12 +55,16 @@ class Family(NamedTuple):
                 self.check_sample(values if weights is None else values[weights > 0])
             return values, None
         numbers, classes = number_classes(y, n_rows, weights)
+        self.check_classes(classes)
+        return numbers, classes
+
+    def check_classes(self, classes: Classes) -> None:
+        """Refuse more classes than the family can tell apart."""
         if len(classes) > 2 and not self.per_class:
             raise ValueError(
                 f"family='binomial' takes 2 classes, but y has {len(classes)}. "
                 "Use family='multinomial'."
             )
-        return numbers, classes
 
 
 @dataclass(frozen=True)

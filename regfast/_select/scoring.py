@@ -112,7 +112,8 @@ def _score_rows(
 
 def _score_chunks(data: Passes, splits: Splits, result: Validation, error: Error) -> None:
     """Score all folds in one pass."""
-    counts = [np.bincount(parts, minlength=len(data.parts)) for parts in held_out_sets(splits)]
+    n_units = len(data.unit_weights)
+    counts = [np.bincount(units, minlength=n_units) for units in held_out_sets(splits)]
     work = partial(_chunk_errors, error, counts, result["fold_paths"])
     weights, totals = np.hsplit(data.chunks.reduce(work, operator.add), [1])
     np.divide(totals, weights, out=result["errors"], where=weights > 0)

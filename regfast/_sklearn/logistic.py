@@ -15,7 +15,7 @@ from regfast._engine.dataset import Dataset, Rows
 from regfast._engine.fits import models, rounded_models
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
-from regfast._input.classes import log_probabilities, number_classes, probabilities
+from regfast._input.classes import Classes, log_probabilities, number_classes, probabilities
 from regfast._input.parameters import BOOLEAN, NONE, RULES, either, integer, options, real
 from regfast._sklearn.callbacks import WithCallbacks
 from regfast._sklearn.classifier import CostClassifier, alphas_for, class_factors, weigh_rows
@@ -31,9 +31,10 @@ from regfast._sklearn.drop_in import (
 )
 from regfast._sklearn.estimator import Penalised, estimator, parameters
 from regfast._sklearn.routing import check_keywords
+from regfast._stream.census import take_census, weigh_by_class
 from regfast._stream.chunks import Chunks
 from regfast._stream.lazy_prediction import row_wise
-from regfast._stream.passes import read_passes, take_census, weigh_by_class
+from regfast._stream.passes import read_passes
 from regfast._stream.sources import Source
 
 # scikit-learn's word for a parameter that is left unset. Each such parameter stays in regfast.
@@ -91,7 +92,7 @@ class LogisticModel(WithCallbacks, CostClassifier, Penalised):
 
     def _pose_classes(self, data: Dataset, penalty: PenaltySpec) -> Problem:
         assert data.classes is not None
-        family = "binomial" if len(data.classes) == 2 else "multinomial"
+        family = _family_of(data.classes)
         scaling = 1.0 if UNSET.accepts(self.intercept_scaling) else float(self.intercept_scaling)
         return self._pose(data, penalty, family, scaling if self.solver == "liblinear" else 0.0)
 
@@ -113,6 +114,10 @@ class LogisticModel(WithCallbacks, CostClassifier, Penalised):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.solver != "liblinear"
         return tags
+
+
+def _family_of(classes: Classes) -> str:
+    return "binomial" if len(classes) == 2 else "multinomial"
 
 
 @estimator(
@@ -223,10 +228,11 @@ class LogisticRegression(LogisticModel):
         assert isinstance(source, Chunks)
         with_vector(source)
         chunks, (classes, totals, _, _) = take_census(source)
-        weighted = self._read_rows(Rows(np.empty((2, 1)), classes, totals)).unit_weights
+        weighted = self._read_rows(Rows(np.empty((len(classes), 1)), classes, totals)).unit_weights
         if self.class_weight is not None:
-            chunks = chunks.then(functools.partial(weigh_by_class, weighted / totals))
-        return read_passes(chunks, "binomial", classes)
+            factors = weighted / np.where(totals > 0, totals, 1)
+            chunks = chunks.then(functools.partial(weigh_by_class, factors))
+        return read_passes(chunks, _family_of(classes), classes)
 
     def _cost(self) -> float:
         """Return the C that `alpha`, `C` and `penalty` spell between them."""

@@ -7,30 +7,21 @@ part serves every fold. Each row is in the folds that it would be in if the data
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from regfast._base.specs import Pair, Splits
 from regfast._base.types import Data, Doubles, Integers
 from regfast._input.arrays import is_dask
-from regfast._input.classes import Classes
 from regfast._input.folds import check_count, check_pairs, number_folds, read_cv
+from regfast._stream.census import Census
 from regfast._stream.chunks import Chunk, Chunks
 from regfast._stream.dask_graph import as_blocks, map_runs
 from regfast._stream.moments import check_size
 
 # Each part costs a p x p matrix for every chunk that it has rows in.
 _MOST_PARTS = 256
-
-
-class Census(NamedTuple):
-    """What one pass has found out about the classes of y."""
-
-    classes: Classes
-    totals: Doubles  # the weight of each class
-    counts: Integers  # (chunks, classes), of rows
-    order: Integers  # in which the classes appear
 
 
 def divide(

@@ -16,12 +16,11 @@ from regfast._base.specs import DataSpec, LossSpec, Splits
 from regfast._base.threads import with_serial_blas
 from regfast._engine.dataset import Rows
 from regfast._engine.families import AnyFamily, rules_for
-from regfast._input.classes import MIXED_LABELS, Classes, as_label_vector, as_labels, number_classes
+from regfast._input.classes import Classes
 from regfast._input.folds import count_folds, sides_of
-from regfast._input.rows import NO_WEIGHT, check_per_row
+from regfast._input.rows import check_offset
 from regfast._stream.chunks import Chunk, Chunks, Step
-from regfast._stream.moments import Moments, check_size, gather_parts
-from regfast._stream.parts import Census
+from regfast._stream.moments import Moments, gather_parts
 from regfast._stream.pooled import Pooled
 
 if TYPE_CHECKING:
@@ -29,39 +28,14 @@ if TYPE_CHECKING:
     from regfast._regfast_core import _Sums
 
 
-def take_census(chunks: Chunks) -> tuple[Chunks, Census]:
-    """Make a pass to find the two classes of y, and return chunks that number them from 0."""
-    check_size(chunks.n_columns)
-    found = chunks.collect(_tally)
-    owners = np.repeat(np.arange(len(found)), [len(labels) for labels, _, _ in found])
-    if not len(owners):
-        raise ValueError("X has no rows.")
-    tallies = (found[k] for k in np.unique(owners))  # an empty chunk may be of another type
-    labels, counts, weights = map(np.concatenate, zip(*tallies, strict=True))
-    if not weights.any():
-        raise ValueError(NO_WEIGHT)
-    numbers, classes = number_classes(labels, len(labels), weights)
-    if len(classes) > 2:
-        raise ValueError(
-            "y has more than 2 classes, and a multinomial model does not take Dask input. Fit one "
-            "class against the rest, or call .compute() if the data fit in memory."
-        )
-    rows, table = numbers.astype(np.intp), np.zeros((len(found), 2), np.int64)
-    table[owners, rows] = counts
-    totals, order = np.bincount(rows, weights).astype(float), np.array([rows[0], 1 - rows[0]])
-    numbered = chunks.then(functools.partial(_number, classes[1]))
-    return numbered, Census(classes, totals, table, order)
-
-
-def weigh_by_class(factors: Doubles, chunk: Chunk) -> Chunk:
-    """Multiply the weight of each row by the factor of its class."""
-    return chunk.reweighted(factors[chunk.y.astype(np.intp)])
-
-
 def read_passes(chunks: Chunks, family: AnyFamily, classes: Classes | None) -> Passes:
     """Make the pass that checks the rows and finds their means. Classes must be numbered."""
-    chunks = chunks.then(functools.partial(_check_response, family))
-    passes = Passes(chunks, gather_parts(chunks.then(_as_targets)), classes)
+    per_row = rules_for(family).per_row(classes)
+    chunks = chunks.then(functools.partial(_check_response, family, per_row))
+    parts = gather_parts(chunks.then(functools.partial(_as_targets, per_row)))
+    if per_row:
+        return ClassPasses(chunks.then(functools.partial(_into_cells, per_row[0])), parts, classes)
+    passes = Passes(chunks, parts, classes)
     if check_sample := rules_for(family).check_sample:
         check_sample(passes.means[-2:-1])
     return passes
@@ -92,13 +66,14 @@ class Passes(Pooled):
                 self._null_sums = {coefs.tobytes(): sums(coefs, move, directions)}
             return self._null_sums[coefs.tobytes()]
 
-        y, offset = self.means[-2:, np.newaxis, np.newaxis]
+        y, weights, offsets = self._mean_rows()
         return (
             super()
             .for_core(loss)
             ._replace(
                 Y=y,
-                offsets=offset if self.has_offset else None,
+                weights=weights,
+                offsets=offsets if self.has_offset else None,
                 sums=cached_sums,
                 slopes=lambda points: total(_slopes, points)[0],
             )
@@ -107,12 +82,12 @@ class Passes(Pooled):
     def for_folds(self, loss: LossSpec, splits: Splits) -> DataSpec:
         trainings = []
         for fold in range(count_folds(splits)):
-            parts, _ = sides_of(splits, fold)
-            if not (total := self.total_of(parts)).total_weight:
+            units, _ = sides_of(splits, fold)
+            if not (total := self.total_of(units)).total_weight:
                 raise ValueError(f"The training rows of split {fold} of cv all have zero weight.")
-            counts = np.bincount(parts, minlength=len(self.parts))
+            counts = np.bincount(units, minlength=len(self.unit_weights))
             chunks = self.chunks.then(functools.partial(_repeat_parts, counts))
-            trainings.append(Passes(chunks, [total], self.classes).for_core(loss))
+            trainings.append(type(self)(chunks, [total], self.classes).for_core(loss))
         return self.for_core(loss)._replace(part_weights=self.unit_weights, trainings=trainings)
 
     def sample(self, size: int) -> Rows:
@@ -131,32 +106,67 @@ class Passes(Pooled):
         y, weights, offset = (None if each[0] is None else np.concatenate(each) for each in rest)
         return Rows(matrix, y, weights, offset, classes=self.classes)
 
-
-def _tally(chunk: Chunk) -> tuple[Classes, Integers, Doubles]:
-    """Return the first labels of a chunk, with their counts and weights. Three are too many."""
-    labels = as_label_vector(chunk.y, chunk.n_rows)
-    try:
-        names, firsts, rows = np.unique(labels, return_index=True, return_inverse=True)
-    except TypeError:
-        raise ValueError(MIXED_LABELS) from None
-    kept, totals = firsts.argsort()[:3], np.bincount(rows, chunk.weights).astype(float)
-    return names[kept], np.bincount(rows)[kept], totals[kept]
+    def _mean_rows(self) -> tuple[Doubles, Doubles | None, Doubles]:
+        """Return y, the weights and the offsets of the few rows that stand for all in the core."""
+        y, offset = self.means[-2:, np.newaxis, np.newaxis]
+        return y, None, offset
 
 
-def _number(second: Any, chunk: Chunk) -> Chunk:
-    return replace(chunk, y=(as_labels(chunk.y).ravel() == second).astype(np.float64))
+class ClassPasses(Passes):
+    """The same with a predictor a class: the targets are K indicators and K offsets.
+
+    Its units are *cells*, the rows of one class in one part, so that a fold can leave a class
+    that it never trained on out of its scores. Cell `K * part + k` holds class k.
+    """
+
+    def __init__(self, chunks: Chunks, parts: list[Moments], classes: Classes | None) -> None:
+        super().__init__(chunks, parts, classes)
+        self._n_classes = self.target_shape[0] // 2
+        indicators = slice(self.n_columns, -self._n_classes)
+        shares = np.array([part["summary"][:2, indicators].sum(axis=0) for part in self._units()])
+        self._cell_weights = self.unit_weights[:, np.newaxis] * shares.clip(0)
+        self.unit_weights = self._cell_weights.ravel()
+
+    @property
+    def unit_means(self) -> Doubles:
+        return np.tile(np.arange(self._n_classes, dtype=np.float64), len(self.parts))
+
+    def in_cells(self, splits: Splits) -> Splits:
+        """Return splits of the parts as splits of their cells."""
+        if isinstance(splits, np.ndarray):
+            return splits.repeat(self._n_classes)
+        cells = np.arange(len(self.unit_weights)).reshape(self._cell_weights.shape)
+        return [(cells[train].ravel(), cells[test].ravel()) for train, test in splits]
+
+    def total_of(self, parts: Integers) -> Moments:
+        """Take the cells of whole parts, as the training side of a split lists them."""
+        owners, classes = np.divmod(parts, self._n_classes)
+        return super().total_of(owners[classes == 0])
+
+    def _mean_rows(self) -> tuple[Doubles, Doubles | None, Doubles]:
+        count = self._n_classes
+        y = np.arange(count, dtype=np.float64)[:, np.newaxis]
+        offsets = np.asfortranarray(np.tile(self.means[-count:], (count, 1)))
+        return y, self._cell_weights.sum(axis=0), offsets
 
 
-def _check_response(family: AnyFamily, chunk: Chunk) -> Chunk:
+def _check_response(family: AnyFamily, per_row: tuple[int, ...], chunk: Chunk) -> Chunk:
     n, check_y = chunk.n_rows, rules_for(family).check_y
     y = chunk.y if check_y is None else check_y(chunk.y, n, "The fit")
-    offset = None if chunk.offset is None else check_per_row(chunk.offset, "offset", n)
+    offset = None if chunk.offset is None else check_offset(chunk.offset, n, per_row)
     return replace(chunk, y=y, offset=offset)
 
 
-def _as_targets(chunk: Chunk) -> Chunk:
-    offset = np.zeros_like(chunk.y) if chunk.offset is None else chunk.offset
-    return replace(chunk, y=np.array([chunk.y, offset]).T)
+def _as_targets(per_row: tuple[int, ...], chunk: Chunk) -> Chunk:
+    y = chunk.y[:, np.newaxis] == np.arange(*per_row) if per_row else chunk.y
+    offset = np.zeros(y.shape) if chunk.offset is None else chunk.offset
+    return replace(chunk, y=np.vstack([y.T, offset.T]).T)
+
+
+def _into_cells(n_classes: int, chunk: Chunk) -> Chunk:
+    if chunk.parts is None:
+        return chunk
+    return replace(chunk, parts=n_classes * chunk.parts.astype(np.intp) + chunk.y.astype(np.intp))
 
 
 def _repeat_parts(counts: Integers, chunk: Chunk) -> Chunk:

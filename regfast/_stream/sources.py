@@ -18,10 +18,11 @@ from regfast._input.arrays import is_dask
 from regfast._input.folds import DEFAULT_FOLDS, check_cv
 from regfast._input.labels import feature_names
 from regfast._input.rows import check_offset, check_per_row, check_targets, refuse_several_targets
+from regfast._stream.census import Census, check_classes, take_census
 from regfast._stream.chunks import Chunk, Chunks
 from regfast._stream.moments import Moments, gather_parts
-from regfast._stream.parts import Census, divide
-from regfast._stream.passes import read_passes, take_census
+from regfast._stream.parts import divide
+from regfast._stream.passes import ClassPasses, read_passes
 from regfast._stream.pooled import Pooled
 
 Source: TypeAlias = Rows | Pooled | Chunks
@@ -48,12 +49,9 @@ def open_source(
     """Return the data of an array function: rows in memory, Dask input or moments."""
     source: Source
     if is_dask(X):
-        if rules_for(family).per_class:
-            raise ValueError(
-                f"family={family!r} does not take Dask input. Fit one class against the rest with "
-                "family='binomial', or call .compute() if the data fit in memory."
-            )
         source = Chunks(X, y, sample_weight, offset).check_y()
+        if rules_for(family).per_class:
+            check_classes(2, source.n_columns)
     elif any(
         isinstance(each, Moments) for each in (X[:2] if isinstance(X, (list, tuple)) else [X])
     ):
@@ -106,7 +104,8 @@ def read_split(
         source.check_repeatable()
     chunks, census = _numbered(source, family)
     chunks, splits = divide(chunks, cv, keywords, census)
-    return _read_chunks(chunks, family, census), splits
+    data = _read_chunks(chunks, family, census)
+    return data, data.in_cells(splits) if isinstance(data, ClassPasses) else splits
 
 
 def _open_moments(
@@ -146,7 +145,11 @@ def _split_moments(n_parts: int, cv: Any) -> Splits:
 
 
 def _numbered(chunks: Chunks, family: AnyFamily) -> tuple[Chunks, Census | None]:
-    return take_census(chunks) if rules_for(family).check_y is None else (chunks, None)
+    if rules_for(family).check_y is not None:
+        return chunks, None
+    chunks, census = take_census(chunks)
+    rules_for(family).check_classes(census.classes)
+    return chunks, census
 
 
 def _read_chunks(chunks: Chunks, family: AnyFamily, census: Census | None) -> Dataset:

@@ -260,7 +260,6 @@ def test_bad_data_is_named_with_its_row(call, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda X, y: fit_path(X, y, family="multinomial"), "does not take Dask input"),
         (lambda X, y: RidgeCV().fit(X, y), "Leave-one-out needs the rows"),
         (lambda X, y: RidgeCV(cv=3, scoring="max_error").fit(X, y), "needs the rows"),
         (lambda X, y: cv_path(X, y, scoring="mae"), "needs the rows"),

@@ -129,7 +129,7 @@ def test_separable_classes_give_a_warning():
 @pytest.mark.parametrize(
     ("model", "y", "message"),
     [
-        (LogisticRegression(), np.arange(N) // 150, "multinomial model does not take Dask"),
+        (LogisticRegression(solver="liblinear"), np.arange(N) // 150, "an objective for two"),
         (LogisticRegression(), X[:, 0], "continuous"),
         (LogisticRegression(), np.ones(N), "only one class"),
         (LogisticRegression(), np.r_[np.ones(N - 1), np.nan], "NaN at index 402"),
