@@ -123,6 +123,11 @@ def clicks(n: int, most_levels: int) -> Data:
     return X, Response(rng.binomial(1, expit(score - 3)).astype(np.float64))
 
 
+def ratings(n: int) -> Data:
+    """The rating factors of `policies`, with a score from which each family draws its response."""
+    return categorical(n, [2, 6, 10, 12, 20, 80, 85, 115], np.random.default_rng(0))
+
+
 def policies(n: int) -> Data:
     """Eight rating factors, and about one claim in ten years of exposure."""
     rng = np.random.default_rng(0)

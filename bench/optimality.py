@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from .problem import Answer, Problem
+from .responses import MEAN_OVER_VARIANCE
 
 MEANS = {
     "gaussian": np.asarray,
     "binomial": expit,
     "multinomial": partial(softmax, axis=-1),
-    "poisson": np.exp,
+    **dict.fromkeys(["poisson", *MEAN_OVER_VARIANCE], np.exp),
 }
 
 
@@ -25,7 +26,10 @@ def slopes(problem: Problem, answer: Answer) -> tuple[np.ndarray, np.ndarray, np
     coefs = answer.coefs.reshape(-1, p).T.astype(np.float64, copy=False)
     offset = 0 if problem.offset is None else problem.offset[:, None]
     predictors = problem.X @ coefs + (answer.intercepts.ravel() + offset)
-    residuals = problem.outcomes[:, None] - MEANS[problem.family](predictors.reshape(n, m, -1))
+    means = MEANS[problem.family](predictors.reshape(n, m, -1))
+    residuals = problem.outcomes[:, None] - means
+    if problem.family in MEAN_OVER_VARIANCE:
+        residuals *= MEAN_OVER_VARIANCE[problem.family](means)
     by_column = problem.X.T @ residuals.reshape(n, -1) / n
     return coefs.reshape(p, m, -1), by_column.reshape(p, m, -1), residuals.mean(axis=0)
 

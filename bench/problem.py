@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .generators import Matrix
-from .responses import Family
+from .responses import MEAN_OVER_VARIANCE, Family
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Problem:
         outcomes = self.outcomes
         exposure = np.ones(len(self.y)) if self.offset is None else np.exp(self.offset)
         null_means = np.outer(exposure / exposure.mean(), outcomes.mean(axis=0))
-        return np.abs(self.X.T @ (outcomes - null_means)).max() / len(self.y)
+        residuals = outcomes - null_means
+        if self.family in MEAN_OVER_VARIANCE:
+            residuals *= MEAN_OVER_VARIANCE[self.family](null_means)
+        return np.abs(self.X.T @ residuals).max() / len(self.y)
 
 
 class Answer(NamedTuple):

@@ -6,7 +6,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
+Family = Literal[
+    "gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "negative_binomial"
+]
+
+POWER = 1.5  # of every Tweedie row
+THETA = 1.2  # of every negative binomial row
+# Under a log link, a residual counts in the slope by the mean over the variance.
+MEAN_OVER_VARIANCE = {
+    "gamma": lambda mean: 1 / mean,
+    "tweedie": lambda mean: mean ** (1 - POWER),
+    "negative_binomial": lambda mean: THETA / (THETA + mean),
+}
 
 MOST_CLASSES = 20  # whole numbers with more distinct values are taken for counts
 DRAWN_CLASSES = 4
@@ -33,18 +44,25 @@ def held(family: Family, arrays: Mapping[str, np.ndarray]) -> Response | None:
         "multinomial": is_whole and 2 < len(values) <= MOST_CLASSES,
         "poisson": is_whole and len(values) > MOST_CLASSES and values[0] >= 0,
     }
-    if not suits[family]:
+    suits["negative_binomial"] = suits["poisson"]
+    if not suits.get(family):
         return None
-    return Response(y if family in ("gaussian", "poisson") else labels.astype(np.float64))
+    return Response(labels.astype(np.float64) if family in ("binomial", "multinomial") else y)
 
 
 def drawn(family: Family, y: np.ndarray) -> Response:
-    """Labels or counts whose distribution depends on a continuous response."""
+    """Labels, counts or amounts whose distribution depends on a continuous response."""
     rng, score = np.random.default_rng(1), (y - y.mean()) / y.std()
     if family == "poisson":
         exposure = rng.uniform(0.1, 1, len(y))
         counts = rng.poisson(exposure * np.exp(score / 2))
         return Response(counts.astype(np.float64), np.log(exposure))
+    if family == "negative_binomial":
+        counts = rng.negative_binomial(THETA, THETA / (THETA + 5 * np.exp(score / 2)))
+        return Response(counts.astype(np.float64))
+    if family in ("gamma", "tweedie"):
+        has_claim = rng.random(len(y)) < (0.05 if family == "tweedie" else 1)
+        return Response(has_claim * rng.lognormal(7 + score / 2))
     if family == "binomial":
         return Response((rng.random(len(y)) < expit(3 * score)).astype(np.float64))
     ranks = (3 * score + rng.logistic(size=len(y))).argsort().argsort()

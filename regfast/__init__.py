@@ -14,6 +14,7 @@ from regfast._api.landweber import LandweberPath, landweber_path
 from regfast._api.path import Path, fit_path
 from regfast._api.ridge_path import RidgePath, ridge_path
 from regfast._base.warnings import sklearn_import as _sklearn_import
+from regfast._engine.distributions import NegativeBinomial, Tweedie
 from regfast._input.penalty_matrix import difference_matrix
 from regfast._stream.moments import Moments
 
@@ -23,6 +24,7 @@ __all__ = [
     "DropoutRegressor",
     "ElasticNet",
     "ElasticNetCV",
+    "GammaRegressor",
     "LandweberPath",
     "Lasso",
     "LassoCV",
@@ -30,6 +32,7 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Moments",
+    "NegativeBinomial",
     "Path",
     "PoissonRegressor",
     "Ridge",
@@ -37,6 +40,8 @@ __all__ = [
     "RidgeClassifier",
     "RidgeClassifierCV",
     "RidgePath",
+    "Tweedie",
+    "TweedieRegressor",
     "cv_path",
     "difference_matrix",
     "enet_path",
@@ -57,16 +62,18 @@ _DROP_INS = {
     "DropoutRegressor": "regfast._sklearn.dropout",
     "ElasticNet": "regfast._sklearn.elastic_net",
     "ElasticNetCV": "regfast._sklearn.elastic_net_cv",
+    "GammaRegressor": "regfast._sklearn.tweedie",
     "Lasso": "regfast._sklearn.elastic_net",
     "LassoCV": "regfast._sklearn.elastic_net_cv",
     "LinearSVC": "regfast._sklearn.svm",
     "LogisticRegression": "regfast._sklearn.logistic",
     "LogisticRegressionCV": "regfast._sklearn.logistic_cv",
-    "PoissonRegressor": "regfast._sklearn.poisson",
+    "PoissonRegressor": "regfast._sklearn.tweedie",
     "Ridge": "regfast._sklearn.ridge",
     "RidgeCV": "regfast._sklearn.ridge_cv",
     "RidgeClassifier": "regfast._sklearn.ridge",
     "RidgeClassifierCV": "regfast._sklearn.ridge_cv",
+    "TweedieRegressor": "regfast._sklearn.tweedie",
     "enet_path": "regfast._sklearn.path_functions",
     "lasso_path": "regfast._sklearn.path_functions",
     "ridge_regression": "regfast._sklearn.ridge",
@@ -79,10 +86,10 @@ if TYPE_CHECKING:
     from regfast._sklearn.logistic import LogisticRegression
     from regfast._sklearn.logistic_cv import LogisticRegressionCV
     from regfast._sklearn.path_functions import enet_path, lasso_path
-    from regfast._sklearn.poisson import PoissonRegressor
     from regfast._sklearn.ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._sklearn.ridge_cv import RidgeClassifierCV, RidgeCV
     from regfast._sklearn.svm import LinearSVC
+    from regfast._sklearn.tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
 else:
 
     def __getattr__(name: str) -> object:

@@ -44,9 +44,13 @@ def stored(request):
     return load(request.param)
 
 
+@pytest.mark.xfail(
+    regfast.__version__ == "0.1.0", reason="new classes await the next release's file", strict=True
+)
 def test_this_release_has_stored_every_public_class():
     stored = load(FOLDER / f"{regfast.__version__}.pickle")
     objects = [stored["moments"], *(fit for fit, _ in stored["fits"].values())]
+    objects += [fit.family for fit in objects if not isinstance(getattr(fit, "family", ""), str)]
     public = [getattr(regfast, name) for name in regfast.__all__]
     assert set(map(type, objects)) == {each for each in public if isinstance(each, type)}
 

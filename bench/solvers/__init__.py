@@ -12,6 +12,7 @@ MODULES = {
     "regfast": "regfast",
     "glmnet": "glmnet",
     "adelie": "adelie",
+    "glum": "glum",
     "scikit-learn": "sklearn",
     "celer": "celer",
     "skglm": "skglm",

@@ -7,11 +7,15 @@ import regfast
 
 from ..folds import fold_labels
 from ..problem import Answer, Call, Problem
+from ..responses import POWER, THETA
 from .estimators import drop_ins, l1_logistic
+
+FAMILIES = {"tweedie": regfast.Tweedie(POWER), "negative_binomial": regfast.NegativeBinomial(THETA)}
 
 
 def settings(problem: Problem) -> dict[str, Any]:
-    return {name: getattr(problem, name) for name in ("family", "offset", "alphas", "l1_ratio")}
+    given = {name: getattr(problem, name) for name in ("offset", "alphas", "l1_ratio")}
+    return given | {"family": FAMILIES.get(problem.family, problem.family)}
 
 
 def path(problem: Problem) -> Call:
@@ -32,6 +36,7 @@ def glm_cv_path(problem: Problem) -> Call:
 SOLVERS = drop_ins(regfast, regfast) | {
     "path": path,
     "glm_path": path,
+    "dispersion_path": path,
     "multinomial_path": path,
     "glm_cv_path": glm_cv_path,
     "l1_logistic": partial(l1_logistic, regfast),

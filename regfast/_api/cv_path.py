@@ -18,6 +18,7 @@ from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import check_not_empty
+from regfast._engine.trials import read_trials
 from regfast._input.parameters import CALLABLE, FRACTION, NONE, check_named, either, options, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._select.curve import choose, degrees_of_freedom
@@ -158,6 +159,7 @@ def cv_path(
     max_nonzero : int, optional
         The fit on all rows decides where the grid ends.
     """
+    family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source(
         "cv_path", X, y, sample_weight, offset, groups, family=family, in_folds=True
     )

@@ -20,6 +20,7 @@ from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
+from regfast._engine.trials import Trials, read_trials
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.labels import feature_names, other_labels
 from regfast._input.parameters import FRACTION, NONE, either, public
@@ -186,8 +187,10 @@ def fit_path(
     X : array, data frame or sparse matrix of shape (n, p)
         Or a Dask array or frame, which stays out of memory; or `Moments`, in place of X and y.
     y : array of shape (n,)
-        Numbers, labels of any one type, or counts and rates that are not negative.
-    family : "gaussian", "binomial", "multinomial" or "poisson"
+        Numbers, labels of any one type, or counts and amounts that are not negative. If binomial,
+        it may be an (n, 2) array of failures and successes.
+    family : "gaussian", "binomial", "multinomial", "poisson", "gamma" or a family object
+        The objects are `Tweedie(power)` and `NegativeBinomial(theta)`.
         The loss is `(y - eta)^2 / 2`, or else the negative log-likelihood. A multinomial model has
         an intercept and coefficients for each of its K classes, all under the same penalty.
     l1_ratio : float from 0 (ridge) to 1 (lasso)
@@ -217,6 +220,7 @@ def fit_path(
     progress : "auto" or bool
         Whether to show a progress bar. "auto" does after two seconds, in a terminal or notebook.
     """
+    family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)
     source = with_response(source, family, "fit_path")
     p, labels = source.n_columns, source.labels
@@ -233,6 +237,7 @@ def fit_path(
 def make_path(problem: Problem, path: Fits) -> Path:
     """Wrap the core's arrays, in the precision that X calls for."""
     coef_type, intercept_type = result_types(path, problem)
+    has_trials = isinstance(problem.family, Trials)
     return Path(
         alphas=path["alphas"],
         intercepts=path["intercepts"].astype(intercept_type, copy=False),
@@ -242,8 +247,8 @@ def make_path(problem: Problem, path: Fits) -> Path:
         n_features=problem.data.n_columns,
         feature_names=feature_names(problem.data.labels),
         has_offset=problem.data.has_offset,
-        family=problem.family,
-        classes=problem.data.classes,
+        family="binomial" if has_trials else problem.family,
+        classes=np.arange(2) if has_trials else problem.data.classes,
         _other_labels=other_labels(problem.data.labels),
         _data=path["data"].astype(coef_type, copy=False),
         _indices=path["indices"],

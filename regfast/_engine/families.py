@@ -6,6 +6,7 @@ parameters, users give it as a subclass of `Parametric`.
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,6 +41,8 @@ class Family(NamedTuple):
     saturated: float = 1e-6
     # Refuses a sample that has no fit, from the y of its rows that have weight, or from their mean.
     check_sample: Callable[[Doubles], None] | None = None
+    # From the mean, what turns `y - mean` into the loss's slope, unless the link is canonical.
+    mean_over_variance: Callable[[Floats], Floats] | None = None
 
     def per_row(self, classes: Classes | None) -> tuple[int, ...]:
         """Return the shape of a row's linear predictor: (K,) if each class has one, else ()."""
@@ -96,17 +99,18 @@ def spell_out(family: AnyFamily) -> tuple[str, dict[str, float]]:
     return (family, {}) if isinstance(family, str) else (family.name, family._parameters)
 
 
-def check_counts(y: Data, n_rows: int, owner: str) -> Doubles:
-    """Return a vector of counts or rates, and refuse a negative one."""
-    counts = check_single_target(y, n_rows, owner)
-    if n_rows and counts[least := int(counts.argmin())] < 0:
-        raise EntryError("A count", f"cannot be negative, but y is {counts[least]:g} at", least)
-    return counts
+def check_range(subject: str, may_be_zero: bool, y: Data, n_rows: int, owner: str) -> Doubles:
+    """Return a vector of counts or amounts, and refuse the least if it is out of range."""
+    values = check_single_target(y, n_rows, owner)
+    if n_rows and (values.min() < 0 if may_be_zero else values.min() <= 0):
+        fault, least = "cannot be negative" if may_be_zero else "must be positive", values.argmin()
+        raise EntryError(subject, f"{fault}, but y is {values[least]:g} at", int(least))
+    return values
 
 
-def _require_event(counts: Doubles) -> None:
-    if not counts.any():
-        raise ValueError("A Poisson fit needs a positive count, but every weighted y is 0.")
+def _require_event(needs: str, y: Doubles) -> None:
+    if not y.any():
+        raise ValueError(f"{needs}, but every weighted y is 0.")
 
 
 def _has_both_classes(trained: Doubles, tested: Doubles) -> NDArray[np.bool_]:
@@ -132,6 +136,15 @@ _BINOMIAL = Family(
     is_scorable=_has_both_classes,
     why_unbounded="the classes are separable, wholly or in part, by columns that have no penalty",
 )
+_POISSON = Family(
+    check_y=partial(check_range, "A count", True),
+    check_sample=partial(_require_event, "A Poisson fit needs a positive count"),
+    mean_response=np.exp,
+    deviance_names=("deviance",),
+    other_scorings=("mse", "mae"),
+    is_scorable=_has_events,
+    why_unbounded="an unpenalised column, or a mix of them, picks out only zero counts",
+)
 
 FAMILIES = {
     "gaussian": Family(
@@ -145,19 +158,28 @@ FAMILIES = {
     "multinomial": _BINOMIAL._replace(
         mean_response=probabilities, is_scorable=is_of_trained_class, per_class=True
     ),
-    "poisson": Family(
-        check_y=check_counts,
-        check_sample=_require_event,
+    "poisson": _POISSON,
+    "gamma": Family(
+        check_y=partial(check_range, "A Gamma response", False),
+        mean_over_variance=np.reciprocal,
         mean_response=np.exp,
         deviance_names=("deviance",),
         other_scorings=("mse", "mae"),
-        is_scorable=_has_events,
-        why_unbounded="an unpenalised column, or a mix of them, picks out only zero counts",
     ),
 }
 ANY_FAMILY = either(
     options(*FAMILIES),
     Rule("a family such as regfast.Tweedie(1.5)", lambda value: isinstance(value, Parametric)),
 )
-# Only `LinearSVC` poses this one, so it comes after the names that users may give.
+# Users do not give the rest by name: an object or an estimator poses them.
+FAMILIES["tweedie"] = _POISSON._replace(
+    check_sample=partial(_require_event, "A Tweedie fit needs a positive amount"),
+    why_unbounded="an unpenalised column, or a mix of them, picks out only zero amounts",
+)
+FAMILIES["negative_binomial"] = _POISSON._replace(
+    check_sample=partial(_require_event, "A negative binomial fit needs a positive count")
+)
+FAMILIES["proportion"] = _BINOMIAL._replace(
+    check_y=check_single_target, other_scorings=("mse", "mae"), deal_folds=None
+)
 FAMILIES["squared_hinge"] = _BINOMIAL._replace(mean_response=lambda eta: eta)

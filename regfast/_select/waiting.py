@@ -157,7 +157,11 @@ def _residuals(
     y = problem.rows.y[rows, np.newaxis]
     if problem.per_row:
         y = y[..., np.newaxis] == np.arange(*problem.per_row)
-    residuals = y - rules_for(problem.family).mean_response(eta)
+    family = rules_for(problem.family)
+    means = family.mean_response(eta)
+    residuals = y - means
+    if family.mean_over_variance:
+        residuals *= family.mean_over_variance(means)
     before, last = residuals.reshape(len(rows), 2, -1).swapaxes(0, 1)
     larger, smaller = path["alphas"][-2:]
     return last, last + (last - before) * (smaller / (larger - smaller))

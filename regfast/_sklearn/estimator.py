@@ -15,6 +15,7 @@ from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, check_rows
+from regfast._engine.families import AnyFamily
 from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor, row_predictor
 from regfast._engine.problem import Problem
@@ -105,7 +106,11 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         return fitted | {"n_features_in_": source.n_columns, "feature_names_in_": names}
 
     def _pose(
-        self, data: Dataset, penalty: PenaltySpec, family: str = "gaussian", scaling: float = 0.0
+        self,
+        data: Dataset,
+        penalty: PenaltySpec,
+        family: AnyFamily = "gaussian",
+        scaling: float = 0.0,
     ) -> Problem:
         """Return a problem for an estimator with `tol` and `max_iter`, and perhaps `n_jobs`."""
         settings = self.fit_intercept, self.max_iter, Outcome(self.tol)

@@ -46,8 +46,10 @@ def test_one_predictor_in_any_form(estimator, form, coef_shape, intercept_shape)
         assert_allclose(model.decision_function(X), eta, strict=True)
         assert_array_equal(model.predict(X), labels)
         assert model.score(X, labels) == 1
-    elif estimator is regfast.PoissonRegressor:
+    elif estimator in (regfast.PoissonRegressor, regfast.GammaRegressor):
         assert_allclose(model.predict(X, offset=X[0]), np.exp(eta + X[0]), strict=True)
+    elif estimator is regfast.TweedieRegressor:
+        assert_allclose(model.predict(X, offset=X[0]), eta + X[0], strict=True)
     else:
         assert_allclose(model.predict(X), eta.reshape(3, *coef_shape[:-1]), strict=True)
     if hasattr(model, "predict_proba"):

@@ -28,6 +28,7 @@ from regfast import (
     DropoutRegressor,
     ElasticNet,
     ElasticNetCV,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LinearSVC,
@@ -38,6 +39,7 @@ from regfast import (
     RidgeClassifier,
     RidgeClassifierCV,
     RidgeCV,
+    TweedieRegressor,
 )
 
 X, y = load_diabetes(return_X_y=True)
@@ -64,6 +66,9 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         LogisticRegression(solver="liblinear"),
         LogisticRegressionCV(Cs=3, cv=3, use_legacy_attributes=False),
         PoissonRegressor(),
+        GammaRegressor(),
+        TweedieRegressor(),
+        TweedieRegressor(power=1.5),
         LinearSVC(),
         LinearSVC(penalty="l1"),
         LinearSVC(loss="hinge"),
@@ -95,7 +100,7 @@ def test_signature_extends_scikit_learns(name):
     added = {"standardize", "penalty_factor", "lower", "upper"}
     if name.endswith("CV"):
         added |= {"rule", "positive"} if name.startswith("Ridge") else {"rule"}
-    if name == "PoissonRegressor":
+    if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor"):
         added |= {"l1_ratio"}
     if name == "LogisticRegression":  # each is in one of scikit-learn 1.9 and 1.10
         added |= {"alpha", "n_jobs", "penalty"}

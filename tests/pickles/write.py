@@ -21,6 +21,8 @@ fits = {
     "multinomial path": regfast.fit_path(X, labels, family="multinomial", alphas=3),
     "lasso folds": regfast.cv_path(X, y, alphas=3, cv=2),
     "binomial folds": regfast.cv_path(X, y > 0, family="binomial", alphas=3, cv=2),
+    "Tweedie path": regfast.fit_path(X, counts, family=regfast.Tweedie(1.5), alphas=3),
+    "overdispersed path": regfast.fit_path(X, counts, family=regfast.NegativeBinomial(2), alphas=3),
     "ridge path": regfast.ridge_path(X, y, alphas=3),
     "Tikhonov": regfast.ridge_path(X, y, alphas=3, penalty_matrix=regfast.difference_matrix(3)),
     "Landweber": regfast.landweber_path(X, y, iterations=[1, 10]),
@@ -31,6 +33,7 @@ for model, target in [
     (regfast.DropoutRegressor(), y),
     (regfast.ElasticNet(0.1), y),
     (regfast.ElasticNetCV(alphas=3, cv=2), y),
+    (regfast.GammaRegressor(alpha=0.1), counts + 1),
     (regfast.Lasso(0.1), y),
     (regfast.LassoCV(alphas=3, cv=2), y),
     (regfast.LinearSVC(), labels),
@@ -41,6 +44,7 @@ for model, target in [
     (regfast.RidgeCV(), y),
     (regfast.RidgeClassifier(), labels),
     (regfast.RidgeClassifierCV(), labels),
+    (regfast.TweedieRegressor(power=1.5, alpha=0.1), counts),
 ]:
     fits[type(model).__name__] = model.fit(X, target)
 

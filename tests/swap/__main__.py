@@ -12,12 +12,12 @@ import sklearn
 from tests.swap.expected import FAILURES
 from tests.swap.plugin import Swap
 
-MODULES = "coordinate_descent", "sparse_coordinate_descent", "ridge", "logistic"
+MODULES = "coordinate_descent", "sparse_coordinate_descent", "ridge", "logistic", "glm"
 
 
 def run(arguments):
     root, swap = Path(sklearn.__file__).parent, Swap()
-    files = [str(root / "linear_model" / "tests" / f"test_{name}.py") for name in MODULES]
+    files = [str(next(root.glob(f"linear_model/**/test_{name}.py"))) for name in MODULES]
     # scikit-learn's conftest.py applies, and none of this project's settings.
     settings = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root}"]
     quiet = ["-q", "--tb=no", "-rN", "--disable-warnings", "-p", "no:cacheprovider"]

@@ -18,6 +18,7 @@ FAILURES = {
         "logistic::logreg_predict_proba_multinomial": "calls _predict_proba_lr",
         "logistic::logistic_cv_multinomial_score": "passes get_params() to a private function",
         "logistic::newton_cholesky_fallback_to_lbfgs": "wants the warning to name L-BFGS",
+        "glm::tweedie_link_(argument|auto)": "reads _base_loss",
     },
     "expects a worse answer": {
         _CD + "1d_multioutput_(enet|lasso)_and_multitask_.*_cv": "wants an inexact fit's digits",
@@ -43,6 +44,7 @@ FAILURES = {
         "logistic::check_solver_option": "every solver name takes every penalty",
         r"logistic::large_sparse_matrix\[.*-(liblinear|newton-cd|saga?)": "64-bit indices work",
         "logistic::liblinear_with_large_values": "values of 1e100 work",
+        "glm::glm_l1_ratio_solver_raises": "every solver name takes every penalty",
     },
     "expects a warning that is not true of regfast": {
         _CD + "lasso_alpha_warning": "alpha=0 converges",
@@ -59,6 +61,7 @@ FAILURES = {
         "logistic::logisticregressioncv_warns_with_use_legacy_attributes": "the default stays",
         "logistic::lr_scoring_warns": "the default stays",
         r"logistic::lr_penalty_l1ratio_incompatible\[l1-0.0": 'penalty="l1" alone is consistent',
+        "glm::linalg_warning_with_newton_solver": "a singular Hessian needs no other solver",
     },
     "expects scikit-learn's wording": {
         _CD + "lassocv_alphas_validation": "of a bad alpha",
@@ -75,10 +78,18 @@ FAILURES = {
         r"logistic::lr_penalty_l1ratio_incompatible\[l2-1.0": "of an overridden parameter",
         "logistic::.*passing_params_without_enabling_metadata_routing": "of stray metadata",
         "logistic::liblinear_multiclass_raises": "of a third class",
+        "glm::glm_wrong_y_range": "of a y out of range",
     },
     "needs something that regfast lacks": {
         _CD + r"enet_cd_screening_with_warm_start_at_optimum\[multi_task": "the multi-task penalty",
         r"logistic::tags\[.*": "the array API",
+        r"glm::tags\[estimator0-True-True": "the array API",
+        r"glm::glm_regression_unpenalized(_.stacked_X)?\[.*wide-.*-False-lbfgs": (
+            "of the many exact fits to wide X without a penalty, the one of least norm"
+        ),
+        r"glm::glm_regression_unpenalized_hstacked_X\[.*long-.*-(lbfgs|newton-(cg|cholesky))": (
+            "equal shares for copies of a column without a penalty"
+        ),
         "logistic::logistic_regression_callback_metadata": "a callback task for each iteration",
         _CD + r"sparse_dense_descent_paths\[.*-2-.*": "the multi-task penalty",
         "logistic::logistic_regression_callback_support": "a callback task for each iteration",

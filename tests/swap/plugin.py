@@ -8,11 +8,21 @@ import pytest
 from sklearn import linear_model
 
 import regfast
+from regfast._sklearn.tweedie import GeneralizedRegressor
 
 DROP_INS = {
     name: getattr(regfast, name) for name in regfast.__all__ if name in linear_model.__all__
 }
 _SOURCE = str(Path(regfast.__file__).with_name("_"))  # how the paths of its modules begin
+
+_GLMS = linear_model.PoissonRegressor, linear_model.GammaRegressor, linear_model.TweedieRegressor
+
+
+def _get_loss(model):
+    """scikit-learn's loss for a GLM, from which its tests make their data and reference answers."""
+    original = next(cls for cls in _GLMS if cls.__name__ == type(model).__name__)()
+    vars(original).update(model.get_params())
+    return original._get_loss()
 
 
 class Swap:
@@ -26,6 +36,11 @@ class Swap:
     def pytest_collection(self):
         # The test modules bind the names as they are imported. Then scikit-learn gets its own back.
         with mock.patch.multiple(linear_model, **DROP_INS):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self):
+        with mock.patch.object(GeneralizedRegressor, "_get_loss", _get_loss, create=True):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,8 @@ Vector typical_curvatures(const Glm& glm, double curvature) {
 
 Expansion::Expansion(const Glm& glm, LossAndCurvature null, Vector intercepts)
     : Quadratic(typical_curvatures(glm, std::max(null.curvature, kLeastCurvature)),
-                std::sqrt(std::max({2 * null.loss, null.curvature, kLeastCurvature}))),
+                std::sqrt(std::max(
+                    {2 * null.loss, null.curvature * square(glm.loss().unit()), kLeastCurvature}))),
       glm_(glm),
       totals_{null.loss, std::max(null.curvature, kLeastCurvature)},
       null_curvature_(totals_.curvature),
@@ -39,7 +40,7 @@ Expansion::Expansion(const Glm& glm, LossAndCurvature null, Vector intercepts)
 //   share(loss) |y|                                       as slopes fall with the loss
 //   share(curvature) (magnitude + sqrt(null curvature))   as curvature carries an error in eta
 //
-// The square root is the magnitude of a predictor of size one, which the link itself rounds.
+// The square root is the magnitude of a predictor of one unit, which the link itself rounds.
 // A share is a ratio to the null model, with a margin for the few rows that may carry all of it.
 double Expansion::rounding_scale(double coefficient_magnitude) const {
   constexpr double kMargin = 100;
@@ -49,7 +50,7 @@ double Expansion::rounding_scale(double coefficient_magnitude) const {
   };
   return std::min(share(2 * totals_.loss, square(target_norm())), 1.0) * target_norm() +
          share(totals_.curvature, null_curvature_) *
-             (coefficient_magnitude + std::sqrt(null_curvature_));
+             (coefficient_magnitude + std::sqrt(null_curvature_) * glm_.loss().unit());
 }
 
 // A far-out row dominates a column's norm, but leaves no rounding once it is confidently right. So
@@ -68,7 +69,8 @@ Indices Expansion::aliases(Index j) const {
 }
 
 double Expansion::trial_rounding(double noise, double /*move_magnitude*/) const {
-  return noise * (std::sqrt(2 * std::abs(totals_.loss)) + std::sqrt(null_curvature_));
+  return noise *
+         (std::sqrt(2 * std::abs(totals_.loss)) + std::sqrt(null_curvature_) * glm_.loss().unit());
 }
 
 void Expansion::set(IndexSpan support, const double* coefs) {

@@ -94,10 +94,11 @@ Evaluation Glm::evaluate(Array eta) const {
 }
 
 std::unique_ptr<Curvature> Glm::curvature(const Evaluation& at) const {
+  const double per_slope = kCurvaturePerSlope / loss().unit();
   Array diagonal(rows(), predictors);
   parallel_for(predictors, 2 * real(rows() * predictors) * cost::kStreamed, [&](Index k) {
     for (Index i = 0; i < rows(); ++i) {
-      diagonal(i, k) = at.curvatures(i, k) + kCurvaturePerSlope * std::abs(at.slopes(i, k)) +
+      diagonal(i, k) = at.curvatures(i, k) + per_slope * std::abs(at.slopes(i, k)) +
                        kTinyCurvature * weights.values[i];
     }
   });

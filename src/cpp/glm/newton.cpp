@@ -13,10 +13,18 @@ namespace {
 constexpr double kDecrementShare = 0.01;
 // A gain or a loss below this share of the objective, or of the null loss, is as good as none.
 constexpr double kFlat = 1e-9;
+// A ceiling is at least this share of the null loss, whose size may depend on the units of y.
+constexpr double kLeastCeiling = 1e-6;
 // An exact step that was undone is tried again, with a stricter test of rank, this many times.
 constexpr int kMostRetries = 4;
 
 Trace newton_steps("Newton steps");
+
+// One, for scikit-learn's test is that no slope exceeds the tolerance itself. For a huge loss that
+// would be a test of rounding errors.
+double column_ceiling(const Expansion& model) {
+  return std::max(1.0, kLeastCeiling * square(model.target_norm()) / model.glm().loss().unit());
+}
 
 }  // namespace
 
@@ -56,7 +64,8 @@ void Newton::on_reweight() {
 
 void Newton::read_penalty() {
   is_smooth_ = is_smooth_problem(glm_, x_.penalty());
-  x_.tightening.ceilings.assign(glm_.size(), 1.0);
+  const double ceiling = column_ceiling(model_);
+  x_.tightening.ceilings.assign(glm_.size(), ceiling);
   least_l1_scale_ = least_unpenalised_scale_ = kInfinity;
   for (Index j = 0; j < glm_.x.cols(); ++j) {
     const Term& term = x_.penalty().even_terms()[j];
@@ -65,16 +74,16 @@ void Newton::read_penalty() {
     if (scale == 0 || term.is_fixed()) continue;
     if (term.l1 > 0) least_l1_scale_ = std::min(least_l1_scale_, term.l1 / std::max(1.0, origin));
     if (term.l1 == 0)
-      least_unpenalised_scale_ = std::min(least_unpenalised_scale_, std::min(scale, 1.0) / origin);
+      least_unpenalised_scale_ =
+          std::min(least_unpenalised_scale_, std::min(scale, ceiling) / origin);
   }
 }
 
-// A column's ceiling is one, for scikit-learn's test is that no slope exceeds the tolerance itself.
 // An intercept's slope adds to column j's, times the origin that was taken off that column. So its
-// ceiling is a quarter of the least of one and kkt_scale(j) / |origin_j|.
+// ceiling is a quarter of the least of a column's and kkt_scale(j) / |origin_j|.
 void Newton::set_ceilings() {
-  const double least =
-      std::min({1.0, least_unpenalised_scale_, x_.alpha > 0 ? x_.alpha * least_l1_scale_ : 1});
+  const double least = std::min({column_ceiling(model_), least_unpenalised_scale_,
+                                 x_.alpha > 0 ? x_.alpha * least_l1_scale_ : kInfinity});
   Vector& ceilings = x_.tightening.ceilings;
   std::fill(ceilings.begin() + glm_.first_intercept(), ceilings.end(), least / 4);
 }
