@@ -100,6 +100,7 @@ JOBS = {
     "gamma_path": glm_path("dispersion_path", family="gamma"),
     "tweedie_path": glm_path("dispersion_path", family="tweedie"),
     "negative_binomial_path": glm_path("dispersion_path", family="negative_binomial"),
+    "cox_path": glm_path("cox_path", family="cox"),
     "multinomial_path": multinomial_path(),
     "multinomial_path_0.05": multinomial_path(grid=partial(whole_path, eps=0.05)),
     "multinomial_path_0.02": multinomial_path(grid=partial(whole_path, eps=0.02)),

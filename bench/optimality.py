@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, softmax
 
+from .partial_likelihood import martingale_residuals
 from .problem import Answer, Problem
 from .responses import MEAN_OVER_VARIANCE
 
@@ -26,8 +27,11 @@ def slopes(problem: Problem, answer: Answer) -> tuple[np.ndarray, np.ndarray, np
     coefs = answer.coefs.reshape(-1, p).T.astype(np.float64, copy=False)
     offset = 0 if problem.offset is None else problem.offset[:, None]
     predictors = problem.X @ coefs + (answer.intercepts.ravel() + offset)
-    means = MEANS[problem.family](predictors.reshape(n, m, -1))
-    residuals = problem.outcomes[:, None] - means
+    if problem.family == "cox":
+        residuals = martingale_residuals(problem.y, predictors)[..., None]
+    else:
+        means = MEANS[problem.family](predictors.reshape(n, m, -1))
+        residuals = problem.outcomes[:, None] - means
     if problem.family in MEAN_OVER_VARIANCE:
         residuals *= MEAN_OVER_VARIANCE[problem.family](means)
     by_column = problem.X.T @ residuals.reshape(n, -1) / n

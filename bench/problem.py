@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .generators import Matrix
+from .partial_likelihood import martingale_residuals
 from .responses import MEAN_OVER_VARIANCE, Family
 
 
@@ -39,6 +40,9 @@ class Problem:
     @property
     def alpha_max(self) -> float:
         """The smallest alpha at which all of the lasso's coefficients are zero."""
+        if self.family == "cox":
+            residuals = martingale_residuals(self.y, np.zeros((len(self.y), 1)))
+            return np.abs(self.X.T @ residuals).max() / len(self.y)
         outcomes = self.outcomes
         exposure = np.ones(len(self.y)) if self.offset is None else np.exp(self.offset)
         null_means = np.outer(exposure / exposure.mean(), outcomes.mean(axis=0))

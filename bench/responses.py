@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from .partial_likelihood import records
+
 Family = Literal[
-    "gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "negative_binomial"
+    "gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "negative_binomial", "cox"
 ]
 
 POWER = 1.5  # of every Tweedie row
@@ -33,6 +35,9 @@ def held(family: Family, arrays: Mapping[str, np.ndarray]) -> Response | None:
     if family == "poisson" and "claim_count" in arrays:
         return Response(arrays["claim_count"].astype(np.float64), np.log(arrays["exposure"]))
     y = arrays["y"].astype(np.float64)
+    if family == "cox" and "event" in arrays:
+        given = {name: arrays[name] for name in ("event", "start", "strata") if name in arrays}
+        return Response(records(y, **given))
     if "Exposure_codes" in arrays:
         exposure = arrays["Exposure_levels"][arrays["Exposure_codes"]]
         return Response(y, np.log(exposure)) if family == "poisson" else None
@@ -63,6 +68,9 @@ def drawn(family: Family, y: np.ndarray) -> Response:
     if family in ("gamma", "tweedie"):
         has_claim = rng.random(len(y)) < (0.05 if family == "tweedie" else 1)
         return Response(has_claim * rng.lognormal(7 + score / 2))
+    if family == "cox":
+        days, followed = np.ceil(365 * rng.exponential([np.exp(-score), np.full(len(y), 2)]))
+        return Response(records(np.minimum(days, followed), days <= followed))
     if family == "binomial":
         return Response((rng.random(len(y)) < expit(3 * score)).astype(np.float64))
     ranks = (3 * score + rng.logistic(size=len(y))).argsort().argsort()

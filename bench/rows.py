@@ -88,6 +88,7 @@ TARGETS: dict[str, dict[str, dict[str, float]]] = {
         "gamma_path": {"ratings_25k": 5},
         "tweedie_path": {"ratings_68k": 5},
         "negative_binomial_path": {"medium": 5, "nmes": 5},
+        "cox_path": {"medium": 3, "chop": 5, "support": 3, "nafld": 3},
         "multinomial_path_0.05": {"clusters_50": 3},
         "multinomial_path_0.02": {"topics_20": 5, "newsgroups": 5},
         "logistic_L1_C10": {"topics_2": 1.5, "imdb": 1.5},

@@ -15,12 +15,16 @@ from regfast._api.path import Path, fit_path
 from regfast._api.ridge_path import RidgePath, ridge_path
 from regfast._base.warnings import sklearn_import as _sklearn_import
 from regfast._engine.distributions import NegativeBinomial, Tweedie
+from regfast._engine.families import Cox
 from regfast._input.penalty_matrix import difference_matrix
+from regfast._input.survival import survival
 from regfast._stream.moments import Moments
 
 __version__ = "0.1.0"
 __all__ = [
     "CVPath",
+    "Cox",
+    "CoxRegression",
     "DropoutRegressor",
     "ElasticNet",
     "ElasticNetCV",
@@ -51,6 +55,7 @@ __all__ = [
     "ridge_path",
     "ridge_regression",
     "show_config",
+    "survival",
 ]
 
 # Pickles of 0.1.0 find the public functions in these modules.
@@ -59,6 +64,7 @@ for _module in "_config", "_cv_path", "_landweber", "_path", "_penalty_matrix", 
 
 # The drop-ins load on first use, because importing scikit-learn takes longer than most fits.
 _DROP_INS = {
+    "CoxRegression": "regfast._sklearn.cox",
     "DropoutRegressor": "regfast._sklearn.dropout",
     "ElasticNet": "regfast._sklearn.elastic_net",
     "ElasticNetCV": "regfast._sklearn.elastic_net_cv",
@@ -80,6 +86,7 @@ _DROP_INS = {
 }
 
 if TYPE_CHECKING:
+    from regfast._sklearn.cox import CoxRegression
     from regfast._sklearn.dropout import DropoutRegressor
     from regfast._sklearn.elastic_net import ElasticNet, Lasso
     from regfast._sklearn.elastic_net_cv import ElasticNetCV, LassoCV

@@ -197,3 +197,14 @@ def hinge_fits(
 
     `kkt` is the worst violation of a row's optimality condition, in units of the margin.
     """
+
+def baseline_hazards(
+    data: DataSpec, loss: LossSpec, fits: Fits, n_threads: int
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Return the strata and times of a Cox model's events, and each fit's log hazards there."""
+
+def martingale_residuals(data: DataSpec, loss: LossSpec) -> Doubles:
+    """Return a row for each column of X, which holds linear predictors. Weights are positive."""
+
+def concordance(data: DataSpec) -> float:
+    """Return Harrell's concordance of the one column of X, or NaN if no pair can be compared."""

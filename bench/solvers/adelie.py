@@ -11,13 +11,22 @@ from joblib import cpu_count
 from ..problem import Answer, Call, Problem
 
 
+def family(problem: Problem) -> object:
+    y = problem.y
+    if problem.family != "cox":
+        return getattr(adelie.glm, problem.family)(y)
+    start, time, event = (y[name].astype(float) for name in ("start", "time", "event"))
+    return adelie.glm.cox(start, time, event, strata=y["strata"].copy(), tie_method="efron")
+
+
 def path(problem: Problem) -> Call:
     threads = cpu_count()
     wrap = adelie.matrix.sparse if problem.is_sparse else adelie.matrix.dense
     return Call(
         lambda: adelie.grpnet(
             wrap(problem.X, n_threads=threads),
-            getattr(adelie.glm, problem.family)(problem.y),
+            family(problem),
+            intercept=problem.family != "cox",
             offsets=problem.offset,
             alpha=problem.l1_ratio,
             lmda_path=problem.alphas,
@@ -29,4 +38,4 @@ def path(problem: Problem) -> Call:
     )
 
 
-SOLVERS = {"path": path, "glm_path": path}
+SOLVERS = {"path": path, "glm_path": path, "cox_path": path}

@@ -40,6 +40,20 @@ time_glm_path <- function(family) {
   seconds(glmnet(X, y, family = family, offset = offset, lambda = lambdas, standardize = FALSE))
 }
 
+time_cox_path <- function() {
+  lambdas <- doubles("lambdas")
+  start <- doubles("start")
+  event <- doubles("event")
+  strata <- doubles("strata")
+  spells <- if (any(start > 0)) survival::Surv(start, y, event) else survival::Surv(y, event)
+  if (any(strata > 1)) spells <- stratifySurv(spells, strata)
+  taken <- seconds(
+    glmnet(X, spells, family = "cox", cox.ties = "efron", lambda = lambdas, standardize = FALSE)
+  )
+  fit$a0 <<- 0 * fit$lambda
+  taken
+}
+
 time_cv <- function(family) {
   lambdas <- doubles("lambdas")
   folds <- doubles("folds")

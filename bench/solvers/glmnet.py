@@ -2,6 +2,7 @@
 
 import atexit
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -93,6 +94,14 @@ def glm_path(problem: Problem) -> Call:
     return RCall(lambda: r.ask(f"time_glm_path('{problem.family}')"), lambda _: receive(r))
 
 
+def cox_path(problem: Problem) -> Call:
+    y = problem.y
+    # glmnet takes no time of 0 and no negative start.
+    r = send(replace(problem, y=y["time"] + 1))
+    r.put(lambdas=problem.alphas, start=y["start"] + 1, event=y["event"], strata=y["strata"] + 1)
+    return RCall(lambda: r.ask("time_cox_path()"), lambda _: receive(r))
+
+
 def glm_cv_path(problem: Problem) -> Call:
     r = send(problem)
     r.put(lambdas=problem.alphas, folds=1 + fold_labels(len(problem.y)))
@@ -112,6 +121,7 @@ SOLVERS = {
     "path": path,
     "glm_path": glm_path,
     "multinomial_path": glm_path,
+    "cox_path": cox_path,
     "lasso_cv": glm_cv_path,
     "glm_cv_path": glm_cv_path,
 }

@@ -37,6 +37,7 @@ SOLVERS = drop_ins(regfast, regfast) | {
     "path": path,
     "glm_path": path,
     "dispersion_path": path,
+    "cox_path": path,
     "multinomial_path": path,
     "glm_cv_path": glm_cv_path,
     "l1_logistic": partial(l1_logistic, regfast),

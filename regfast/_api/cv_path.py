@@ -76,6 +76,13 @@ class CVPath:
         """Return the (n, K) probabilities of `path.classes`, at `alpha_min` or `alpha_1se`."""
         return self.path.predict_proba(X, self._alpha(rule, "predict_proba"), offset=offset)
 
+    def predict_survival(
+        self, X: Data, times: Data, rule: str = "min", *, strata: Data = None, offset: Data = None
+    ) -> Doubles:
+        """Return what `path.predict_survival` does at `alpha_min` or `alpha_1se`."""
+        alpha = self._alpha(rule, "predict_survival")
+        return self.path.predict_survival(X, times, alpha, strata=strata, offset=offset)
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error with its bars, and mark both alphas. This needs matplotlib."""
         return plot_cv_path(self, ax)
@@ -142,12 +149,13 @@ def cv_path(
         Each is one fold, unless `cv` splits the list in another way than by a count.
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
         A count of consecutive, unshuffled folds, a scikit-learn splitter, its splits, or one fold
-        label a row. A count stratifies classes.
+        label a row. A count stratifies classes, and a Cox model's events.
     groups : array of shape (n,), optional
         Passed to the splitter.
     scoring : str or callable, optional
         "deviance", which is the default and for squared loss is called "mse"; for numbers and
         counts "mse" or "mae"; for classes "accuracy" or "roc_auc", stored as 1 minus the score.
+        A Cox model takes "concordance", which is stored likewise.
         A callable returns a loss from `(y, predictions)` on a fold's test rows, and also gets
         their weights as `sample_weight` if the fit has any. For classes it gets the labels, and
         the probability of the second class (binomial) or of each (multinomial).

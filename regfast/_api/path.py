@@ -14,6 +14,7 @@ from regfast._api.grid import describe, locate
 from regfast._api.plots import plot_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names
+from regfast._engine.baseline import Baseline, fit_baseline, survival_curves
 from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.fits import result_types
 from regfast._engine.outcome import Outcome
@@ -21,6 +22,7 @@ from regfast._engine.prediction import check_new_rows, linear_predictor
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._engine.trials import Trials, read_trials
+from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.labels import feature_names, other_labels
 from regfast._input.parameters import FRACTION, NONE, either, public
@@ -79,6 +81,7 @@ class Path:
     _data: Floats
     _indices: Integers
     _indptr: Integers
+    _baseline: Baseline | None = None  # of a Cox model
 
     @property
     def coefs(self) -> Floats:
@@ -98,7 +101,10 @@ class Path:
 
     @row_wise
     def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> NDArray[Any]:
-        """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all."""
+        """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all.
+
+        A Cox path returns the relative risk.
+        """
         eta = self.decision_function(X, alpha, offset=offset)
         if self.classes is None:
             return rules_for(self.family).mean_response(eta)
@@ -133,6 +139,29 @@ class Path:
         if offset is not None:
             eta = eta + check_offset(offset, len(eta), intercepts.shape[1:])[:, np.newaxis]
         return eta if alpha is None else eta[:, 0]
+
+    def predict_survival(
+        self,
+        X: Data,
+        times: Data,
+        alpha: float | None = None,
+        *,
+        strata: Data = None,
+        offset: Data = None,
+    ) -> Doubles:
+        """Return the chances of outliving T times: (n, T) at one of `alphas`, or (n, m, T) at all.
+
+        `strata` has a label for each row of X, or one for all.
+        """
+        if self._baseline is None:
+            raise ValueError(
+                f"predict_survival needs a Cox model, but the family is {self.family!r}."
+            )
+        refuse_dask(X, "X", "predict_survival")
+        points = locate("Path.predict_survival", "alpha", self.alphas, alpha)
+        eta = self.decision_function(X, alpha, offset=offset)
+        curves = survival_curves(self._baseline, points, eta.reshape(len(eta), -1), times, strata)
+        return curves if alpha is None else curves[:, 0]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the coefficients against alpha, naming the first to enter. This needs matplotlib."""
@@ -188,9 +217,9 @@ def fit_path(
         Or a Dask array or frame, which stays out of memory; or `Moments`, in place of X and y.
     y : array of shape (n,)
         Numbers, labels of any one type, or counts and amounts that are not negative. If binomial,
-        it may be an (n, 2) array of failures and successes.
-    family : "gaussian", "binomial", "multinomial", "poisson", "gamma" or a family object
-        The objects are `Tweedie(power)` and `NegativeBinomial(theta)`.
+        it may be an (n, 2) array of failures and successes. A Cox model takes `survival(...)`.
+    family : "gaussian", "binomial", "multinomial", "poisson", "gamma", "cox" or a family object
+        The objects are `Tweedie(power)`, `NegativeBinomial(theta)` and `Cox(ties)`.
         The loss is `(y - eta)^2 / 2`, or else the negative log-likelihood. A multinomial model has
         an intercept and coefficients for each of its K classes, all under the same penalty.
     l1_ratio : float from 0 (ridge) to 1 (lasso)
@@ -253,4 +282,5 @@ def make_path(problem: Problem, path: Fits) -> Path:
         _data=path["data"].astype(coef_type, copy=False),
         _indices=path["indices"],
         _indptr=path["indptr"],
+        _baseline=fit_baseline(problem, path) if rules_for(problem.family).is_survival else None,
     )

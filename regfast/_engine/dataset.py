@@ -70,6 +70,7 @@ class Rows:
     offset: Data = None  # likewise
     labels: Labels = None
     classes: Classes | None = None
+    strata: Classes | None = None  # which the y of a Cox model numbers from 0
 
     def __post_init__(self) -> None:
         self.n_rows, self.n_columns = self.X.shape

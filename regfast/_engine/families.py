@@ -17,8 +17,9 @@ from regfast._base.specs import RowLabels
 from regfast._base.types import Data, Doubles, Floats
 from regfast._input.classes import Classes, number_classes, probabilities
 from regfast._input.folds import stratified_folds
-from regfast._input.parameters import Rule, either, options
+from regfast._input.parameters import Rule, check_parameters, either, options
 from regfast._input.rows import check_single_target
+from regfast._input.survival import EVENT
 
 # From the y of a fold's training rows and of its test rows: which of the latter can rank its fits.
 Scorable: TypeAlias = Callable[[Doubles, Doubles], NDArray[np.bool_]]
@@ -28,7 +29,7 @@ class Family(NamedTuple):
     """How to read a target, predict it, score predictions and deal the rows into folds."""
 
     # From y, the row count and the caller's name: y as the core reads it, in any chunk of rows.
-    # None if y holds classes, which can be numbered only once all are known.
+    # None if y holds classes or strata, which can be numbered only once all are known.
     check_y: Callable[[Data, int, str], Doubles] | None
     mean_response: Callable[[Floats], Floats]  # from the linear predictor
     deviance_names: tuple[str, ...]  # the scorings that the core answers; the first is the default
@@ -41,6 +42,8 @@ class Family(NamedTuple):
     saturated: float = 1e-6
     # Refuses a sample that has no fit, from the y of its rows that have weight, or from their mean.
     check_sample: Callable[[Doubles], None] | None = None
+    # Whether y holds survival times. The loss then couples the rows, and has no intercept.
+    is_survival: bool = False
     # From the mean, what turns `y - mean` into the loss's slope, unless the link is canonical.
     mean_over_variance: Callable[[Floats], Floats] | None = None
 
@@ -84,6 +87,32 @@ class Parametric:
     def _parameters(self) -> dict[str, float]:
         """The parameters as the core reads them."""
         return asdict(self)
+
+
+TIES = options("efron", "breslow")
+
+
+@dataclass(frozen=True)
+class Cox(Parametric):
+    """The proportional hazards family, for `y = regfast.survival(time, event)`.
+
+    Parameters
+    ----------
+    ties : "efron" or "breslow"
+        How the partial likelihood treats events at the same time.
+    """
+
+    __module__ = "regfast"
+    name = "cox"
+
+    ties: str = "efron"
+
+    def __post_init__(self) -> None:
+        check_parameters("Cox", {"ties": TIES}, vars(self))
+
+    @property
+    def _parameters(self) -> dict[str, float]:
+        return {self.ties: 1.0}
 
 
 AnyFamily: TypeAlias = str | Parametric
@@ -165,6 +194,17 @@ FAMILIES = {
         mean_response=np.exp,
         deviance_names=("deviance",),
         other_scorings=("mse", "mae"),
+    ),
+    "cox": Family(
+        check_y=None,
+        mean_response=np.exp,
+        deviance_names=("deviance",),
+        other_scorings=("concordance",),
+        deal_folds=lambda y, count: stratified_folds(y[:, EVENT], count),
+        is_scorable=lambda trained, tested: _has_events(trained[:, EVENT], tested),
+        why_unbounded="an unpenalised column, or a mix of them, is highest in each row that has "
+        "an event, of all rows then at risk",
+        is_survival=True,
     ),
 }
 ANY_FAMILY = either(

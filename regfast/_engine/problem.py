@@ -54,9 +54,9 @@ class Problem(NamedTuple):
         """The loss as the core reads it."""
         n_classes = 0 if self.data.classes is None else len(self.data.classes)
         name, parameters = spell_out(self.family)
-        return LossSpec(
-            name, bool(self.fit_intercept), n_classes, parameters, self.intercept_scaling
-        )
+        # To a Cox model an intercept means nothing, but it has the core centre the columns.
+        intercept = bool(self.fit_intercept) or rules_for(self.family).is_survival
+        return LossSpec(name, intercept, n_classes, parameters, self.intercept_scaling)
 
     def path(self, grid: Doubles | int, eps: float | None = None) -> PathSpec:
         """Return a grid as the core reads it. Wide data are interpolated at a larger alpha."""

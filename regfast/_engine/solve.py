@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from regfast import _regfast_core
 from regfast._engine.columns import drop_empty_columns, restore_columns, select_start
+from regfast._engine.families import rules_for
 from regfast._input.folds import count_folds
 
 if TYPE_CHECKING:
     from regfast._base.progress import Progress
     from regfast._base.specs import FoldSpec
-    from regfast._base.types import Doubles
+    from regfast._base.types import Doubles, Integers
     from regfast._engine.problem import Problem
     from regfast._regfast_core import Fits, Validation
 
@@ -40,8 +41,7 @@ def solve_path(
 
     fits = problem.call_core(work, width, kept)
     check_not_empty(fits)
-    restore_columns(fits, kept, problem.data.n_columns)
-    problem.record(fits)
+    _finish(problem, fits, kept)
     return fits
 
 
@@ -66,8 +66,7 @@ def validate_paths(
     results = problem.call_core(work, n_paths * problem.width, kept)
     for result in results:
         for fits in result["path"], *result["fold_paths"]:
-            restore_columns(fits, kept, problem.data.n_columns)
-            problem.record(fits)
+            _finish(problem, fits, kept)
     return results
 
 
@@ -78,6 +77,14 @@ def check_not_empty(path: Fits) -> None:
             "The path is empty: the fit at the first alpha already has more than max_nonzero "
             "nonzero coefficients. Raise max_nonzero or start from a larger alpha."
         )
+
+
+def _finish(problem: Problem, fits: Fits, kept: Integers | None) -> None:
+    """Put the core's fits in the user's terms, and record them."""
+    restore_columns(fits, kept, problem.data.n_columns)
+    if rules_for(problem.family).is_survival:
+        fits["intercepts"].fill(0)
+    problem.record(fits)
 
 
 def _length(alphas: Doubles | int) -> int:

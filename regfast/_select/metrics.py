@@ -82,12 +82,23 @@ def misordered_share(is_positive: NDArray[np.bool_], scores: Floats, shares: Dou
     return float((negatives * below).sum() / negatives.sum() / positives.sum())
 
 
+def concordance(y: Doubles, eta: Floats, weights: Doubles | None) -> float:
+    """Return Harrell's concordance, or NaN if no row outlives the event of another."""
+    return _regfast_core.concordance(DataSpec(y, eta[:, np.newaxis], weights))
+
+
+def _discordance(loss: LossSpec, y: Doubles, eta: Doubles, weights: Doubles | None) -> float | None:
+    share = concordance(y, eta, weights)
+    return None if np.isnan(share) else 1 - share
+
+
 METRICS = {
     "mse": Metric(partial(_distance, np.square)),
     "mae": Metric(partial(_distance, np.abs)),
     "deviance": Metric(_deviance),
     "accuracy": Metric(lambda _, *rows: error_rate(*rows), is_score=True),
     "roc_auc": Metric(lambda _, *rows: ranking_error(*rows), is_score=True, is_mean=False),
+    "concordance": Metric(_discordance, is_score=True, is_mean=False),
 }
 
 

@@ -17,6 +17,7 @@ from regfast._engine.dataset import Rows
 from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.folds import held_out_rows, held_out_sets
 from regfast._input.sparse import core_matrix
+from regfast._input.survival import as_records
 from regfast._select.metrics import METRICS
 from regfast._stream.passes import Passes
 
@@ -107,7 +108,10 @@ def _score_rows(
         if None in errors:
             result["held_out"][fold] = 0
             if not result["held_out"].any():
-                raise ValueError("scoring='roc_auc' needs a fold whose test rows hold two classes.")
+                raise ValueError(
+                    "No fold can be scored: 'roc_auc' needs test rows of two classes, and "
+                    "'concordance' a test row that outlives the event of another."
+                )
 
 
 def _score_chunks(data: Passes, splits: Splits, result: Validation, error: Error) -> None:
@@ -144,10 +148,13 @@ def _users_error(scoring: Callable[..., Any], problem: Problem) -> Error:
         call = f"scoring(y, predictions{', sample_weight=weights' if keywords else ''})"
         raise TypeError(f"scoring must accept the call {call}: {mismatch}.") from None
 
-    is_first_call = True
+    is_survival = rules_for(problem.family).is_survival
+    is_first_call = not is_survival  # whose y does not tell what a perfect prediction is
 
     def rate(y: Doubles, predictions: Floats, weights: Doubles | None) -> float:
         truth = y if problem.data.classes is None else problem.data.classes[y.astype(np.intp)]
+        if is_survival:
+            truth = as_records(y, problem.rows.strata)
         return _as_number(scoring(truth, predictions, **dict.fromkeys(keywords, weights)))
 
     def error(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:

@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse, special
 
 from regfast._base.threads import with_serial_blas
+from regfast._engine.baseline import martingale_residuals
 from regfast._engine.families import rules_for
 from regfast._engine.prediction import row_blocks
 from regfast._stream.passes import Passes
@@ -123,9 +124,9 @@ def _from_rows(problem: Problem, path: Fits, ends: Compressed) -> _Scores:
     coefs = ends.reshape((-1, p)).tocsr()[:, columns].toarray().T
     eta = np.concatenate([block @ coefs for _, block in _blocks(X, places)])
     last, unshrunk = _residuals(problem, path, rows, eta)
-    if problem.fit_intercept:
+    if centre := problem.loss.fit_intercept:
         unshrunk -= weights @ unshrunk
-    terms = _score(X, places, weights, unshrunk, problem.fit_intercept)
+    terms = _score(X, places, weights, unshrunk, centre)
     return _Scores(columns, coefs[:, -last.shape[1] :], *terms, (weights @ last**2).sum())
 
 
@@ -154,17 +155,24 @@ def _residuals(
     eta = products.reshape(len(rows), 2, *problem.per_row) + path["intercepts"][-2:]
     if problem.rows.offset is not None:
         eta += problem.rows.offset[rows, np.newaxis]
+    before, last = _row_slopes(problem, rows, eta).reshape(len(rows), 2, -1).swapaxes(0, 1)
+    larger, smaller = path["alphas"][-2:]
+    return last, last + (last - before) * (smaller / (larger - smaller))
+
+
+def _row_slopes(problem: Problem, rows: Integers, eta: Doubles) -> Doubles:
+    """Return the downhill slope of the loss in each linear predictor, for a unit of weight."""
+    family = rules_for(problem.family)
+    if family.is_survival:
+        return martingale_residuals(problem, rows, eta)
     y = problem.rows.y[rows, np.newaxis]
     if problem.per_row:
         y = y[..., np.newaxis] == np.arange(*problem.per_row)
-    family = rules_for(problem.family)
     means = family.mean_response(eta)
-    residuals = y - means
+    residuals: Doubles = y - means
     if family.mean_over_variance:
         residuals *= family.mean_over_variance(means)
-    before, last = residuals.reshape(len(rows), 2, -1).swapaxes(0, 1)
-    larger, smaller = path["alphas"][-2:]
-    return last, last + (last - before) * (smaller / (larger - smaller))
+    return residuals
 
 
 def _score(

@@ -18,6 +18,7 @@ from regfast._input.arrays import is_dask
 from regfast._input.folds import DEFAULT_FOLDS, check_cv
 from regfast._input.labels import feature_names
 from regfast._input.rows import check_offset, check_per_row, check_targets, refuse_several_targets
+from regfast._input.survival import check_survival, require_event
 from regfast._stream.census import Census, check_classes, take_census
 from regfast._stream.chunks import Chunk, Chunks
 from regfast._stream.moments import Moments, gather_parts
@@ -49,6 +50,11 @@ def open_source(
     """Return the data of an array function: rows in memory, Dask input or moments."""
     source: Source
     if is_dask(X):
+        if rules_for(family).is_survival:
+            raise ValueError(
+                "A Cox model does not take Dask input, since each risk set spans the chunks. Call "
+                ".compute() if the data fit in memory."
+            )
         source = Chunks(X, y, sample_weight, offset).check_y()
         if rules_for(family).per_class:
             check_classes(2, source.n_columns)
@@ -77,10 +83,17 @@ def with_response(source: Source, family: AnyFamily, owner: str) -> Source:
         refuse_several_targets(source.target_shape, owner)
         return source
     rules, n, offset = rules_for(family), source.n_rows, source.offset
-    y, classes = rules.check_target(source.y, n, source.weights, owner)
+    classes = strata = None
+    if rules.is_survival:
+        y, strata = check_survival(source.y, n, owner)
+        require_event(y, source.weights)
+    elif "event" in (getattr(getattr(source.y, "dtype", None), "names", None) or ()):
+        raise ValueError("y holds survival times, so the fit needs family='cox' or CoxRegression.")
+    else:
+        y, classes = rules.check_target(source.y, n, source.weights, owner)
     if offset is not None:
         offset = check_offset(offset, n, rules.per_row(classes))
-    return replace(source, y=y, offset=offset, classes=classes)
+    return replace(source, y=y, offset=offset, classes=classes, strata=strata)
 
 
 def read(source: Source, family: AnyFamily = "gaussian") -> Dataset:
@@ -119,7 +132,7 @@ def _open_moments(
     if family != "gaussian":
         raise ValueError(
             f"Moments serve squared loss alone, and family={family!r} needs the rows. Pass X and "
-            "y, which may be Dask collections."
+            f"y{'' if rules_for(family).is_survival else ', which may be Dask collections'}."
         )
     for name, advice in _NOT_WITH_MOMENTS.items():
         if unused[name] is not None:

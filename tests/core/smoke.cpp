@@ -7,7 +7,6 @@
 #include <random>
 #include <stdexcept>
 
-#include "breslow.hpp"
 #include "core/run.hpp"
 #include "glm/row_expansion.hpp"
 #include "glm/tracker.hpp"
@@ -156,7 +155,7 @@ struct Compressed {
       }
       starts.push_back(std::ssize(values));
     }
-    matrix = sparse_matrix<double>({values.data(), indices.data(), starts.data(), x.rows, x.cols});
+    matrix = sparse_matrix<T>({values.data(), indices.data(), starts.data(), x.rows, x.cols});
   }
 
   std::vector<T> values;
@@ -279,7 +278,15 @@ void test_a_group_lasso_with_logistic_loss(const Problem& data) {
   }
 }
 
-// Breslow's loss and the slopes of its rows, one risk set at a time.
+// The labels as the events of rows in the order of distinct times, in one stratum.
+Array spells_of(const Problem& data) {
+  Array y(data.x.rows, 4, 0.0);
+  for (Index i = 0; i < y.rows; ++i) y(i, 0) = real(i + 1);
+  copy(data.labels, y.columns(1, 1));
+  return y;
+}
+
+// Cox's loss and the slopes of its rows, one risk set at a time.
 std::pair<double, Vector> partial_likelihood(const Problem& data, const Vector& weights,
                                              const double* beta) {
   Vector risks = weights;
@@ -298,8 +305,9 @@ std::pair<double, Vector> partial_likelihood(const Problem& data, const Vector& 
 
 void test_a_lasso_with_a_partial_likelihood(const Problem& data, bool fit_intercept) {
   const auto x = dense_matrix(data.x);
-  const Breslow breslow;
-  const auto learner = glm_learner(*x, {breslow, data.labels, {}}, data.weights, fit_intercept);
+  const auto cox = make_loss({"cox"});
+  const Array y = spells_of(data);
+  const auto learner = glm_learner(*x, {*cox, y, {}}, data.weights, fit_intercept);
   std::vector<std::int32_t> halves(x->rows());
   for (Index i = 0; i < x->rows(); ++i) halves[i] = i % 8 < 4 ? 0 : 1;
   const Folds folds(halves);
@@ -307,23 +315,24 @@ void test_a_lasso_with_a_partial_likelihood(const Problem& data, bool fit_interc
   const PathSpec spec{{}, {{}, 8, 0.05}, kTight, x->cols()};
   FoldFit fit = learner->fit(fold, spec, learner->whole()->plan(spec));
   const Compressed<double> sparse(data.x);  // Dense predictions would need BLAS.
-  glm_learner(*sparse.matrix, {breslow, data.labels, {}}, data.weights, fit_intercept)
-      ->score(fold, fit);
+  glm_learner(*sparse.matrix, {*cox, y, {}}, data.weights, fit_intercept)->score(fold, fit);
   const Array coefs = coefficients(fit.path, x->cols());
   for (Index k = 0; k < coefs.cols; ++k) {
-    const auto on = [&](Side side) {
-      return partial_likelihood(data, fold.rows(side).weights.values, coefs.column(k));
-    };
-    data.require_optimal(on(Side::train).second, coefs.column(k), fit.path.points[k].alpha, 1);
-    require(std::abs(fit.errors[k] / (2 * on(Side::test).first) - 1) < 1e-10,
-            "the held-out deviance has whole risk sets");
+    const Subset train = fold.rows(Side::train);
+    const auto [trained, slopes] = partial_likelihood(data, train.weights.values, coefs.column(k));
+    const double all = partial_likelihood(data, data.weights.values, coefs.column(k)).first;
+    const double added = (all - train.share * trained) / (1 - train.share);
+    data.require_optimal(slopes, coefs.column(k), fit.path.points[k].alpha, 1);
+    require(std::abs(fit.errors[k] / (2 * added) - 1) < 1e-10,
+            "the held-out deviance is that of all rows less the training rows");
   }
 }
 
 void test_the_expansion_of_a_partial_likelihood(const Problem& data) {
   const auto x = dense_matrix(data.x);
-  const Breslow breslow;
-  const Glm glm(*x, {breslow, data.labels, {}}, data.weights, false);
+  const auto cox = make_loss({"cox"});
+  const Array y = spells_of(data);
+  const Glm glm(*x, {*cox, y, {}}, data.weights, false);
   const auto model = residual_expansion(glm, glm.evaluate(Array(x->rows(), 1, 0.0)), {});
   model->set({}, nullptr);
   model->prepare_hessian(Indices{0});

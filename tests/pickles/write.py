@@ -14,6 +14,7 @@ rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(40, 3)), columns=["age", "dose", "mass"])
 y = X.to_numpy() @ [2.0, -1.0, 0.0] + rng.normal(size=40)
 counts = rng.poisson(np.exp(y / 4))
+deaths = regfast.survival(np.exp(-y), counts > 0)
 labels = np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])]
 
 fits = {
@@ -23,6 +24,7 @@ fits = {
     "binomial folds": regfast.cv_path(X, y > 0, family="binomial", alphas=3, cv=2),
     "Tweedie path": regfast.fit_path(X, counts, family=regfast.Tweedie(1.5), alphas=3),
     "overdispersed path": regfast.fit_path(X, counts, family=regfast.NegativeBinomial(2), alphas=3),
+    "Cox path": regfast.fit_path(X, deaths, family=regfast.Cox("breslow"), alphas=3),
     "ridge path": regfast.ridge_path(X, y, alphas=3),
     "Tikhonov": regfast.ridge_path(X, y, alphas=3, penalty_matrix=regfast.difference_matrix(3)),
     "Landweber": regfast.landweber_path(X, y, iterations=[1, 10]),
@@ -30,6 +32,7 @@ fits = {
     "sparsified": regfast.LogisticRegression(l1_ratio=1.0).fit(X, labels).sparsify(),
 }
 for model, target in [
+    (regfast.CoxRegression(), deaths),
     (regfast.DropoutRegressor(), y),
     (regfast.ElasticNet(0.1), y),
     (regfast.ElasticNetCV(alphas=3, cv=2), y),

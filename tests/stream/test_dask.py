@@ -312,7 +312,8 @@ def test_nothing_pulls_dask_input_into_memory(owner, name):
     if owner in ESTIMATORS:
         calls = [owner().fit]
         if name != "X":
-            calls.append(owner().fit(X, given["y"]).score)
+            target = regfast.survival(y, y > 5) if owner is regfast.CoxRegression else given["y"]
+            calls.append(owner().fit(X, target).score)
     elif "alpha" in inspect.signature(owner).parameters:
         given["alpha"] = 1.0
     given[name] = never_read(given[name])

@@ -1,6 +1,7 @@
 // The loss of a GLM and its slopes at several points, in one read of X.
 #include <algorithm>
 
+#include "glm/coupled.hpp"
 #include "glm/glm.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
@@ -8,6 +9,7 @@
 namespace regfast {
 
 std::vector<Sums> Glm::slopes_at(ConstBlock points) const {
+  if (!loss().is_row_wise()) return coupled_slopes_at(*this, points);
   const Index p = x.cols();
   const Index vectors = points.cols * predictors;
   const Array b(p, vectors);

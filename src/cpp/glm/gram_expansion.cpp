@@ -4,6 +4,7 @@
 #include "core/cost.hpp"
 #include "core/run.hpp"
 #include "core/trace.hpp"
+#include "glm/coupled.hpp"
 #include "glm/row_expansion.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
@@ -105,8 +106,10 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
 
   double renewal_cost(IndexSpan /*working*/) const override {
     const Matrix& x = glm().x;
-    return real(glm().predictors + 1) / 2 * x.gram_cost() /
-           (x.pass_cost() + real(x.rows()) * cost::kLoss);
+    const double building = glm().loss().is_row_wise()
+                                ? real(glm().predictors + 1) / 2 * x.gram_cost()
+                                : coupled_hessian_cost(glm());
+    return building / (x.pass_cost() + real(x.rows()) * cost::kLoss);
   }
   // Once there is a Hessian, a few steps on it follow a path.
   double quasi_newton_passes() const override {
@@ -127,7 +130,12 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
 
   void on_prepare(IndexSpan working, bool is_new) override {
     RowExpansion::on_prepare(working, is_new);
-    if (is_new) renew([&](Block hessian) { glm().hessian(*row_curvature().by_row(), hessian); });
+    if (!is_new) return;
+    renew([&](Block hessian) {
+      const RowCurvature* by_row = row_curvature().by_row();
+      by_row != nullptr ? glm().hessian(*by_row, hessian)
+                        : coupled_hessian(glm(), row_curvature(), hessian);
+    });
   }
 
  private:

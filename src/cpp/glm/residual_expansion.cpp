@@ -175,20 +175,22 @@ class ResidualExpansion final : public RowExpansion {
   }
 
   double product_cost(IndexSpan columns) const override {
-    const double by_columns = 2 * reading_cost(columns);
+    const double by_columns = 2 * reading_cost(columns) + coupling_cost();
     return is_rough(columns) ? glm().whole_product_cost() : by_columns;
   }
   Index entries() const override { return x_.entries(); }
   bool affords_factor() const override { return x_.is_dense(); }
   RowExpansion* as_matrix_free() override { return this; }
   bool may_saturate() const override { return 2 * size() > u_.rows; }
-  double update_cost(Index j) const override { return (classes_ > 1 ? 3 : 2) * column_cost(j); }
+  double update_cost(Index j) const override {
+    return (classes_ > 1 ? 3 : 2) * column_cost(j) + coupling_cost();
+  }
 
   double hessian_cost(IndexSpan columns) const override {
     const auto reading = cache_.reading(columns, [&](Index j) { return column_cost(j); });
     if (is_diagonal())
       return x_.cross_cost(reading.known, reading.added, std::ssize(columns), reading.count);
-    const double rows = real(u_.rows * classes_) * cost::kCached;
+    const double rows = real(u_.rows * classes_) * cost::kCached + coupling_cost();
     return real(reading.count) * (reading.known + reading.added / 2 + rows);
   }
 
@@ -218,11 +220,11 @@ class ResidualExpansion final : public RowExpansion {
     });
     if (stale.empty()) return;
     if (couples_rows()) {
+      const Array image(u_.rows, classes_);
       for (const Index j : stale) {
-        const double one = 1;
-        double curvature = 0;
-        hessian_product({&j, 1}, &one, &curvature);
-        renew_curvature(j, std::max(curvature, 0.0));
+        checkpoint();
+        write_image(j, image);
+        renew_curvature(j, std::max(correlate(j, image), 0.0));
       }
       return;
     }
@@ -236,6 +238,10 @@ class ResidualExpansion final : public RowExpansion {
 
  private:
   bool couples_rows() const { return state_.cols > classes_; }
+  // What a product with the curvature costs beyond reading a column.
+  double coupling_cost() const {
+    return couples_rows() ? real(u_.rows * classes_) * cost::kLoss : 0;
+  }
   Preconditioner centred_preconditioner(IndexSpan columns, const Vector& l2) {
     if (classes_ == 1 || !x_.is_dense() || p_ > std::min(tuning::kMostBlockColumns, u_.rows / 2))
       return Quadratic::preconditioner(columns, l2);
@@ -262,6 +268,13 @@ class ResidualExpansion final : public RowExpansion {
   double correlate(Index j, ConstBlock v) const {
     const PredictorColumn z = glm().column(j);
     return z.x.dot(z.j, z.origin, v.column(z.predictor));
+  }
+
+  // W z_j, for a W that couples rows.
+  void write_image(Index j, Block out) const {
+    fill(out, 0);
+    glm().column(j).add_to(1, out);
+    row_curvature().apply(out);
   }
 
   double column_cost(Index j) const {

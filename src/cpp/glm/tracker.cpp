@@ -4,6 +4,7 @@
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
+#include "glm/coupled.hpp"
 #include "glm/gauge.hpp"
 #include "glm/lookahead.hpp"
 #include "glm/newton.hpp"
@@ -16,8 +17,18 @@
 namespace regfast {
 namespace {
 
+// Without the Hessian, each move of a coefficient costs a product with the curvature. So it is
+// weighed against sweeps over a quarter of the columns, if it is no larger than X.
+bool keeps_coupled_hessian(const Glm& glm, Index alphas) {
+  if (glm.predictors > 1 || glm.x.cols() * glm.x.cols() > glm.x.entries()) return false;
+  const double size = real(glm.size());
+  const double rows = real(glm.rows());
+  const double sweep = glm.x.pass_cost() + size / 4 * rows * cost::kLoss;
+  return coupled_hessian_cost(glm) < tuning::dearest_hessian(alphas, rows / size) * sweep;
+}
+
 bool keeps_hessian(const Glm& glm, bool is_smooth, Index alphas) {
-  if (!glm.loss().is_row_wise()) return false;
+  if (!glm.loss().is_row_wise()) return keeps_coupled_hessian(glm, alphas);
   const Matrix& x = glm.x;
   const double size = real(glm.size());
   const double classes = real(glm.predictors);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/run.hpp"
 #include "glm/tracker.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
@@ -113,8 +114,7 @@ class GlmLearner final : public Learner {
     const Weights weights = fold.rows(Side::test).weights;
     fit.errors.assign(fit.path.points.size(), 0.0);
     if (!response_.loss.is_row_wise()) {
-      for (Index point = 0; point < std::ssize(fit.errors); ++point)
-        fit.errors[point] = coupled_deviance(fit.path, point, weights);
+      score_coupled(fold, fit);
       return;
     }
     for_predictions(x_, weights.positive_rows(), fit.path, all_indices(std::ssize(fit.errors)),
@@ -124,14 +124,23 @@ class GlmLearner final : public Learner {
   }
 
  private:
-  // A loss that couples its rows must see them all at once.
-  double coupled_deviance(const Path& path, Index point, const Weights& weights) const {
-    const Indices all = all_indices(x_.rows());
-    const Array whole(x_.rows(), response_.loss.predictors());
-    for_predictions(x_, all, path, {&point, 1}, [&](IndexSpan rows, Index /*point*/, Block eta) {
-      copy(eta, whole.part(rows[0], 0, eta.rows, eta.cols));
+  // The test rows alone may be too few to compare with each other. Their deviance is what they add
+  // to that of the training rows (Verweij and van Houwelingen, 1993).
+  void score_coupled(const Fold& fold, FoldFit& fit) const {
+    Vector counts = fold.counts(Side::train);
+    axpy(1, fold.counts(Side::test), counts);
+    const Subset both = subset_of(fold.weights, std::move(counts));
+    const Subset train = fold.rows(Side::train);
+    const double tested = fold.rows(Side::test).share;
+    for_whole_predictions(x_, response_, fit.path, [&](Index point, ConstBlock eta) {
+      const Array slopes(eta.rows, eta.cols);
+      const Array curvatures(eta.rows, eta.cols);
+      const auto loss = [&](const Subset& rows) {
+        return rows.share * response_.loss.evaluate({response_.y, rows.weights.values.data()}, eta,
+                                                    {slopes, curvatures});
+      };
+      fit.errors[point] = 2 * (loss(both) - loss(train)) / tested;
     });
-    return deviance(response_, weights, all, whole);
   }
 
   const Matrix& x_;
@@ -179,6 +188,26 @@ double deviance(const Response& response, const Weights& weights, IndexSpan rows
   const Array slopes(eta.rows, eta.cols);
   const Array curvatures(eta.rows, eta.cols);
   return 2 * response.loss.evaluate(chosen.responses(), eta, {slopes, curvatures});
+}
+
+void for_whole_predictions(const Matrix& x, const Response& response, const Path& path,
+                           const std::function<void(Index, ConstBlock)>& visit) {
+  const Index width = response.loss.predictors();
+  const Indices rows = all_indices(x.rows());
+  const Indices points = all_indices(std::ssize(path.points));
+  for (Index first = 0; first < std::ssize(points); first += 2 * kLine) {
+    const IndexSpan some =
+        IndexSpan(points).subspan(first, std::min(2 * kLine, std::ssize(points) - first));
+    const Array all(x.rows(), std::ssize(some) * width);
+    for_predictions(x, rows, path, some, [&](IndexSpan panel, Index point, Block eta) {
+      copy(eta, all.part(panel[0], (point - first) * width, eta.rows, width));
+    });
+    parallel_for(std::ssize(some), real(all.rows * all.cols) * cost::kLoss, [&](Index k) {
+      const Block eta = all.columns(k * width, width);
+      add_scaled(1, response.offsets, eta);
+      visit(first + k, eta);
+    });
+  }
 }
 
 std::unique_ptr<Learner> glm_learner(const Matrix& x, const Response& response,

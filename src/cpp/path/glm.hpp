@@ -30,4 +30,8 @@ struct ChunkedRows {
 // From each training set, and then all rows. It scores nothing, as one later pass serves all folds.
 std::unique_ptr<Learner> chunks_learner(std::vector<ChunkedRows> sets, bool fit_intercept);
 
+// Calls visit(point, eta) on threads, with the predictors of all rows at once, offsets included.
+void for_whole_predictions(const Matrix& x, const Response& response, const Path& path,
+                           const std::function<void(Index, ConstBlock)>& visit);
+
 }  // namespace regfast

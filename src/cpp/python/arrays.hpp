@@ -82,5 +82,6 @@ void bind_folds(py::module_& module);
 void bind_ridge(py::module_& module);
 void bind_chunks(py::module_& module);
 void bind_hinge(py::module_& module);
+void bind_survival(py::module_& module);
 
 }  // namespace regfast::python

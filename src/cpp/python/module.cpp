@@ -70,4 +70,5 @@ PYBIND11_MODULE(_regfast_core, module) {
   regfast::python::bind_ridge(module);
   regfast::python::bind_chunks(module);
   regfast::python::bind_hinge(module);
+  regfast::python::bind_survival(module);
 }
