@@ -76,6 +76,12 @@ class PenaltySpec(NamedTuple):
     about_zero: bool = False  # standardise by the root mean square, as dropout does
     # For ridge paths, a finite (k, p) matrix L: the penalty is |L diag(s sqrt(f)) b|^2.
     matrix: Floats | Csc | None = None
+    # Each column's group, numbered from 0, and the columns that the user put in that group. A
+    # grouped column has its group's factor, and no bound but 0.
+    groups: NDArray[np.int64] | None = None
+    group_sizes: Doubles | None = None
+    group_ratio: float = 1.0
+    multi_task: bool = False  # Several targets are then one path, laid out as classes are.
 
     @property
     def is_bounded(self) -> bool:

@@ -10,11 +10,11 @@
 #include "core/run.hpp"
 #include "glm/row_expansion.hpp"
 #include "glm/tracker.hpp"
-#include "group_lasso.hpp"
 #include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 #include "path/gaussian.hpp"
 #include "path/glm.hpp"
+#include "penalty/groups.hpp"
 #include "quadratic/least_squares.hpp"
 #include "solver/router.hpp"
 
@@ -241,12 +241,23 @@ struct Problem {
   Weights weights;
 };
 
+constexpr Index kGroupWidth = 3;
+
+// The sum of the norms of consecutive groups. Later coefficients are free.
+GroupPenalty group_lasso(Index grouped, Index size) {
+  Vector weights(grouped, 1.0);
+  weights.resize(size, 0.0);
+  Indices labels = all_indices(size);
+  for (Index& label : labels) label /= kGroupWidth;
+  return {Terms(size, kUnpenalised), std::move(weights), labels};
+}
+
 void test_a_group_lasso_with_squared_loss(const Problem& data, Form form) {
   const auto x = dense_matrix(data.x);
   const auto y = dense_matrix(data.y);
   LeastSquares problem({*x, *y, data.weights}, true, 1, form);
   const auto quadratic = problem.quadratic(form, 0);
-  GroupLasso penalty(x->cols(), x->cols());
+  GroupPenalty penalty = group_lasso(x->cols(), x->cols());
   Iterate point(*quadratic, penalty, Vector(x->cols(), 0.0));
   Router router(point, Fidelity::exact);
   Solver solver(point, router, x->cols());
@@ -257,7 +268,7 @@ void test_a_group_lasso_with_squared_loss(const Problem& data, Form form) {
     Vector slopes = data.weights.values;
     for (Index i = 0; i < x->rows(); ++i)
       slopes[i] *= data.y(i, 0) - data.predict(i, point.beta.data(), intercept);
-    data.require_optimal(slopes, point.beta.data(), alpha, GroupLasso::kWidth);
+    data.require_optimal(slopes, point.beta.data(), alpha, kGroupWidth);
   }
 }
 
@@ -265,7 +276,8 @@ void test_a_group_lasso_with_logistic_loss(const Problem& data) {
   const auto x = dense_matrix(data.x);
   const auto binomial = make_loss({"binomial", 2});
   const Glm glm(*x, {*binomial, data.labels, {}}, data.weights, true);
-  const auto tracker = glm_tracker(glm, std::make_unique<GroupLasso>(x->cols(), glm.size()), {}, 0);
+  const auto tracker =
+      glm_tracker(glm, std::make_unique<GroupPenalty>(group_lasso(x->cols(), glm.size())), {}, 0);
   for (const double alpha : {0.1, 0.05, 0.02, 0.001}) {
     const PathPoint point = tracker->solve(alpha, kTight);
     require(point.solution.certificate.converged, "the logistic group lasso converges");
@@ -274,7 +286,7 @@ void test_a_group_lasso_with_logistic_loss(const Problem& data) {
     for (Index i = 0; i < x->rows(); ++i)
       slopes[i] *=
           data.labels(i, 0) - 1 / (1 + std::exp(-data.predict(i, beta, point.intercepts[0])));
-    data.require_optimal(slopes, beta, alpha, GroupLasso::kWidth);
+    data.require_optimal(slopes, beta, alpha, kGroupWidth);
   }
 }
 

@@ -107,6 +107,15 @@ constexpr Index most_dropped(Index members) { return 4 + members / 4; }
 inline constexpr Index kLeastBulk = 96;
 constexpr Index filled_ahead(Index members) { return members / 32; }
 
+// ---- The step on groups (solver/steps/group_step.cpp)
+
+// The first guess at the iterations of conjugate gradients that a factor is worth, and their limit.
+inline constexpr double kFirstGroupIterations = 60;
+inline constexpr double kMostGroupIterations = 500;
+// They stop once the residual has fallen by this factor. Further saves rounds once the face is
+// right.
+inline constexpr double kGroupReduction = 0.01;
+
 // ---- The step in the dual (solver/steps/row_step.cpp)
 
 // The line search stops at this share of its first derivative. Its trials are cheap beside a solve.

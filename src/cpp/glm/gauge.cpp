@@ -55,7 +55,7 @@ void fix_gauge(const Glm& glm, Iterate& x) {
       if (const Index j = glm.coefficient(column, k); !x.term(j).is_fixed()) own.push_back(j);
     }
     if (own.empty()) continue;
-    const Term term = x.term(own[0]);
+    const Term term = x.penalty().even_terms()[own[0]].scaled(x.alpha);
     const bool is_whole =
         std::ranges::count_if(own, [&](Index j) { return x.beta[j] != 0; }) == glm.predictors;
     if (term.is_smooth() && is_whole) centre_column(glm, column, x.beta.data());

@@ -42,9 +42,7 @@ bool SmoothStep::minimise(Iterate& x, RowExpansion& model, Goal goal, bool must_
 
   const auto multiply = [&](ConstBlock direction, Block out) {
     copy(glm.hessian_times(model.row_curvature(), direction), out);
-    x.penalty().add_hessian_product(x.alpha, x.beta.data(), direction.data, out.data);
-    for (Index j = 0; is_damped() && j < size; ++j)
-      out(j, 0) += damping_ * square(x.quadratic.active_norm(j)) * direction(j, 0);
+    kernels().doubles.add_weighted({direction.data, 0}, 1, penalties.data(), size, out.data);
   };
   double forced = -1;
   const auto is_done = [&](Index /*system*/, const double* left, double energy) {

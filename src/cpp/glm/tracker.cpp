@@ -190,7 +190,7 @@ class GlmTracker final : public Tracker {
   std::optional<Terms> new_cone(double alpha) {
     const bool is_new = std::exchange(was_penalised_, alpha > 0) != (alpha > 0);
     if (!is_new || glm_.chunks != nullptr || newton_.drift().is_unbounded()) return {};
-    return recession_cone(glm_, penalty_->terms(), alpha);
+    return recession_cone(glm_, penalty_->even_terms(), alpha);
   }
 
   // In the user's terms: about zero and not the origins, and with the gauge centred.
@@ -199,7 +199,8 @@ class GlmTracker final : public Tracker {
     Vector centred;
     if (glm_.loss().has_gauge()) {
       centred = x_.beta;
-      centre_gauge(glm_, centred.data(), [&](Index j) { return x_.term(j).is_smooth(); });
+      centre_gauge(glm_, centred.data(),
+                   [&](Index j) { return penalty_->even_terms()[j].scaled(x_.alpha).is_smooth(); });
     }
     const Vector& beta = centred.empty() ? x_.beta : centred;
     PathPoint point{};

@@ -5,6 +5,7 @@
 #include "core/run.hpp"
 #include "linalg/normal_factor.hpp"
 #include "path/predictions.hpp"
+#include "quadratic/stacked.hpp"
 #include "solver/router.hpp"
 
 namespace regfast {
@@ -13,13 +14,26 @@ namespace {
 // A held-out error from moments must be this much of its terms, or too much of it is rounding.
 constexpr double kLeastError = 1e-7;
 
+// Calls visit(k, columns, coefs) on each target's part of a point.
+template <class Visit>
+void for_targets(const PathPoint& point, Index p, Visit visit) {
+  Indices columns;
+  for (Index k = 0, first = 0; k < std::ssize(point.intercepts);
+       ++k, first += std::ssize(columns)) {
+    columns.assign(point.support.begin() + first,
+                   std::ranges::lower_bound(point.support, (k + 1) * p));
+    for (Index& j : columns) j -= k * p;
+    visit(k, columns, point.coefs.data() + first);
+  }
+}
+
 // Changes the problem's form whenever the current one is unfit.
 class GaussianTracker final : public Tracker {
  public:
-  GaussianTracker(LeastSquares& problem, Index target, std::unique_ptr<Penalty> penalty,
+  GaussianTracker(LeastSquares& problem, Indices targets, std::unique_ptr<Penalty> penalty,
                   Vector start)
       : problem_(problem),
-        target_(target),
+        targets_(std::move(targets)),
         penalty_(std::move(penalty)),
         form_(problem.first_form()) {
     begin(std::move(start));
@@ -58,16 +72,23 @@ class GaussianTracker final : public Tracker {
 
   Iterate& point() override { return stage_->x; }
 
+  std::unique_ptr<Quadratic> quadratic(Form form) const {
+    std::vector<std::unique_ptr<Quadratic>> each;
+    each.reserve(targets_.size());
+    for (const Index target : targets_) each.push_back(problem_.quadratic(form, target));
+    return each.size() == 1 ? std::move(each[0]) : stacked(std::move(each));
+  }
+
   void begin(Vector start) {
     checkpoint();
-    stage_ = std::make_unique<Stage>(problem_.quadratic(form_, target_), *penalty_,
-                                     std::move(start), problem_.working_limit(form_));
+    stage_ = std::make_unique<Stage>(quadratic(form_), *penalty_, std::move(start),
+                                     problem_.working_limit(form_) * std::ssize(targets_));
   }
 
   // A factor of the moments drops what they cannot resolve. That is harmless if their own slopes
   // show nothing left to gain, and the free columns are well conditioned.
   void check_by_moments(Solution& solution, double tolerance) {
-    const auto gram = problem_.quadratic(Form::gram, target_);
+    const auto gram = quadratic(Form::gram);
     Iterate x(*gram, *penalty_, coefs());
     x.alpha = stage_->x.alpha;
     const Indices all = all_indices(gram->size());
@@ -78,7 +99,7 @@ class GaussianTracker final : public Tracker {
     };
 
     Indices free = x.support();
-    std::erase_if(free, [&](Index j) { return !x.is_free(j); });
+    std::erase_if(free, [&](Index j) { return !x.is_free(j) || penalty_->norm_weight(j) > 0; });
     const Array block(std::ssize(free), std::ssize(free));
     Vector l2(block.cols);
     for (Index k = 0; k < block.cols; ++k) {
@@ -97,8 +118,12 @@ class GaussianTracker final : public Tracker {
     std::ranges::sort(point.support);
     point.coefs.reserve(point.support.size());
     for (const Index j : point.support) point.coefs.push_back(x.beta[j]);
-    point.term_size = problem_.term_size(point.support, point.coefs.data());
-    point.intercepts = {problem_.intercept(target_, point.support, point.coefs.data())};
+    point.intercepts.resize(targets_.size());
+    for_targets(point, problem_.sample().x.cols(),
+                [&](Index k, IndexSpan columns, const double* coefs) {
+                  point.term_size += problem_.term_size(columns, coefs);
+                  point.intercepts[k] = problem_.intercept(targets_[k], columns, coefs);
+                });
     point.solution = solution;
     const double null_loss = square(x.quadratic.target_norm()) / 2;
     const bool is_null = null_loss == 0 || point.support.empty();
@@ -107,7 +132,7 @@ class GaussianTracker final : public Tracker {
   }
 
   LeastSquares& problem_;
-  Index target_;
+  Indices targets_;
   std::unique_ptr<Penalty> penalty_;
   Form form_;
   std::unique_ptr<Stage> stage_;
@@ -115,27 +140,35 @@ class GaussianTracker final : public Tracker {
 
 class GaussianModel final : public Model {
  public:
-  GaussianModel(std::shared_ptr<LeastSquares> problem, Index target)
-      : problem_(std::move(problem)), target_(target) {}
+  // Several targets share one penalty.
+  GaussianModel(std::shared_ptr<LeastSquares> problem, Indices targets)
+      : problem_(std::move(problem)), targets_(std::move(targets)) {}
 
-  Index size() const override { return problem_->sample().x.cols(); }
+  Index size() const override { return problem_->sample().x.cols() * std::ssize(targets_); }
 
  private:
   std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) override {
     const Sample& sample = problem_->sample();
     require_no_underflow(sample.x, sample.weights, problem_->columns(), spec, least_alpha);
-    return make_penalty(
-        spec, spec.terms(sample.x, sample.weights, problem_->columns(), problem_->has_intercept()));
+    Terms terms =
+        spec.terms(sample.x, sample.weights, problem_->columns(), problem_->has_intercept());
+    terms.resize(size());
+    for (Index j = sample.x.cols(); j < size(); ++j) terms[j] = terms[j - sample.x.cols()];
+    return make_penalty(spec, std::move(terms), sample.x.cols(), std::ssize(targets_));
   }
   std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start,
                                  const Vector& /*alphas*/) override {
-    return std::make_unique<GaussianTracker>(*problem_, target_, std::move(penalty),
+    return std::make_unique<GaussianTracker>(*problem_, targets_, std::move(penalty),
                                              std::move(start));
   }
-  double target_scale() const override { return problem_->target_norm(target_); }
+  double target_scale() const override {
+    double scale = 0;
+    for (const Index target : targets_) scale = std::hypot(scale, problem_->target_norm(target));
+    return scale;
+  }
 
   std::shared_ptr<LeastSquares> problem_;
-  Index target_;
+  Indices targets_;
 };
 
 std::unique_ptr<Model> model_of(const Sample& sample, bool fit_intercept, Index points,
@@ -143,12 +176,18 @@ std::unique_ptr<Model> model_of(const Sample& sample, bool fit_intercept, Index 
   auto problem =
       moments ? std::make_shared<LeastSquares>(sample, fit_intercept, points, std::move(moments))
               : std::make_shared<LeastSquares>(sample, fit_intercept, points, Form::residual);
-  return std::make_unique<GaussianModel>(std::move(problem), 0);
+  return std::make_unique<GaussianModel>(std::move(problem), all_indices(sample.y.cols()));
 }
 
+// Summed over the targets.
 Moments::Error error_of(const Moments& moments, const PathPoint& point) {
   checkpoint();
-  return moments.error_of(0, point.support, point.coefs.data(), point.intercepts[0]);
+  Moments::Error total{};
+  for_targets(point, moments.products.cols, [&](Index k, IndexSpan columns, const double* coefs) {
+    const auto [value, terms] = moments.error_of(k, columns, coefs, point.intercepts[k]);
+    total = {total.value + value, total.terms + terms};
+  });
+  return total;
 }
 
 // On tall data, one pass gathers the moments of the parts of a partition. Those of a training or
@@ -225,7 +264,8 @@ class GaussianLearner final : public Learner {
     std::erase_if(needed, [&](Index k) { return errors[k] != 0; });
     for_predictions(sample_.x, rows, path, needed, [&](IndexSpan panel, Index k, ConstBlock eta) {
       for (Index r = 0; r < std::ssize(panel); ++r) {
-        errors[k] += held_out.values[panel[r]] * square(sample_.y.at(panel[r], 0) - eta(r, 0));
+        for (Index t = 0; t < eta.cols; ++t)
+          errors[k] += held_out.values[panel[r]] * square(sample_.y.at(panel[r], t) - eta(r, t));
       }
     });
   }
@@ -286,15 +326,19 @@ std::vector<Path> gaussian_paths(const Sample& sample, bool fit_intercept, const
   const Index points = spec.grid.size();
   const auto problem =
       std::make_shared<LeastSquares>(sample, fit_intercept, points, cheapest_form(sample, points));
-  std::vector<Path> paths(sample.y.cols());
+  const Index together = spec.penalty.multi_task ? sample.y.cols() : 1;
+  std::vector<Path> paths(sample.y.cols() / together);
   const double work = real(std::ssize(paths) * points) *
                       (sample.has_rows() ? sample.x.pass_cost() : square(real(sample.x.cols())));
-  parallel_for(std::ssize(paths), work, [&](Index target) {
-    GaussianModel model(problem, target);
+  parallel_for(std::ssize(paths), work, [&](Index k) {
+    const Indices targets = together > 1 ? all_indices(together) : Indices{k};
+    GaussianModel model(problem, targets);
     Plan plan = model.plan(spec);
-    if (starts.cols > 0)
-      plan.start.assign(starts.column(target), starts.column(target) + starts.rows);
-    paths[target] = model.fit(spec, plan);
+    if (starts.cols > 0) plan.start.clear();
+    for (const Index target : IndexSpan(targets).first(starts.cols > 0 ? together : 0))
+      plan.start.insert(plan.start.end(), starts.column(target),
+                        starts.column(target) + starts.rows);
+    paths[k] = model.fit(spec, plan);
   });
   return paths;
 }

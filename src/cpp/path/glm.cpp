@@ -49,7 +49,7 @@ class GlmModel final : public Model {
       all.back().l1 = spec.l1_ratio / glm_.response.intercept_scaling;
       all.back().l2 = (1 - spec.l1_ratio) / square(glm_.response.intercept_scaling);
     }
-    return make_penalty(spec, std::move(all));
+    return make_penalty(spec, std::move(all), glm_.x.cols(), glm_.predictors);
   }
 
   std::unique_ptr<Tracker> track(std::unique_ptr<Penalty> penalty, Vector start,

@@ -1,4 +1,5 @@
-// A convex penalty that is a sum over blocks of coefficients, and is multiplied by alpha.
+// A convex penalty, times alpha: a Term for each coefficient, plus a norm |c b| for each group. A
+// *block* is a group, or a coefficient that is in none.
 //
 // Near a point, a block is stood in for by one Term a coefficient. These *local terms* let the
 // certificate and the working set go column by column. They must equal the penalty at the point,
@@ -33,22 +34,19 @@ class Penalty {
   // vanishes with its coefficient's share of the block.
   virtual const Terms& even_terms() const = 0;
   // Reweights the local terms of these columns for a point and its slopes.
-  virtual void localise(IndexSpan columns, const double* beta, const double* slopes) = 0;
+  virtual void localise(double alpha, IndexSpan columns, const double* beta,
+                        const double* slopes) = 0;
 
   // This, if each block is one coefficient, so that the local terms are the penalty itself.
   virtual SeparablePenalty* separable() { return nullptr; }
+  // A coefficient's own term, and its weight c in the norm of its group, which is zero without one.
+  virtual const Term& own_term(Index j) const { return terms_[j]; }
+  virtual double norm_weight(Index /*j*/) const { return 0; }
   virtual Index block_size(Index column) const = 0;
   // Adds the rest of each block that the list meets, and puts each block in one run.
   virtual void complete_blocks(Indices& columns) const = 0;
 
   virtual double value(double alpha, IndexSpan columns, const double* beta) const = 0;
-  // Writes the move d of one block from `beta` that minimises the penalty plus
-  //   sum_k curvatures[k] d_k^2 / 2 - slopes[block[k]] d_k.
-  virtual void prox(double alpha, IndexSpan block, const double* beta, const double* slopes,
-                    const double* curvatures, double* move) const = 0;
-  // out += H v, where H is the penalty's Hessian on the support.
-  virtual void add_hessian_product(double alpha, const double* beta, const double* v,
-                                   double* out) const = 0;
 
   // For each of some columns, the least alpha at which these slopes leave its block at zero. It is
   // zero for the `unscreened` columns, which no alpha holds there.

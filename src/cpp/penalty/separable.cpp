@@ -24,11 +24,6 @@ double SeparablePenalty::value(double alpha, IndexSpan columns, const double* be
   return total.value;
 }
 
-void SeparablePenalty::add_hessian_product(double alpha, const double* /*beta*/, const double* v,
-                                           double* out) const {
-  for (Index j = 0; j < size(); ++j) out[j] += alpha * terms_[j].l2 * v[j];
-}
-
 void SeparablePenalty::entry_levels(IndexSpan columns, const double* slopes, double* out) const {
   for (const Index j : columns) *out++ = std::max(slopes[j] * rise_[j], -slopes[j] * fall_[j]);
 }

@@ -10,19 +10,13 @@ class SeparablePenalty final : public Penalty {
   explicit SeparablePenalty(Terms terms);
 
   const Terms& even_terms() const override { return terms_; }
-  void localise(IndexSpan /*columns*/, const double* /*beta*/, const double* /*slopes*/) override {}
+  void localise(double /*alpha*/, IndexSpan /*columns*/, const double* /*beta*/,
+                const double* /*slopes*/) override {}
   SeparablePenalty* separable() override { return this; }
   Index block_size(Index /*column*/) const override { return 1; }
   void complete_blocks(Indices& /*columns*/) const override {}
 
   double value(double alpha, IndexSpan columns, const double* beta) const override;
-  void prox(double alpha, IndexSpan block, const double* beta, const double* slopes,
-            const double* curvatures, double* move) const override {
-    const Index j = block[0];
-    *move = terms_[j].scaled(alpha).prox(beta[j], slopes[j], *curvatures) - beta[j];
-  }
-  void add_hessian_product(double alpha, const double* beta, const double* v,
-                           double* out) const override;
 
   void entry_levels(IndexSpan columns, const double* slopes, double* out) const override;
   const Indices& unscreened() const override { return unscreened_; }

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/entry_error.hpp"
-#include "penalty/separable.hpp"
+#include "penalty/groups.hpp"
 
 namespace regfast {
 namespace {
@@ -52,8 +52,24 @@ Terms PenaltySpec::terms(const Matrix& x, const Weights& weights, const Summary&
   return penalty;
 }
 
-std::unique_ptr<Penalty> make_penalty(const PenaltySpec& /*spec*/, Terms terms) {
-  return std::make_unique<SeparablePenalty>(std::move(terms));
+std::unique_ptr<Penalty> make_penalty(const PenaltySpec& spec, Terms terms, Index columns,
+                                      Index predictors) {
+  const bool has_groups = spec.groups != nullptr || (spec.multi_task && predictors > 1);
+  if (!has_groups || spec.l1_ratio * spec.group_ratio == 0)
+    return std::make_unique<SeparablePenalty>(std::move(terms));
+  const Index count =
+      spec.groups != nullptr ? *std::max_element(spec.groups, spec.groups + columns) + 1 : columns;
+  Vector weights(terms.size(), 0.0);
+  Indices labels(terms.size(), 0);
+  for (Index j = 0; j < columns * predictors; ++j) {
+    const Index column = j % columns;
+    labels[j] = (spec.groups != nullptr ? spec.groups[column] : column) +
+                (spec.multi_task ? 0 : j / columns * count);
+    weights[j] = spec.group_ratio * terms[j].l1 *
+                 (spec.groups != nullptr ? std::sqrt(spec.group_sizes[column]) : 1);
+    terms[j].l1 *= 1 - spec.group_ratio;
+  }
+  return std::make_unique<GroupPenalty>(std::move(terms), std::move(weights), labels);
 }
 
 void require_no_underflow(const Matrix& x, const Weights& weights, const Summary& columns,

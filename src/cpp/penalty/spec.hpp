@@ -14,6 +14,11 @@ struct PenaltySpec {
   const double* lower = nullptr;
   const double* upper = nullptr;
   bool about_zero = false;  // standardises by the root mean square instead
+  // Each column's group, numbered from zero, and the size of that. Null if each column is its own.
+  const std::int64_t* groups = nullptr;
+  const double* group_sizes = nullptr;
+  double group_ratio = 1;   // the share of the L1 part that goes to the norms of the groups
+  bool multi_task = false;  // whether a group spans all targets or classes
 
   // f_j (l1_ratio |s_j b| + (1 - l1_ratio) (s_j b)^2 / 2), where s_j is one or the column's
   // standard deviation. A free intercept leaves nothing of a column that is constant but for
@@ -22,8 +27,10 @@ struct PenaltySpec {
               bool has_free_intercept) const;
 };
 
-// The penalty of a fit, from the spec's terms for each of its coefficients.
-std::unique_ptr<Penalty> make_penalty(const PenaltySpec& spec, Terms terms);
+// The penalty of a fit, from the terms of `columns` coefficients for each of `predictors`, and then
+// those of any intercepts.
+std::unique_ptr<Penalty> make_penalty(const PenaltySpec& spec, Terms terms, Index columns,
+                                      Index predictors);
 
 // Whether a column varies, but only by the rounding of a constant. Where the rows are not at hand,
 // as with moments and chunks, the variance alone decides.

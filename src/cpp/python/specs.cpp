@@ -154,7 +154,12 @@ PathView::PathView(py::handle penalty, py::handle path) {
                   .factors = values_or_null(penalty.attr("factors"_key)),
                   .lower = values_or_null(penalty.attr("lower"_key)),
                   .upper = values_or_null(penalty.attr("upper"_key)),
-                  .about_zero = penalty.attr("about_zero"_key).cast<bool>()};
+                  .about_zero = penalty.attr("about_zero"_key).cast<bool>(),
+                  .group_sizes = values_or_null(penalty.attr("group_sizes"_key)),
+                  .group_ratio = penalty.attr("group_ratio"_key).cast<double>(),
+                  .multi_task = penalty.attr("multi_task"_key).cast<bool>()};
+  if (const py::object groups = penalty.attr("groups"_key); !groups.is_none())
+    spec.penalty.groups = groups_.emplace(groups).data();
   if (const py::object matrix = penalty.attr("matrix"_key); !matrix.is_none())
     penalty_matrix = matrix_of(matrix);
   if (const py::object grid = path.attr("grid"_key); py::isinstance<py::int_>(grid)) {

@@ -59,6 +59,7 @@ class PathView {
   const double* values_or_null(py::handle array);
 
   std::vector<Doubles> arrays_;
+  std::optional<Integers> groups_;
 };
 
 }  // namespace regfast::python

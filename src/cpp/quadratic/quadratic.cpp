@@ -16,6 +16,27 @@ void HessianView::gather_lower(IndexSpan columns, Block out) const {
                   });
 }
 
+void Quadratic::rough_product(IndexSpan columns, const double* z, double* out) {
+  if (rows() != nullptr) {
+    hessian_product(columns, z, out);
+    return;
+  }
+  const HessianView view = hessian(columns);
+  Vector entries(view.is_whole && 4 * std::ssize(columns) > size() ? size() : 0, 0.0);
+  if (entries.empty()) {
+    entries.resize(columns.size());
+    for (const Index j : columns) {
+      view.gather(j, columns, entries.data());
+      *out++ = dot(entries.data(), z, std::ssize(columns));
+    }
+    return;
+  }
+  for (const Index j : columns) entries[view.slots[j]] = *z++;
+  parallel_items(
+      std::ssize(columns), real(std::ssize(columns) * size()) * cost::kCached,
+      [&](Index k) { out[k] = dot(view.entries[view.slots[columns[k]]], entries.data(), size()); });
+}
+
 Quadratic::Preconditioner Quadratic::preconditioner(IndexSpan columns, const Vector& l2) {
   Vector inverse(columns.size());
   for (Index k = 0; k < std::ssize(columns); ++k) {

@@ -84,11 +84,12 @@ class Quadratic {
     return length;
   }
   // H z for an iteration that a later step corrects, which may be in single precision.
-  virtual void rough_product(IndexSpan columns, const double* z, double* out) {
-    hessian_product(columns, z, out);
-  }
+  virtual void rough_product(IndexSpan columns, const double* z, double* out);
   // The coefficients that, moved alike with this one, change nothing. Empty if there are none.
   virtual Indices aliases(Index /*j*/) const { return {}; }
+
+  // The loss of one target, where this is a sum over several that share its Hessian.
+  virtual Quadratic& one_target() { return *this; }
 
   // A itself, which is more accurate than H, and y. Null and empty but in the residual form.
   virtual const CentredMatrix* rows() const { return nullptr; }

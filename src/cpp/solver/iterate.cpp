@@ -70,12 +70,11 @@ void Iterate::refresh(IndexSpan columns) {
     stale_[count] = j;
     count += std::exchange(slope_versions_[j], version_) != version_ ? 1 : 0;
   }
-  if (count == 0) return;
   const IndexSpan stale = IndexSpan(stale_).first(count);
   fresh_.resize(count);
-  quadratic.slopes(stale, fresh_.data());
+  if (count > 0) quadratic.slopes(stale, fresh_.data());
   for (Index k = 0; k < count; ++k) slope[stale[k]] = fresh_[k];
-  penalty_->localise(stale, beta.data(), slope.data());
+  penalty_->localise(alpha, columns, beta.data(), slope.data());
 }
 
 double Iterate::committed_objective(double loss) const {

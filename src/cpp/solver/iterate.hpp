@@ -38,7 +38,7 @@ class Iterate {
   double objective() { return quadratic.loss() + penalty_->value(alpha, working, beta.data()); }
 
   // A copy of the last commit, to which `revert_if_worse` can return. It is for the exact steps,
-  // and like them needs a separable penalty.
+  // which move no group.
   struct Snapshot {
     Indices support;
     Vector coefs;

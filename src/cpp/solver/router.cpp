@@ -12,6 +12,7 @@ Router::Router(Iterate& x, Fidelity fidelity)
       fidelity_(fidelity),
       solves_to_rounding_(fidelity == Fidelity::exact && x.quadratic.affords_factor()),
       support_step_(x.quadratic.size(), fidelity),
+      group_step_(fidelity),
       budget_{tuning::kPathAllowance,
               solves_to_rounding_ ? tuning::kSweepsToRounding : tuning::kSweepsToTolerance} {
   on_reweight();
@@ -44,6 +45,8 @@ bool Router::accepts(Certificate& certificate, const Check& check) {
 }
 
 StepStatus Router::minimise(StepRequest request) {
+  if (x_.penalty().separable() == nullptr || &x_.quadratic.one_target() != &x_.quadratic)
+    return step_on_groups(request);
   const Price exact = price_exact_step(request.is_new_alpha);
   const double each = sweep_cost(x_.quadratic, x_.working);
   if (exact.total > std::max({budget_.allowance, budget_.sweeps_needed * each, budget_.swept}))
@@ -58,9 +61,21 @@ StepStatus Router::minimise(StepRequest request) {
   return support_step_.minimise(x_, x_.working, most_free, request.refines);
 }
 
-void Router::minimise_exactly(IndexSpan columns, bool refines) {
-  if (x_.penalty().separable() != nullptr && std::ssize(columns) <= tuning::kMostResolvedColumns)
-    support_step_.minimise(x_, columns, x_.quadratic.size(), refines);
+StepStatus Router::minimise_exactly(Indices columns, bool refines) {
+  std::erase_if(columns, [&](Index j) { return x_.alpha * x_.penalty().norm_weight(j) > 0; });
+  if (columns.empty() || std::ssize(columns) > tuning::kMostResolvedColumns)
+    return StepStatus::approximate;
+  return support_step_.minimise(x_, columns, x_.quadratic.size(), refines);
+}
+
+// The group step's factor cannot tell nearly dependent columns apart, so the support step goes
+// first on those that have no penalty to do so.
+StepStatus Router::step_on_groups(StepRequest request) {
+  Indices weak = x_.working;
+  std::erase_if(weak, [&](Index j) { return !x_.is_weak(j); });
+  const StepStatus status = minimise_exactly(std::move(weak), request.refines);
+  return status == StepStatus::gram_too_inaccurate ? status
+                                                   : group_step_.minimise(x_, request.tolerance);
 }
 
 // Sweeps are given up as soon as they look set to cost more than the exact step would have.
@@ -117,9 +132,7 @@ double Router::transient_violation(bool is_new_alpha) const {
   return kMargin * worst;
 }
 
-// The exact steps are for penalties that are piecewise quadratic.
 Price Router::price_exact_step(bool is_new_alpha) {
-  if (x_.penalty().separable() == nullptr) return {kInfinity, kInfinity};
   moving_.clear();
   std::ranges::copy_if(x_.working, std::back_inserter(moving_),
                        [&](Index j) { return x_.is_free(j); });

@@ -3,10 +3,12 @@
 //   sweeps         coordinate descent, which is cheap until columns are correlated or digits wanted
 //   support step   an active-set method on a Cholesky factor of the free columns, which is exact
 //   row step       the same in the dual, once an L2 penalty has freed far more columns than rows
+//   group step     Newton's method where groups curve the penalty, which nothing else can do
 //
 // Sweeps run only while they look cheaper than the exact step, or to find its support for it.
 #pragma once
 
+#include "solver/steps/group_step.hpp"
 #include "solver/steps/row_step.hpp"
 #include "solver/steps/support_step.hpp"
 #include "solver/subsolver.hpp"
@@ -22,9 +24,9 @@ class Router final : public Subsolver {
   bool accepts(Certificate& certificate, const Check& check) override;
   void on_reweight() override;
 
-  // Takes the exact step over some columns of the working set, if they are few enough to factor and
-  // the penalty is separable.
-  void minimise_exactly(IndexSpan columns, bool refines);
+  // Takes the exact step over some columns of the working set, if they are few enough to factor.
+  // It leaves out those in groups.
+  StepStatus minimise_exactly(Indices columns, bool refines);
   void on_new_hessian() { support_step_.forget(); }
 
  private:
@@ -32,6 +34,7 @@ class Router final : public Subsolver {
   double transient_violation(bool is_new_alpha) const;
   bool prefers_dual() const;
   StepStatus sweep(double tolerance, double exact_cost, double sweep_cost);
+  StepStatus step_on_groups(StepRequest request);
   StepStatus step_in_dual(StepRequest request, double sweep_cost);
 
   Iterate& x_;
@@ -40,6 +43,7 @@ class Router final : public Subsolver {
   Index most_primal_ = 0;  // free columns, beyond which the dual is the smaller system
   SupportStep support_step_;
   RowStep row_step_;
+  GroupStep group_step_;
   Indices moving_;  // the free columns, then those that are expected to enter
   double last_alpha_ = 0;
 

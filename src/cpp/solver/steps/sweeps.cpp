@@ -6,7 +6,6 @@
 #include "core/run.hpp"
 #include "core/trace.hpp"
 #include "core/tuning.hpp"
-#include "penalty/separable.hpp"
 #include "solver/steps/anderson.hpp"
 #include "solver/steps/conjugate_run.hpp"
 
@@ -15,45 +14,25 @@ namespace {
 
 Trace sweeps("sweeps");
 
-// Takes a proximal step on each block in turn. A block's Hessian is at most its size times its
-// diagonal. Returns the worst violation met, over what is tolerated.
-template <class BlockPenalty>
-double sweep(Iterate& x, BlockPenalty& penalty, IndexSpan columns, double tolerance) {
+// Minimises along each coordinate in turn. Returns the worst violation met, over what is tolerated.
+double sweep(Iterate& x, IndexSpan columns, double tolerance) {
+  sweeps.count();
   Quadratic& quadratic = x.quadratic;
-  Vector curvatures;
-  Vector moves;
   double worst = 0;
-  for (Index k = 0, count = 0; k < std::ssize(columns); ++count) {
-    if (count % 32 == 0) checkpoint();
-    const IndexSpan block = columns.subspan(k, penalty.block_size(columns[k]));
-    const Index size = std::ssize(block);
-    k += size;
-    if (size > std::ssize(moves)) curvatures = moves = Vector(size, 0.0);
-    for (Index i = 0; i < size; ++i) {
-      x.slope[block[i]] = quadratic.slope(block[i]);
-      curvatures[i] = real(size) * quadratic.coordinate_curvature(block[i]);
-    }
-    penalty.localise(block, x.beta.data(), x.slope.data());
-    penalty.prox(x.alpha, block, x.beta.data(), x.slope.data(), curvatures.data(), moves.data());
-    for (Index i = 0; i < size; ++i) {
-      if (moves[i] == 0) continue;
-      const Index j = block[i];
-      const Term term = x.term(j);
-      worst = std::max(worst, x.violation(j).amount / (tolerance * x.kkt_scale(j) + x.floor(j)));
-      x.beta[j] = std::clamp(x.beta[j] + moves[i], term.lower, term.upper);
-      quadratic.move(j, moves[i]);
-    }
+  for (Index k = 0; k < std::ssize(columns); ++k) {
+    if (k % 32 == 0) checkpoint();
+    const Index j = columns[k];
+    const Term term = x.term(j);
+    const double slope = quadratic.slope(j);
+    if (x.beta[j] == 0 && std::abs(slope) <= term.l1) continue;
+    const double next = term.prox(x.beta[j], slope, quadratic.coordinate_curvature(j));
+    if (next == x.beta[j]) continue;
+    worst = std::max(
+        worst, term.violation(x.beta[j], slope).amount / (tolerance * x.kkt_scale(j) + x.floor(j)));
+    quadratic.move(j, next - std::exchange(x.beta[j], next));
   }
   quadratic.follow(x.beta.data());
   return worst;
-}
-
-// Blocks of one coefficient get a loop of their own, with the proximal step inlined.
-double sweep(Iterate& x, IndexSpan columns, double tolerance) {
-  sweeps.count();
-  SeparablePenalty* separable = x.penalty().separable();
-  return separable != nullptr ? sweep(x, *separable, columns, tolerance)
-                              : sweep(x, x.penalty(), columns, tolerance);
 }
 
 // A run of sweeps over the free columns, recorded so that it can be extrapolated.
@@ -140,7 +119,7 @@ SweepCost sweep_until(Iterate& x, double tolerance, double budget) {
   const double whole = sweep_cost(x.quadratic, x.working);
   AndersonRun history(x);
   Indices order = x.working;
-  if (x.penalty().separable() != nullptr) x.quadratic.arrange(order);
+  x.quadratic.arrange(order);
   Indices free;
   int cycles = 0;
   double spent = 0;
@@ -156,11 +135,9 @@ SweepCost sweep_until(Iterate& x, double tolerance, double budget) {
     free.clear();
     std::ranges::copy_if(order, std::back_inserter(free),
                          [&](Index j) { return x.is_free(j) || x.term(j).is_smooth(); });
-    x.penalty().complete_blocks(free);
     const double each = sweep_cost(x.quadratic, free);
     // Conjugate gradients take over where a product is cheaper than a sweep, or sweeps are slow.
-    const double product =
-        x.penalty().separable() != nullptr ? x.quadratic.product_cost(free) : kInfinity;
+    const double product = x.quadratic.product_cost(free);
     if (product < each || (++cycles > tuning::kAndersonCycles && product < kInfinity)) {
       spent += product * conjugate_run(x, free, tolerance);
       continue;

@@ -1,0 +1,214 @@
+#include "solver/steps/group_step.hpp"
+
+#include <algorithm>
+
+#include "core/trace.hpp"
+#include "solver/certificate.hpp"
+#include "solver/ranking.hpp"
+#include "solver/steps/sweeps.hpp"
+
+namespace regfast {
+namespace {
+
+constexpr int kMostHalvings = 30;
+
+Trace group_steps("group steps");
+
+IndexSpan block_at(const Iterate& x, Index place) {
+  return IndexSpan(x.working).subspan(place, x.penalty().block_size(x.working[place]));
+}
+
+// The objective's change for a move of whole groups, or of their parts on a face. Each difference
+// is formed before it is rounded, so the sign holds down to the rounding of the slopes.
+double change_of(Iterate& x, const Face& face, const Vector& move) {
+  Vector curved(move.size());
+  x.quadratic.rough_product(face.columns, move.data(), curved.data());
+  double change = dot(move, curved) / 2 - dot(move, face.slopes);
+  for (Index i = 0; i < face.size(); ++i)
+    change += x.alpha * x.penalty().own_term(face.columns[i]).l2 * square(move[i]) / 2;
+  for (const auto [first, size, norm] : face.groups) {
+    const double radial = dot(&face.u[first], &move[first], size);
+    double squares = 0;  // of the move's part across the group's direction
+    for (Index i = first; i < first + size; ++i) {
+      const Index j = face.columns[i];
+      squares +=
+          square(x.alpha * x.penalty().norm_weight(j) * (move[i] - radial / norm * x.beta[j]));
+    }
+    const double along = norm + radial;
+    const double reached = std::sqrt(square(along) + squares);
+    change += along > 0 ? squares / (reached + along) : reached - along;
+  }
+  return change;
+}
+
+// The fraction of the step at which the first group or coefficient reaches zero.
+double first_block(const Iterate& x, const Face& face, const Vector& step) {
+  double fraction = 1;
+  for (Index i = 0; i < face.size(); ++i) {
+    const double room = face.pieces[i].end(step[i]) - x.beta[face.columns[i]];
+    if (room != 0 && std::abs(room) < fraction * std::abs(step[i])) fraction = room / step[i];
+  }
+  for (const auto [first, size, norm] : face.groups) {
+    const double radial = dot(&face.u[first], &step[first], size);
+    if (norm < -fraction * radial) fraction = -norm / radial;
+  }
+  return fraction;
+}
+
+Vector projected_point(const Iterate& x, const Face& face, const Vector& step, double fraction) {
+  fraction *= 1 + kRounding;  // so that what blocks the step does reach zero
+  Vector point(face.size());
+  for (Index i = 0; i < face.size(); ++i)
+    point[i] = face.pieces[i].clip(x.beta[face.columns[i]] + fraction * step[i]);
+  for (const auto [first, size, norm] : face.groups) {
+    if (norm <= -fraction * dot(&face.u[first], &step[first], size))
+      std::fill_n(&point[first], size, 0.0);
+  }
+  return point;
+}
+
+// Tries the whole step, then as far as the first block, and then halves that. Returns the fraction.
+double search(Iterate& x, const Face& face, const Vector& step) {
+  const double block = first_block(x, face, step);
+  double fraction = 1;
+  for (int trial = 0; trial < kMostHalvings; ++trial) {
+    const Vector point = projected_point(x, face, step, fraction);
+    Vector move(face.size());
+    for (Index i = 0; i < face.size(); ++i) move[i] = point[i] - x.beta[face.columns[i]];
+    if (change_of(x, face, move) < 0) {
+      for (Index i = 0; i < face.size(); ++i) x.beta[face.columns[i]] = point[i];
+      x.commit();
+      return fraction;
+    }
+    fraction = fraction > block ? std::max(block, trial < 2 ? fraction / 2 : 0) : fraction / 2;
+  }
+  return 0;
+}
+
+// With the group at zero its slopes are t. Those less the L1 part, over c^2, are the steepest ray,
+// and zero is the best point if their norm over c is at most one.
+bool reseed(Iterate& x, IndexSpan group) {
+  const Index size = std::ssize(group);
+  const Penalty& penalty = x.penalty();
+  Vector now(size);
+  Vector t(size, 0.0);
+  std::ranges::transform(group, now.begin(), [&](Index j) { return x.beta[j]; });
+  if (std::ranges::count(now, 0.0) < size) x.quadratic.rough_product(group, now.data(), t.data());
+  double present_gain = -dot(now, t) / 2 - penalty.value(x.alpha, group, x.beta.data());
+  Vector ray(size);
+  double squares = 0;
+  for (Index k = 0; k < size; ++k) {
+    const Index j = group[k];
+    t[k] += x.quadratic.slope(j);
+    present_gain += t[k] * now[k];
+    const Violation excess = penalty.own_term(j).scaled(x.alpha).violation(0, t[k]);
+    const double weight = x.alpha * penalty.norm_weight(j);
+    ray[k] = x.quadratic.norm(j) > 0 ? std::max(excess.amount, 0.0) / weight : 0;
+    squares += square(ray[k]);
+    ray[k] *= excess.direction / weight;
+  }
+
+  const double rate = std::max(squares - std::sqrt(squares), 0.0);
+  double length = 0;
+  if (rate > 0) {
+    x.quadratic.rough_product(group, ray.data(), t.data());
+    double curvature = dot(ray, t);
+    for (Index k = 0; k < size; ++k)
+      curvature += x.alpha * penalty.own_term(group[k]).l2 * square(ray[k]);
+    length = curvature > 0 ? rate / curvature : 0;
+  }
+  if (!(length * rate / 2 > present_gain)) return false;
+  for (Index k = 0; k < size; ++k)
+    x.quadratic.move(group[k], (x.beta[group[k]] = length * ray[k]) - now[k]);
+  return true;
+}
+
+// The worst violations over what is tolerated: on the face, and of each group at zero that fails.
+struct Survey {
+  Survey(Iterate& x, double tolerance) {
+    x.refresh(x.working);
+    for (Index place = 0; place < std::ssize(x.working); place += std::ssize(block_at(x, place))) {
+      double own = 0;
+      bool is_zero = x.alpha * x.penalty().norm_weight(x.working[place]) > 0;
+      for (const Index j : block_at(x, place)) {
+        const KktTest test = KktTest::of(x, j);
+        if (test.amount > 0)
+          own = std::max(own, test.amount / (tolerance * test.scale + test.floor));
+        is_zero = is_zero && x.beta[j] == 0;
+      }
+      if (!is_zero) {
+        on_face = std::max(on_face, own);
+        active.push_back(place);
+      } else if (own > 1) {
+        outsiders.push_back({own, place});
+      }
+    }
+  }
+
+  double on_face = 0;
+  Indices active;  // the places of blocks in the working set, like the next
+  std::vector<Ranked> outsiders;
+};
+
+// After a short step any group may be stuck near zero. A group at zero waits while the face
+// violates more, as it may not once the face has moved.
+bool sweep_groups(Iterate& x, Survey survey, bool was_short) {
+  bool has_moved = false;
+  for (const Index place : survey.active) {
+    if (was_short && x.alpha * x.penalty().norm_weight(x.working[place]) > 0)
+      has_moved |= reseed(x, block_at(x, place));
+  }
+  keep_highest(survey.outsiders, tuning::most_entering(std::ssize(survey.active)));
+  std::ranges::sort(survey.outsiders, std::less());
+  for (const auto [violation, place] : survey.outsiders) {
+    if (violation > survey.on_face) has_moved |= reseed(x, block_at(x, place));
+  }
+  if (has_moved) x.commit();
+  return has_moved;
+}
+
+}  // namespace
+
+StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
+  double last_worst = kInfinity;
+  double fraction = 1;
+  for (int round = 0; round < tuning::kMostRounds; ++round) {
+    checkpoint();
+    // With a factor, the last digits cost one more step.
+    if (is_factored_ && fidelity_ == Fidelity::exact)
+      tolerance = std::min(tolerance, tuning::kExactTolerance);
+    const Survey survey(x, tolerance);
+    double worst = survey.on_face;
+    for (const Ranked& outsider : survey.outsiders) worst = std::max(worst, outsider.score);
+    const bool is_rounding =
+        worst < KktTest::kFloorMargin && worst > std::exchange(last_worst, worst) / 2;
+    if (worst <= 1 || is_rounding)
+      return is_factored_ && fidelity_ == Fidelity::model ? StepStatus::solved
+                                                          : StepStatus::approximate;
+
+    const bool has_swept = sweep_groups(x, survey, fraction < 1);
+    if (!has_swept && fraction == 0) return StepStatus::stalled;
+    x.refresh(x.working);
+    const Face face(x, tolerance);
+    group_steps.count();
+    fraction = face.size() > 0 ? search(x, face, newton_step(x, face)) : 0;
+  }
+  return StepStatus::unfinished;
+}
+
+// Conjugate gradients get as long as the factor would take, and are not tried again at a size where
+// that was too short.
+Vector GroupStep::newton_step(Iterate& x, const Face& face) {
+  const double affordable =
+      factored_step_cost(x.quadratic, face) / sweep_cost(x.quadratic, face.columns);
+  is_factored_ = affordable <= iterations_needed_;
+  if (is_factored_) return factored_step(x.quadratic, face, factor_);
+  const double limit = std::min(affordable, tuning::kMostGroupIterations);
+  auto [step, has_converged] =
+      iterated_step(x.quadratic, face, tuning::kGroupReduction, static_cast<Index>(limit));
+  if (!has_converged)
+    iterations_needed_ = 2 * std::min(affordable, std::max(limit, iterations_needed_));
+  return std::move(step);
+}
+
+}  // namespace regfast
