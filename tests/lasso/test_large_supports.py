@@ -59,11 +59,6 @@ def test_sparse_support_too_large_to_factor_meets_tol(is_binomial):
     assert np.count_nonzero(path.coefs[-1]) > 1600
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="Without a factor, a support of as many columns as rows exhausts max_iter.",
-)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_sparse_support_that_fills_the_rows_meets_tol():
     certified_model(Problem(*sparse_noise(1700, 3400)), 1e-7, DEFAULT_TOL)

@@ -1,7 +1,7 @@
 // Large blocks that a call has freed, kept for the next of the same size.
 //
 // The system would take them back, and fault them in again at every step of a solve. To allocate
-// anew the call first frees as much, so its peak is no higher.
+// anew the call first frees as much, so they hardly add to its peak.
 #pragma once
 
 #include <array>

@@ -68,11 +68,12 @@ inline constexpr double kSupportTolerance = 1e-3;
 // cheaper. That buys small sparse fits their last digits.
 inline constexpr double kPathAllowance = 5e6;
 inline constexpr double kAlphaAllowance = 2e5;
-// The entries of the largest factor for sparse data. With the Hessian beside it and room to grow,
+// The entries that a factor for sparse data may have. With the Hessian beside it and room to grow,
 // each takes about 25 bytes, so this allows 60 MB or twice the size of X.
-constexpr Index largest_sparse_factor(Index entries) { return std::max<Index>(2'400'000, entries); }
-// The most weak columns that are factored in any case, lest a gain hide among them.
-inline constexpr Index kMostResolvedColumns = 8192;
+constexpr Index sparse_factor_room(Index entries) { return std::max<Index>(2'400'000, entries); }
+// The order of the largest that is taken at all: where iterations fail, or a gain may hide among
+// weak columns. It takes half a gigabyte.
+inline constexpr Index kLargestSparseFactor = 8192;
 // With an L2 penalty, the system on the rows is the cheaper once more columns than this are free.
 constexpr Index most_primal_columns(Index rows) { return rows * 3 / 2 > 64 ? rows * 3 / 2 : 64; }
 // The largest support that is factored only to refine a solution of the dual.

@@ -49,7 +49,9 @@ ClassBlocks::ClassBlocks(const Glm& glm, ConstBlock correlations, IndexSpan coef
       for (Index r = c + 1; r < block.rows; ++r)
         block(r, c) = roots[r] * correlations(columns[r], columns[c]) * roots[c];
     }
-    lapack::cholesky(block);
+    if (lapack::cholesky(block)) continue;
+    fill(block, 0);  // Only underflow can have made it fail.
+    for (Index c = 0; c < block.cols; ++c) block(c, c) = roots[c] > 0 ? roots[c] : kLargestSquare;
   }
 }
 

@@ -217,7 +217,7 @@ void Cholesky::remove(IndexSpan positions, double* solved) {
       double* spike = spikes_.column(gone);
       std::fill(spike + top, spike + place, 0.0);
       compact(j, gone, spike);
-      spike[factor_.rows] = solved[j];  // It goes through the same rotations.
+      spike[factor_.rows] = solved[j];  // The spare last entry carries this through the rotations.
       ++gone;
       continue;
     }

@@ -49,8 +49,11 @@ StepStatus Router::minimise(StepRequest request) {
     return step_on_groups(request);
   const Price exact = price_exact_step(request.is_new_alpha);
   const double each = sweep_cost(x_.quadratic, x_.working);
-  if (exact.total > std::max({budget_.allowance, budget_.sweeps_needed * each, budget_.swept}))
+  // A factor past the memory limit is the last resort: only once sweeps have cost as much in vain.
+  const double forecast = std::max(budget_.allowance, budget_.sweeps_needed * each);
+  if (exact.total > std::max(is_oversized_ && !has_resorted_ ? 0 : forecast, budget_.swept))
     return sweep(request.tolerance, exact.total, each);
+  has_resorted_ = has_resorted_ || is_oversized_;
 
   budget_.allowance -= exact.total;
   if (exact.avoidable > tuning::kLeastSweeps * each)
@@ -63,7 +66,7 @@ StepStatus Router::minimise(StepRequest request) {
 
 StepStatus Router::minimise_exactly(Indices columns, bool refines) {
   std::erase_if(columns, [&](Index j) { return x_.alpha * x_.penalty().norm_weight(j) > 0; });
-  if (columns.empty() || std::ssize(columns) > tuning::kMostResolvedColumns)
+  if (columns.empty() || std::ssize(columns) > tuning::kLargestSparseFactor)
     return StepStatus::approximate;
   return support_step_.minimise(x_, columns, x_.quadratic.size(), refines);
 }
@@ -144,9 +147,10 @@ Price Router::price_exact_step(bool is_new_alpha) {
   const Index entering = std::ssize(moving_) - free;
   const bool in_dual = prefers_dual();
   const Index order = in_dual ? x_.quadratic.rows()->rows() : std::ssize(moving_);
-  if (!x_.quadratic.affords_factor() &&
-      order * order > tuning::largest_sparse_factor(x_.quadratic.entries()))
+  if (!x_.quadratic.affords_factor() && order > tuning::kLargestSparseFactor)
     return {kInfinity, kInfinity};
+  is_oversized_ = !x_.quadratic.affords_factor() &&
+                  order * order > tuning::sparse_factor_room(x_.quadratic.entries());
   return in_dual ? row_step_.price(x_, free, entering) : support_step_.price(x_, moving_, entering);
 }
 

@@ -46,6 +46,8 @@ class Router final : public Subsolver {
   GroupStep group_step_;
   Indices moving_;  // the free columns, then those that are expected to enter
   double last_alpha_ = 0;
+  bool is_oversized_ = false;  // whether the factor last priced is past the memory limit
+  bool has_resorted_ = false;  // to such a factor
 
   struct Budget {
     double allowance;      // what an exact step may still cost in any case

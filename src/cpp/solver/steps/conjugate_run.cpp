@@ -52,6 +52,7 @@ double conjugate_run(Iterate& x, IndexSpan free, double tolerance) {
   iterations.count(descent.iterations);
 
   double products = real(descent.iterations) + 0.5;
+  // The projection may spoil a long step. The last fraction gives up.
   for (const double fraction : {1.0, 0.4, 0.1, 0.0}) {
     bool is_clipped = false;
     for (Index k = 0; k < size; ++k) {

@@ -180,7 +180,7 @@ double factored_step_cost(Quadratic& quadratic, const Face& face) {
              passes * square(order) * (order / 6 * cost::kBlocked + cost::kSparse);
   }
   const bool fits = quadratic.affords_factor() ||
-                    entries <= real(tuning::largest_sparse_factor(quadratic.entries()));
+                    entries <= real(tuning::sparse_factor_room(quadratic.entries()));
   return fits ? total : kInfinity;
 }
 
