@@ -28,12 +28,14 @@ def of_stratum(y: np.ndarray, risks: np.ndarray) -> np.ndarray:
     times = y["time"][deaths]
     entered, left = (np.searchsorted(times, y[name], "right") for name in ("start", "time"))
     changes = np.zeros((len(times) + 1, risks.shape[1]))
-    np.add.at(changes, entered, risks)
-    np.subtract.at(changes, left, risks)
+    np.add.at(changes, left, risks)
+    np.subtract.at(changes, entered, risks)
+    # Summed from the last time back, so that without late entries nothing cancels.
+    at_risk = changes[:0:-1].cumsum(axis=0)[::-1]
     # Each death has a factor, from which a share of the deaths at its time is gone.
     _, first, tie, counts = np.unique(times, True, True, True)
     gone = ((np.arange(len(times)) - first[tie]) / counts[tie])[:, None]
-    hazards = 1 / (changes.cumsum(axis=0)[:-1] - gone * np.add.reduceat(risks[deaths], first)[tie])
+    hazards = 1 / (at_risk - gone * np.add.reduceat(risks[deaths], first)[tie])
     cumulative = np.insert(hazards.cumsum(axis=0), 0, 0, axis=0)
     exposures = cumulative[left] - cumulative[entered]
     exposures[deaths] -= np.add.reduceat(gone * hazards, first)[tie]

@@ -69,7 +69,7 @@ double concordance(Responses rows, const double* risks) {
       at_risk.set(rank, change == Change::enters ? weight : 0);
       continue;
     }
-    const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), sorted[rank]);
+    const auto [first, end] = std::ranges::equal_range(sorted, sorted[rank]);
     concordant +=
         weight * (at_risk.below(first - sorted.begin()) + at_risk.below(end - sorted.begin())) / 2;
     pairs += weight * at_risk.total();
