@@ -1,5 +1,6 @@
 """Fits give their memory back, and fail cleanly when there is none. Each test has a new process."""
 
+import ctypes
 import gc
 import multiprocessing
 import sys
@@ -41,6 +42,21 @@ def status(field):
     return int(Path("/proc/self/status").read_text().split(f"\n{field}:")[1].split()[0])
 
 
+def heap_in_use():
+    """Return the bytes that malloc has handed out.
+
+    The resident size also moves by up to a megabyte as Python wanders over its own arenas.
+    """
+
+    class Counts(ctypes.Structure):
+        _fields_ = [("values", ctypes.c_size_t * 10)]
+
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Counts
+    _, _, _, _, mapped, _, _, allocated, _, _ = mallinfo2().values
+    return mapped + allocated
+
+
 def raising(error, fit, *data, **settings):
     with pytest.raises(error):
         fit(*data, **settings)
@@ -59,15 +75,15 @@ def growth_over_ten_thousand_fits():
         for call in islice(cycle(calls), count):
             call()
         gc.collect()
-        return np.array([status("RssAnon") * KB, sys.getallocatedblocks()])
+        return np.array([heap_in_use(), sys.getallocatedblocks()])
 
     settled = sizes_after(1000)
     return sizes_after(10_000) - settled
 
 
 def test_ten_thousand_fits_do_not_grow_the_process(in_new_process):
-    resident_bytes, python_blocks = in_new_process(growth_over_ten_thousand_fits)
-    assert resident_bytes < 256 * KB
+    heap_bytes, python_blocks = in_new_process(growth_over_ten_thousand_fits)
+    assert heap_bytes < 256 * KB
     assert python_blocks < 1000
 
 
