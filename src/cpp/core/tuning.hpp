@@ -273,7 +273,7 @@ inline constexpr double kSweepTightening = 0.02;
 inline constexpr double kNewtonTightening = 1e-3;
 inline constexpr double kCheapTightening = 1e-6;
 inline constexpr double kCheapSweep = 5e4;
-inline constexpr double kSquaredTightening = 0.3;  // The squared hinge loses only in second order.
+inline constexpr double kSquaredTightening = 0.15;  // The squared hinge loses only in second order.
 // Rows are positively correlated as a rule, and overshooting each one's minimum halves the passes.
 inline constexpr double kRelaxation = 1.5;
 inline constexpr double kSquaredRelaxation = 1.35;

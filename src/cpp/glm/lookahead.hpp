@@ -92,7 +92,7 @@ class Lookahead {
   }
   std::vector<Stage*> fill_window();
   void advance();
-  void judge(Stage& stage, Point point);
+  static void judge(Stage& stage, Point point);
 
   const Glm& glm_;
   std::unique_ptr<Corrector> corrector_;

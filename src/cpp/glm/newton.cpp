@@ -245,21 +245,21 @@ bool Newton::solve_by_quasi_newton(double tolerance) {
   const double passes =
       std::min(rows->quasi_newton_passes(), real(tuning::kGradientsPerStep * most_steps_));
   if (passes == 0) return false;
-  if (!quasi_newton_) quasi_newton_.emplace(x_, *rows);
-  quasi_newton_->begin(passes);
+  QuasiNewton& method = quasi_newton_ ? *quasi_newton_ : quasi_newton_.emplace(x_, *rows);
+  method.begin(passes);
   x_.refresh(x_.working);
   const double aim =
       std::max(tuning::kQuasiNewtonAim * tolerance, tuning::kLeastQuasiNewtonTolerance);
   bool is_solved = false;
   for (int round = 0; round < kMostRounds && !is_solved; ++round) {
     rows->release_rows();
-    const bool has_arrived = quasi_newton_->minimise(aim);
+    const bool has_arrived = method.minimise(aim);
     search_.try_jump();
     if (!has_arrived) break;
     is_solved = measure().clear <= tolerance;
     if (aim > tolerance) break;
   }
-  quasi_newton_->end();
+  method.end();
   return is_solved;
 }
 

@@ -197,7 +197,9 @@ class GlmTracker final : public Tracker {
   PathPoint record(Solution solution) const {
     const Index p = glm_.x.cols();
     Vector centred;
-    if (glm_.loss().has_gauge()) {
+    const bool has_smooth_columns =
+        x_.alpha == 0 || std::ssize(penalty_->unscreened()) > glm_.size() - glm_.first_intercept();
+    if (glm_.loss().has_gauge() && has_smooth_columns) {
       centred = x_.beta;
       centre_gauge(glm_, centred.data(),
                    [&](Index j) { return penalty_->even_terms()[j].scaled(x_.alpha).is_smooth(); });
@@ -208,6 +210,7 @@ class GlmTracker final : public Tracker {
     point.support = centred.empty() ? x_.support() : all_indices(glm_.size());
     std::erase_if(point.support,
                   [&](Index j) { return j >= glm_.first_intercept() || beta[j] == 0; });
+    point.support.shrink_to_fit();
     if (!std::ranges::is_sorted(point.support)) std::ranges::sort(point.support);
     point.intercepts.assign(glm_.predictors, 0.0);
     std::copy(beta.begin() + glm_.first_intercept(), beta.end(), point.intercepts.begin());

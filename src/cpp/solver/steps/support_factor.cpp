@@ -132,6 +132,11 @@ bool SupportFactor::project(Iterate& x, double fraction) {
   return true;
 }
 
+Index SupportFactor::batch_size() const {
+  if (size() < 256) return size() < 64 ? 4 : 6;
+  return size() < 1024 ? 12 : kMostBatch;
+}
+
 void SupportFactor::prepare(const HessianView& hessian, IndexSpan batch) {
   for (Index c = 0; c < std::ssize(batch); ++c)
     hessian.gather(batch[c], members_, batch_.column(c));

@@ -74,9 +74,7 @@ class SupportFactor {
   bool project(Iterate& x, double fraction);
 
   // The candidates that share one reading of L. Their products with each other are unblocked.
-  Index batch_size() const {
-    return size() < 64 ? 4 : size() < 256 ? 6 : size() < 1024 ? 12 : kMostBatch;
-  }
+  Index batch_size() const;
   // Readies up to that many columns for `examine`. A removal undoes that; appending one does not.
   void prepare(const HessianView& hessian, IndexSpan batch);
   Candidate examine(const Iterate& x, const HessianView& hessian, Index j, Index place);
