@@ -36,6 +36,10 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Moments",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
+    "MultiTaskLasso",
+    "MultiTaskLassoCV",
     "NegativeBinomial",
     "Path",
     "PoissonRegressor",
@@ -74,6 +78,10 @@ _DROP_INS = {
     "LinearSVC": "regfast._sklearn.svm",
     "LogisticRegression": "regfast._sklearn.logistic",
     "LogisticRegressionCV": "regfast._sklearn.logistic_cv",
+    "MultiTaskElasticNet": "regfast._sklearn.multi_task",
+    "MultiTaskElasticNetCV": "regfast._sklearn.multi_task",
+    "MultiTaskLasso": "regfast._sklearn.multi_task",
+    "MultiTaskLassoCV": "regfast._sklearn.multi_task",
     "PoissonRegressor": "regfast._sklearn.tweedie",
     "Ridge": "regfast._sklearn.ridge",
     "RidgeCV": "regfast._sklearn.ridge_cv",
@@ -92,6 +100,12 @@ if TYPE_CHECKING:
     from regfast._sklearn.elastic_net_cv import ElasticNetCV, LassoCV
     from regfast._sklearn.logistic import LogisticRegression
     from regfast._sklearn.logistic_cv import LogisticRegressionCV
+    from regfast._sklearn.multi_task import (
+        MultiTaskElasticNet,
+        MultiTaskElasticNetCV,
+        MultiTaskLasso,
+        MultiTaskLassoCV,
+    )
     from regfast._sklearn.path_functions import enet_path, lasso_path
     from regfast._sklearn.ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._sklearn.ridge_cv import RidgeClassifierCV, RidgeCV

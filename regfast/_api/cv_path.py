@@ -19,6 +19,7 @@ from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import check_not_empty
 from regfast._engine.trials import read_trials
+from regfast._input.groups import with_groups
 from regfast._input.parameters import CALLABLE, FRACTION, NONE, check_named, either, options, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._select.curve import choose, degrees_of_freedom
@@ -132,6 +133,9 @@ def cv_path(
     penalty_factor: Data = None,
     lower: Data = None,
     upper: Data = None,
+    column_groups: Data = None,
+    group_ratio: float = 1.0,
+    multi_task: bool = False,
     max_nonzero: int | None = None,
     tol: float = 1e-4,
     max_iter: int = 1000,
@@ -164,6 +168,8 @@ def cv_path(
         still falls, or while a smaller penalty promises a lower one. A value fixes its end.
     standardize : bool
         Each fold uses the standard deviations of its own training rows.
+    multi_task : bool
+        A row's "mse" or "mae" is the sum over its targets.
     max_nonzero : int, optional
         The fit on all rows decides where the grid ends.
     """
@@ -171,9 +177,10 @@ def cv_path(
     source = open_source(
         "cv_path", X, y, sample_weight, offset, groups, family=family, in_folds=True
     )
-    source = with_response(source, family, "cv_path")
+    source = with_response(source, family, "cv_path", multi_task=multi_task)
     p, labels = source.n_columns, source.labels
     penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
+    penalty = with_groups(penalty, p, labels, column_groups, group_ratio, multi_task)
     grid = check_alphas(alphas)
     scoring = rules_for(family).deviance_names[0] if scoring is None else scoring
     if not isinstance(source, Rows):

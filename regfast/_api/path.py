@@ -24,8 +24,9 @@ from regfast._engine.solve import solve_path
 from regfast._engine.trials import Trials, read_trials
 from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
+from regfast._input.groups import with_groups
 from regfast._input.labels import feature_names, other_labels
-from regfast._input.parameters import FRACTION, NONE, either, public
+from regfast._input.parameters import FRACTION, NONE, check_named, either, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._input.rows import check_offset
 from regfast._stream.lazy_prediction import row_wise
@@ -44,7 +45,7 @@ class Path:
     Attributes
     ----------
     alphas : ndarray of shape (m,)
-    intercepts : ndarray of shape (m,), or (m, K) if multinomial
+    intercepts : ndarray of shape (m,), or (m, K) for K classes or targets
     kkt : ndarray of shape (m,)
         The worst violation of a column's optimality condition, relative to its L1 penalty.
     converged : ndarray of bool, of shape (m,)
@@ -62,6 +63,9 @@ class Path:
         As it was given.
     classes : ndarray of shape (K,), or None
         The sorted labels, if y held classes. Binomial coefficients are those of the second.
+    group_labels : ndarray of shape (G,), or None
+        The labels in `column_groups`, in the order of their first columns.
+    multi_task : bool
     """
 
     __module__ = "regfast"
@@ -82,6 +86,9 @@ class Path:
     _indices: Integers
     _indptr: Integers
     _baseline: Baseline | None = None  # of a Cox model
+    group_labels: Names | None = None
+    multi_task: bool = False
+    _groups: Integers | None = None  # each column's place in `group_labels`
 
     @property
     def coefs(self) -> Floats:
@@ -98,6 +105,36 @@ class Path:
     def n_nonzero(self) -> Integers:
         """The number of nonzero coefficients at each alpha, over all classes."""
         return np.diff(self._indptr)
+
+    @property
+    def group_norms(self) -> Doubles:
+        """The (m, G) Euclidean norms of the groups' coefficients, over all classes or targets.
+
+        Without `column_groups`, each column is a group.
+        """
+        return self._group_norms().toarray()
+
+    def active_groups(self, alpha: float) -> NDArray[Any]:
+        """Return the labels of the groups that have a nonzero coefficient at one of `alphas`.
+
+        Without `column_groups`, they are the names of the columns, or else their numbers.
+        """
+        check_named("Path.active_groups", alpha=alpha)
+        point = locate("Path.active_groups", "alpha", self.alphas, alpha)
+        active = self._group_norms()[point].indices
+        labels = self.feature_names if self.group_labels is None else self.group_labels
+        return active if labels is None else labels[active]
+
+    def _group_norms(self) -> sparse.csr_array[Any, tuple[int, int]]:
+        m, columns = len(self.alphas), self._indices % self.n_features
+        count = self.n_features if self.group_labels is None else len(self.group_labels)
+        groups = columns if self._groups is None else self._groups[columns]
+        cells, places = np.unique(
+            np.arange(m).repeat(self.n_nonzero) * count + groups, return_inverse=True
+        )
+        norms = np.zeros(len(cells))
+        np.hypot.at(norms, places, self._data)
+        return sparse.csr_array((norms, np.divmod(cells, count)), (m, count))
 
     @row_wise
     def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> NDArray[Any]:
@@ -123,7 +160,7 @@ class Path:
     ) -> Floats:
         """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all.
 
-        A multinomial path adds a last axis of length K.
+        A multinomial or multi-task path adds a last axis of length K.
         """
         points = locate("Path.predict", "alpha", self.alphas, alpha)
         if self.has_offset and offset is None:
@@ -164,7 +201,7 @@ class Path:
         return curves if alpha is None else curves[:, 0]
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the coefficients against alpha, naming the first to enter. This needs matplotlib."""
+        """Draw the coefficients, or the norms of groups, against alpha. This needs matplotlib."""
         return plot_path(self, ax)
 
     def _by_class(self, eta: Floats) -> Floats:
@@ -174,6 +211,10 @@ class Path:
         facts = [] if self.family == "gaussian" else [f"family: {self.family}"]
         if self.classes is not None:
             facts.append(f"classes: {len(self.classes)}")
+        elif self.intercepts.ndim > 1:
+            facts.append(f"targets: {self.intercepts.shape[1]}")
+        if self.group_labels is not None:
+            facts.append(f"groups: {len(self.group_labels)}")
         return describe(
             self,
             *facts,
@@ -198,6 +239,9 @@ def fit_path(
     penalty_factor: Data = None,
     lower: Data = None,
     upper: Data = None,
+    column_groups: Data = None,
+    group_ratio: float = 1.0,
+    multi_task: bool = False,
     max_nonzero: int | None = None,
     tol: float = 1e-4,
     max_iter: int = 1000,
@@ -231,13 +275,22 @@ def fit_path(
         The last alpha of that grid over the first: by default 1e-2 if n < p, else 1e-4, and
         less if an L2 term would still hold the fit back there.
     sample_weight : array of shape (n,), optional
-    offset : array of shape (n,), or (n, K) if multinomial, optional
+    offset : array of shape (n,), or (n, K) for K classes or targets, optional
     fit_intercept : bool
     standardize : bool
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
         the units of X.
     penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
         The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
+    column_groups : array of shape (p,), mapping or Series, optional
+        A label for each column. Columns with the same label enter the model together: for a
+        group g of p_g columns, `sqrt(p_g) * norm(s_j B_j, j in g)` replaces the sum of the
+        `|s_j B_j|`. They must have the same factor and, if penalised, no finite bound but 0.
+    group_ratio : float from 0 (lasso) to 1 (group lasso)
+        The share of the L1 term that is so replaced. Below 1, a group may be active in part.
+    multi_task : bool
+        Put a column's K coefficients in one group, for the multinomial family or for squared
+        loss, which is then summed over the K columns of y.
     max_nonzero : int, optional
         End the path before the first point with more nonzero coefficients.
     tol : float
@@ -251,9 +304,10 @@ def fit_path(
     """
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)
-    source = with_response(source, family, "fit_path")
+    source = with_response(source, family, "fit_path", multi_task=multi_task)
     p, labels = source.n_columns, source.labels
     penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
+    penalty = with_groups(penalty, p, labels, column_groups, group_ratio, multi_task)
     grid = check_alphas(alphas)
     data, outcome = read(source, family), Outcome(tol)
     problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
@@ -283,4 +337,7 @@ def make_path(problem: Problem, path: Fits) -> Path:
         _indices=path["indices"],
         _indptr=path["indptr"],
         _baseline=fit_baseline(problem, path) if rules_for(problem.family).is_survival else None,
+        group_labels=problem.penalty.group_labels,
+        multi_task=problem.penalty.multi_task,
+        _groups=problem.penalty.groups,
     )

@@ -34,11 +34,29 @@ TICK_PITCH = 55  # between the model sizes along the top
 
 
 def plot_path(path: Path, ax: Axes | None = None) -> Axes:
-    """Draw the coefficients that are ever nonzero, under their count."""
+    """Draw the coefficients that are ever nonzero, under their count, or the norms of groups."""
+    if path.group_labels is not None or path.multi_task:
+        return _plot_groups(path, _axes(ax))
     ax, coefs = _axes(ax), path.sparse_coefs
     used, classes = np.unique(coefs.indices), path.classes if path.intercepts.ndim > 1 else None
     _draw_curves(ax, path.alphas, coefs[:, used].toarray(), lambda j: _name(path, classes, used[j]))
     _draw_sizes(ax, path.alphas, path.n_nonzero, "d", "nonzero coefficients")
+    return ax
+
+
+def _plot_groups(path: Path, ax: Axes) -> Axes:
+    norms, labels = path._group_norms(), path.group_labels
+    used = np.unique(norms.indices)
+
+    def name(j: int) -> str:
+        if labels is None:
+            return _name(path, None, used[j])
+        return " ".join(str(labels[used[j]]).split())
+
+    _draw_curves(ax, path.alphas, norms[:, used].toarray(), name)
+    sizes = np.diff(norms.indptr)
+    _draw_sizes(ax, path.alphas, sizes, "d", f"active {'features' if labels is None else 'groups'}")
+    ax.set_ylabel("norm of the coefficients")
     return ax
 
 

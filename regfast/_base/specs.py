@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._base.types import Doubles, Floats
+from regfast._base.types import Doubles, Floats, Names
 
 if TYPE_CHECKING:
     from regfast._regfast_core import Ends, MomentArrays, _Sums
@@ -80,6 +80,7 @@ class PenaltySpec(NamedTuple):
     # grouped column has its group's factor, and no bound but 0.
     groups: NDArray[np.int64] | None = None
     group_sizes: Doubles | None = None
+    group_labels: Names | None = None  # by number, for the results
     group_ratio: float = 1.0
     multi_task: bool = False  # Several targets are then one path, laid out as classes are.
 

@@ -45,12 +45,10 @@ def drop_empty_rows(X: Floats | Csc) -> tuple[Floats | Csc, Integers | None]:
 
 
 def select_penalty(penalty: PenaltySpec, kept: Integers) -> PenaltySpec:
-    """Cut the factors and the bounds to the kept columns."""
-    factors, lower, upper = (
-        None if values is None else values[kept]
-        for values in (penalty.factors, penalty.lower, penalty.upper)
-    )
-    return penalty._replace(factors=factors, lower=lower, upper=upper)
+    """Cut the factors, the bounds and the groups to the kept columns. Each keeps its weight."""
+    names = "factors", "lower", "upper", "groups", "group_sizes"
+    given = {name: getattr(penalty, name) for name in names}
+    return penalty._replace(**{name: v[kept] for name, v in given.items() if v is not None})
 
 
 def select_start(start: Doubles | None, kept: Integers | None, n_columns: int) -> Doubles | None:

@@ -41,7 +41,9 @@ class Problem(NamedTuple):
 
     @property
     def per_row(self) -> tuple[int, ...]:
-        """The shape of a row's linear predictor: (K,) if each class has one, else ()."""
+        """The shape of a row's linear predictor: (K,) for K classes or joint targets, else ()."""
+        if self.family == "gaussian" and self.penalty.multi_task:
+            return self.data.target_shape
         return rules_for(self.family).per_row(self.data.classes)
 
     @property

@@ -25,7 +25,7 @@ def solve_path(
     *,
     start: Doubles | None = None,
 ) -> Fits:
-    """Fit a path, and record it in the problem's outcome. Several targets need given alphas.
+    """Fit a path, and record it in the problem's outcome. Separate targets need given alphas.
 
     `start` has a row of coefficients for each target. A GLM has one target, and a row for each
     linear predictor, which ends with the intercept.
@@ -82,6 +82,8 @@ def check_not_empty(path: Fits) -> None:
 def _finish(problem: Problem, fits: Fits, kept: Integers | None) -> None:
     """Put the core's fits in the user's terms, and record them."""
     restore_columns(fits, kept, problem.data.n_columns)
+    if problem.per_row == (1,):
+        fits["intercepts"] = fits["intercepts"].reshape(-1, 1)
     if rules_for(problem.family).is_survival:
         fits["intercepts"].fill(0)
     problem.record(fits)

@@ -73,15 +73,18 @@ def check_per_column(values: Data, name: str, n_columns: int, labels: Labels) ->
             f"{name} must be a number or hold one for each of the {n_columns} columns of X, "
             f"but it has shape {vector.shape}."
         )
-    if not hasattr(values, "iloc"):
-        return vector
-    index, labels = list(values.index), list(labels or range(n_columns))
+    return vector[label_order(values, name, labels)] if hasattr(values, "iloc") else vector
+
+
+def label_order(series: Data, name: str, labels: Labels) -> list[int]:
+    """Return the place of each column of X in a pandas Series with one value a column."""
+    index, labels = list(series.index), list(labels or range(len(series)))
     if (places := match_labels(index, labels)) is None:
         raise ValueError(
             f"{name} is a Series whose labels {index[:_LISTED]} do not match the columns of X, "
             f"{labels[:_LISTED]}. To go by position, pass {name}.to_numpy()."
         )
-    return vector[places]
+    return places
 
 
 def match_labels(own: Sequence[Hashable], labels: Sequence[Hashable]) -> list[int] | None:

@@ -83,6 +83,7 @@ ARRAY = Rule(
         and not isinstance(value, (str, bytes, Mapping, np.generic))
     ),
 )
+_SHARE = real("[0.0, 1.0]", lambda value: 0 <= value <= 1)
 _PER_COLUMN = either(NONE, Rule("a number", lambda value: isinstance(value, Real)), ARRAY)
 _GENERATOR = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
 _SPLITS = Rule(
@@ -103,6 +104,9 @@ RULES = {
         NONE, options("balanced"), Rule("a dict", lambda value: isinstance(value, dict))
     ),
     "coef_init": either(NONE, ARRAY),
+    "column_groups": either(
+        NONE, ARRAY, Rule("a mapping", lambda value: isinstance(value, Mapping))
+    ),
     "copy_X": BOOLEAN,
     "cv": either(NONE, integer(2), _SPLITS),
     "do_screening": BOOLEAN,
@@ -111,13 +115,15 @@ RULES = {
     "eps": FRACTION,
     "fit_intercept": BOOLEAN,
     "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
+    "group_ratio": _SHARE,
     "intercept_scaling": real("[1e-100, 1e100]", lambda value: 1e-100 <= value <= 1e100),
     "iteration": integer(0, MAX_COUNT),
     "iterations": either(NONE, GRID_LENGTH, ARRAY),
-    "l1_ratio": real("[0.0, 1.0]", lambda value: 0 <= value <= 1),
+    "l1_ratio": _SHARE,
     "lower": _PER_COLUMN,
     "max_iter": integer(1),
     "max_nonzero": either(NONE, integer(0)),
+    "multi_task": BOOLEAN,
     "n_alphas": either(GRID_LENGTH, options("deprecated")),
     "n_jobs": either(
         NONE, Rule("a nonzero integer", lambda value: isinstance(value, Integral) and value != 0)

@@ -66,9 +66,9 @@ def refuse_several_targets(target_shape: tuple[int, ...], owner: str) -> None:
     """Refuse a y whose rows have more than one value."""
     if target_shape > (1,):
         raise ValueError(
-            f"{owner} takes one target, but y has {target_shape[0]} columns. In scikit-learn a "
-            "multi-output path means the multi-task penalty, which regfast does not have. Fit one "
-            "path a column, or use Lasso or ElasticNet, which fit independent targets."
+            f"{owner} takes one target, but y has {target_shape[0]} columns. Fit one model a "
+            "column or, under squared loss, choose one set of features for all with "
+            "multi_task=True in fit_path or cv_path."
         )
 
 
@@ -89,7 +89,8 @@ def check_offset(offset: Data, n_rows: int, per_row: tuple[int, ...]) -> Doubles
     matrix, shape = as_finite_doubles(offset, "offset"), (n_rows, *per_row)
     if matrix.shape != shape:
         raise ValueError(
-            f"offset has shape {matrix.shape}, but needs one value a row and class: {shape}."
+            f"offset has shape {matrix.shape}, but needs one value a row and class or target: "
+            f"{shape}."
         )
     return matrix
 

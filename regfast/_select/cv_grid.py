@@ -146,8 +146,9 @@ def _resolved(problem: Problem, result: Validation, further: Doubles) -> Doubles
         return further
     path = result["path"]
     least = np.nanmin(result["errors"][:, -1]) * (further / path["alphas"][-1]) ** 2
-    coefs = models(path, problem)[0][-1, 0]
-    return np.extract(~problem.data.is_rounding(least / _FOLD_MARGIN, coefs), further)
+    coefs = models(path, problem)[0][-1]
+    each = least[:, np.newaxis] / (_FOLD_MARGIN * len(coefs))  # the errors are sums over targets
+    return np.extract(~problem.data.is_rounding(each, coefs).any(axis=1), further)
 
 
 def _is_promising(problem: Problem, result: Validation, dof: float) -> bool:

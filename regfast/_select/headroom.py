@@ -55,7 +55,7 @@ def _owed_to_penalty(problem: Problem, alpha: float, level: float) -> float:
     if not _most_columns(problem):
         return 0.0
     probe = _sampled(problem)._replace(outcome=Outcome(_TOL), max_iter=_MAX_ITER, max_nonzero=None)
-    k = probe.data.n_columns * probe.width
+    k = probe.data.n_columns * _per_column(probe)
     if (freedom := probe.data.effective_rows - k - 1) < 1:
         return 0.0
     fits = solve_path(probe, np.array([alpha, 0.0]))
@@ -71,7 +71,12 @@ def _is_tall(problem: Problem) -> bool:
 
 def _most_columns(problem: Problem) -> int:
     rows = min(problem.data.effective_rows, MOST_ROWS)
-    return int(rows // (_ROWS_PER_COEFFICIENT * problem.width))
+    return int(rows // (_ROWS_PER_COEFFICIENT * _per_column(problem)))
+
+
+def _per_column(problem: Problem) -> int:
+    """Count a column's coefficients. Several targets count once, as they may share their noise."""
+    return 1 if problem.family == "gaussian" else problem.width
 
 
 def _sampled(problem: Problem) -> Problem:
@@ -87,7 +92,8 @@ def _sampled(problem: Problem) -> Problem:
     elif len(rows) < data.n_rows:
         X = X[rows]
     y, weights, offset = (
-        None if each is None else each[rows] for each in (data.y, data.weights, data.offset)
+        None if each is None else np.asfortranarray(each[rows])
+        for each in (data.y, data.weights, data.offset)
     )
     return problem._replace(data=replace(data, X=X, y=y, weights=weights, offset=offset))
 

@@ -49,7 +49,8 @@ def _deviance(loss: LossSpec, y: Doubles, eta: Doubles, weights: Doubles | None)
 def _distance(
     size: Any, loss: LossSpec, y: Doubles, eta: Doubles, weights: Doubles | None
 ) -> float:
-    return weighted_mean(size(y - FAMILIES[loss.name].mean_response(eta)), weights)
+    distances = size(y - FAMILIES[loss.name].mean_response(eta))
+    return weighted_mean(as_columns(distances).sum(axis=1), weights)
 
 
 def error_rate(y: Doubles, eta: Doubles, weights: Doubles | None) -> float:

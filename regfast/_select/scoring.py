@@ -163,7 +163,7 @@ def _users_error(scoring: Callable[..., Any], problem: Problem) -> Error:
         if not is_first_call:
             return rate(y, predictions, weights)
         is_first_call = False
-        exact = y[:, np.newaxis] == np.arange(*problem.per_row) if problem.per_row else y
+        exact = y[:, np.newaxis] == np.arange(*problem.per_row) if y.ndim < eta.ndim else y
         ideal = exact + _IMPERFECTION * (predictions - exact)
         least = rate(y.copy(), ideal, None if weights is None else weights.copy())
         fitted = rate(y, predictions, weights)

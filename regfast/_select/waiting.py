@@ -99,19 +99,18 @@ def _test(problem: Problem, path: Fits, level: float) -> Waiting:
 
 
 def _from_moments(moments: Pooled, path: Fits, ends: Doubles, centre: bool) -> _Scores:
-    p, (larger, smaller), (before, last) = moments.n_columns, path["alphas"][-2:], ends
+    p, (larger, smaller) = moments.n_columns, path["alphas"][-2:]
+    before, last = ends.reshape(2, -1, p)
     unshrunk = last + (last - before) * (smaller / (larger - smaller))
-    scores, squares = moments.whole["products"] @ np.append(-unshrunk, 1), moments.variances[:p]
+    products, squares = moments.whole["products"], moments.variances[:p, np.newaxis]
+    scores, coefs = products[:, p:] - products[:, :p] @ unshrunk.T, np.array([last, unshrunk])
+    levels = moments.means[p:] - coefs @ moments.means[:p]
     if not centre:
-        means, mean_y = moments.means[:p], moments.means[p]
-        scores, squares = scores + means * (mean_y - means @ unshrunk), squares + means**2
-    coefs = np.array([[last], [unshrunk]])
-    [error], [noise] = moments.errors(
-        coefs, (moments.means[p] - coefs @ moments.means[:p]) * centre
-    )
-    variances = squares * noise / min(moments.whole["rows"], MOST_ROWS)
-    last, scores, variances = (each[:, np.newaxis] for each in (last, scores, variances))
-    return _Scores(np.arange(p), last, scores, variances, np.sqrt(squares), error)
+        means = moments.means[:p, np.newaxis]
+        scores, squares = scores + means * levels[1], squares + means**2
+    errors, noises = moments.errors(coefs, levels * centre)
+    variances = squares * noises / min(moments.whole["rows"], MOST_ROWS)
+    return _Scores(np.arange(p), last.T, scores, variances, np.sqrt(squares[:, 0]), errors.sum())
 
 
 def _from_rows(problem: Problem, path: Fits, ends: Compressed) -> _Scores:
@@ -166,7 +165,7 @@ def _row_slopes(problem: Problem, rows: Integers, eta: Doubles) -> Doubles:
     if family.is_survival:
         return martingale_residuals(problem, rows, eta)
     y = problem.rows.y[rows, np.newaxis]
-    if problem.per_row:
+    if family.per_class:
         y = y[..., np.newaxis] == np.arange(*problem.per_row)
     means = family.mean_response(eta)
     residuals: Doubles = y - means

@@ -17,12 +17,12 @@ from regfast._input.rows import check_per_row, check_weights
 from regfast._input.survival import check_survival
 from regfast._select.metrics import concordance
 from regfast._sklearn.drop_in import warm_start
-from regfast._sklearn.estimator import Penalised, estimator
+from regfast._sklearn.estimator import Grouped, estimator
 from regfast._stream.sources import Source, with_response
 
 
 @estimator(ties=TIES)
-class CoxRegression(Penalised):
+class CoxRegression(Grouped):
     """A proportional hazards model of `y = regfast.survival(time, event)`.
 
     With `eta_i = offset_i + x_i B`, it minimises over B with `lower <= B <= upper`::

@@ -12,15 +12,61 @@ from regfast._engine.fits import rounded_models
 from regfast._engine.solve import solve_path
 from regfast._input.parameters import ARRAY, BOOLEAN, either
 from regfast._sklearn.drop_in import check_precompute, check_start
-from regfast._sklearn.estimator import LinearRegressor, Penalised, as_csr, estimator
+from regfast._sklearn.estimator import Grouped, LinearRegressor, as_csr, estimator, parameters
 from regfast._sklearn.incremental import Incremental
 from regfast._sklearn.path_functions import enet_path
 from regfast._stream.pooled import Pooled
 from regfast._stream.sources import Source, read, with_targets
 
 
+@parameters()
+class GivenPenalty(LinearRegressor, Incremental, Grouped):
+    """Least squares at one alpha."""
+
+    path = staticmethod(enet_path)
+
+    alpha: float = 1.0
+    _: KW_ONLY
+    l1_ratio: float = 0.5
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    copy_X: bool = True
+    tol: float = 1e-4
+    warm_start: bool = False
+    random_state: int | np.random.RandomState | None = None
+    selection: str = "cyclic"
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` in CSR form, one row a target, of the kind that scikit-learn is set to give."""
+        return as_csr(np.atleast_2d(self.coef_))
+
+    def _solve(self, source: Source, /) -> dict[str, Any]:
+        source = self._check_data(with_targets(source))
+        n_targets, p = math.prod(source.target_shape), source.n_columns
+        penalty = self._penalty(source, self.l1_ratio)
+        # Moments come from `partial_fit`, whose `coef_` is the fit of the earlier rows.
+        warm = (self.warm_start or isinstance(source, Pooled)) and hasattr(self, "coef_")
+        start = check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None
+        problem = self._pose(read(source), penalty)
+        fits = solve_path(problem, np.array([self.alpha], np.float64), start=start)
+        problem.outcome.report()
+
+        coefs, intercepts = rounded_models(fits, problem)
+        each = 0 if len(fits["kkt"]) == 1 else slice(None)
+        return {
+            **self._shaped(coefs, intercepts, source.target_shape),
+            "kkt_": fits["kkt"][each],
+            "dual_gap_": fits["dual_gaps"].astype(coefs.dtype, copy=False)[each],
+            "n_iter_": fits["n_iter"].tolist()[each],
+        }
+
+    def _check_data(self, source: Source) -> Source:
+        raise NotImplementedError
+
+
 @estimator(precompute=either(BOOLEAN, ARRAY))
-class ElasticNet(LinearRegressor, Incremental, Penalised):
+class ElasticNet(GivenPenalty):
     """Least squares with L1 and L2 penalties, in place of scikit-learn's `ElasticNet`.
 
     For each target it minimises, over b and B with `lower <= B <= upper`::
@@ -47,6 +93,9 @@ class ElasticNet(LinearRegressor, Incremental, Penalised):
         the units of X.
     penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
         The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
+    column_groups : array of shape (p,), mapping or Series, optional
+    group_ratio : float from 0 to 1
+        Make the L1 term select whole groups of columns, as in `fit_path`.
     precompute, copy_X, random_state, selection
         Checked, with no effect: the solver picks its method, and never writes to its input.
 
@@ -65,50 +114,19 @@ class ElasticNet(LinearRegressor, Incremental, Penalised):
     """
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
-    path = staticmethod(enet_path)
 
     alpha: float = 1.0
     _: KW_ONLY
-    l1_ratio: float = 0.5
-    fit_intercept: bool = True
     precompute: Data = False
-    max_iter: int = 1000
-    copy_X: bool = True
-    tol: float = 1e-4
-    warm_start: bool = False
     positive: bool = False
-    random_state: int | np.random.RandomState | None = None
-    selection: str = "cyclic"
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
         """Fit each column of y on its own. The input is checked whatever `check_input` says."""
         return self._fit(X, y, sample_weight)
 
-    @property
-    def sparse_coef_(self) -> Any:
-        """`coef_` in CSR form, one row a target, of the kind that scikit-learn is set to give."""
-        return as_csr(np.atleast_2d(self.coef_))
-
-    def _solve(self, source: Source, /) -> dict[str, Any]:
-        source = with_targets(source)
-        n_targets, p = math.prod(source.target_shape), source.n_columns
+    def _check_data(self, source: Source) -> Source:
         check_precompute(self.precompute, source, fit_intercept=self.fit_intercept)
-        penalty = self._penalty(source, self.l1_ratio)
-        # Moments come from `partial_fit`, whose `coef_` is the fit of the earlier rows.
-        warm = (self.warm_start or isinstance(source, Pooled)) and hasattr(self, "coef_")
-        start = check_start(self.coef_, "coef_ (warm_start)", n_targets, p) if warm else None
-        problem = self._pose(read(source), penalty)
-        fits = solve_path(problem, np.array([self.alpha], np.float64), start=start)
-        problem.outcome.report()
-
-        coefs, intercepts = rounded_models(fits, problem)
-        targets = 0 if n_targets == 1 else slice(None)
-        return {
-            **self._shaped(coefs, intercepts, source.target_shape),
-            "kkt_": fits["kkt"][targets],
-            "dual_gap_": fits["dual_gaps"].astype(coefs.dtype, copy=False)[targets],
-            "n_iter_": fits["n_iter"].tolist()[targets],
-        }
+        return source
 
 
 @estimator()

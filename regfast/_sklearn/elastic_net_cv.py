@@ -17,14 +17,14 @@ from regfast._select.curve import check_standard_error, choose, degrees_of_freed
 from regfast._select.cv_grid import check_grid_end, stretch_grid
 from regfast._select.unseen import read_folds
 from regfast._sklearn.drop_in import check_l1_ratios, check_precompute, progress_bar, with_vector
-from regfast._sklearn.estimator import LinearRegressor, Penalised, estimator, parameters
+from regfast._sklearn.estimator import Grouped, LinearRegressor, estimator, parameters
 from regfast._sklearn.path_functions import enet_path, lasso_path
 from regfast._sklearn.routing import Splitting
 from regfast._stream.sources import Source, with_response, with_targets
 
 
 @parameters()
-class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
+class ChosenPenalty(Splitting, LinearRegressor, Grouped):
     """Cross-validates a path for each l1_ratio, and keeps the best point of the best path."""
 
     _takes_dask = True
@@ -33,14 +33,12 @@ class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
     eps: float = 1e-3
     alphas: Data = 100
     fit_intercept: bool = True
-    precompute: Data = "auto"
     max_iter: int = 1000
     tol: float = 1e-4
     copy_X: bool = True
     cv: Any = None
     verbose: bool | int = False
     n_jobs: int | None = None
-    positive: bool = False
     random_state: int | np.random.RandomState | None = None
     selection: str = "cyclic"
     rule: str = "min"
@@ -51,7 +49,7 @@ class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
 
     def _solve(self, source: Source, /, **params: Any) -> dict[str, Any]:
         y_type = getattr(source.y, "dtype", None) if isinstance(source, Rows) else None
-        source = self._check_data(source)
+        source = self._check_data(with_targets(source))
         penalty, grid = self._penalty(source, 1.0), check_alphas(self.alphas)
         l1_ratios = check_l1_ratios(getattr(self, "l1_ratio", 1.0), "l1_ratio")
         X, weights = (source.X, source.weights) if isinstance(source, Rows) else (None, None)
@@ -82,12 +80,12 @@ class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
             grid = np.array([each.alphas for each in curves]) if curves[1:] else curve.alphas.copy()
 
         k = int(choose(curve.alphas, curve.mean, curve.se, self.rule))
-        coefs = curve.path.sparse_coefs[k : k + 1].toarray()
-        errors = np.squeeze([each.fold_errors for each in curves])
+        coefs = curve.path.sparse_coefs[k : k + 1].toarray().reshape(1, problem.width, -1)
+        errors = np.squeeze([each.fold_errors for each in curves]) / problem.width
         if coefs.dtype == y_type == np.float32 and in_single_range(errors):
             errors = errors.astype(np.float32)
         return {
-            **self._shaped(coefs[np.newaxis], curve.path.intercepts[k : k + 1, np.newaxis]),
+            **self._shaped(coefs, curve.path.intercepts[k].reshape(1, -1), problem.per_row),
             "alpha_": curve.alphas[k],
             "l1_ratio_": l1_ratio if hasattr(self, "l1_ratio") else None,
             "alphas_": grid,
@@ -99,11 +97,21 @@ class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
         }
 
     def _check_data(self, source: Source) -> Source:
-        source, owner = with_targets(source), type(self).__name__
+        raise NotImplementedError
+
+
+@parameters()
+class _OneTarget(ChosenPenalty):
+    _: KW_ONLY
+    precompute: Data = "auto"
+    positive: bool = False
+
+    def _check_data(self, source: Source) -> Source:
+        owner = type(self).__name__
         if source.target_shape > (1,):
             raise ValueError(
                 f"{owner} takes one target, but y has {source.target_shape[0]} columns. Fit one "
-                "model a column."
+                f"model a column, or use MultiTask{owner}."
             )
         source = with_vector(source)
         check_precompute(self.precompute, source, fit_intercept=self.fit_intercept)
@@ -116,7 +124,7 @@ class _ChosenPenalty(Splitting, LinearRegressor, Penalised):
 
 
 @estimator(l1_ratio=either(RULES["l1_ratio"], ARRAY))
-class ElasticNetCV(_ChosenPenalty):
+class ElasticNetCV(_OneTarget):
     """`ElasticNet` with a cross-validated penalty, in place of scikit-learn's `ElasticNetCV`.
 
     `ElasticNet` describes the objective, and the parameters and attributes that are not below.
@@ -163,7 +171,7 @@ class ElasticNetCV(_ChosenPenalty):
 
 
 @estimator()
-class LassoCV(_ChosenPenalty):
+class LassoCV(_OneTarget):
     """`Lasso` with a cross-validated alpha, in place of scikit-learn's `LassoCV`.
 
     This is `ElasticNetCV` at `l1_ratio=1`, with its other parameters and attributes.

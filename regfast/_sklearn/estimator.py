@@ -20,6 +20,7 @@ from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor, row_predictor
 from regfast._engine.problem import Problem
 from regfast._input.arrays import as_floats, check_finite, is_dask, refuse_dask
+from regfast._input.groups import with_groups
 from regfast._input.labels import column_labels, feature_names
 from regfast._input.parameters import Rule, check_parameters, rules_of
 from regfast._input.penalty import check_penalty
@@ -210,6 +211,24 @@ class Penalised(LinearModel):
         given = self.standardize, self.penalty_factor, self.lower, self.upper
         positive = getattr(self, "positive", False)
         return check_penalty(source.n_columns, source.labels, l1_ratio, *given, positive=positive)
+
+
+@parameters()
+class Grouped(Penalised):
+    """An estimator whose L1 term may select groups of columns."""
+
+    _is_multi_task: ClassVar[bool] = False
+
+    _: KW_ONLY
+    column_groups: Data = None
+    group_ratio: float = 1.0
+
+    def _penalty(self, source: Source, l1_ratio: float) -> PenaltySpec:
+        if self.column_groups is not None and l1_ratio == 0:
+            warn("column_groups shapes the L1 term, so it has no effect at an l1_ratio of 0.")
+        penalty = super()._penalty(source, l1_ratio)
+        grouping = self.column_groups, self.group_ratio, self._is_multi_task
+        return with_groups(penalty, source.n_columns, source.labels, *grouping)
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]

@@ -29,7 +29,7 @@ from regfast._sklearn.drop_in import (
     warm_start,
     with_vector,
 )
-from regfast._sklearn.estimator import Penalised, estimator, parameters
+from regfast._sklearn.estimator import Grouped, estimator, parameters
 from regfast._sklearn.routing import check_keywords
 from regfast._stream.census import take_census, weigh_by_class
 from regfast._stream.chunks import Chunks
@@ -51,7 +51,7 @@ _L1_RATIOS: dict[str | None, float] = {"l1": 1.0, "l2": 0.0, None: 0.0}
     max_iter=integer(0),
     solver=options(*SOLVERS, "liblinear", "sag", "saga"),
 )
-class LogisticModel(WithCallbacks, CostClassifier, Penalised):
+class LogisticModel(WithCallbacks, CostClassifier, Grouped):
     """A binomial model of two classes, or a multinomial one of more."""
 
     _: KW_ONLY
@@ -168,6 +168,9 @@ class LogisticRegression(LogisticModel):
         the units of X.
     penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
         The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
+    column_groups : array of shape (p,), mapping or Series, optional
+    group_ratio : float from 0 to 1
+        Make the L1 term select whole groups of columns, as in `fit_path`.
     dual, random_state
         Checked, with no effect.
 

@@ -127,7 +127,7 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
         alphas, Cs = _both_spellings(name, grid)
         assert isinstance(source, Rows)
         X, weights, data = source.X, source.weights, self._read_rows(source)
-        problem = self._pose_classes(data, self._penalty(source, l1_ratios[0]))
+        problem = self._pose_classes(data, self._penalty(source, l1_ratios.max()))
         # From scikit-learn 1.10 on, `class_weight` weights the scores too.
         metadata = self._route(data.weights if SKLEARN >= (1, 10) else weights, params)
         assert data.classes is not None

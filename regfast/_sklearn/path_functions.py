@@ -1,5 +1,6 @@
 """Drop-ins for scikit-learn's `lasso_path` and `enet_path`."""
 
+import math
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,9 +10,9 @@ from regfast._engine.fits import rounded_models
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
+from regfast._input.groups import with_groups
 from regfast._input.parameters import NONE, RULES, check_named, either, options, public
 from regfast._input.penalty import check_alphas, check_penalty
-from regfast._input.rows import refuse_several_targets
 from regfast._sklearn.drop_in import check_precompute, check_start, progress_bar
 from regfast._stream.sources import read, with_targets
 
@@ -50,11 +51,14 @@ def enet_path(
     penalty_factor: Data = None,
     lower: Data = None,
     upper: Data = None,
+    column_groups: Data = None,
+    group_ratio: float = 1.0,
     **params: Any,
 ) -> tuple[Any, ...]:
     """Fit an elastic-net path with no intercept, in place of scikit-learn's `enet_path`.
 
     The objective is that of `fit_path`, which also describes the parameters that are not below.
+    Several targets share the multi-task penalty.
 
     Parameters
     ----------
@@ -62,7 +66,7 @@ def enet_path(
         The values, or the length of an automatic grid: 100 by default.
     n_alphas : int
         Another spelling of that length.
-    coef_init : array of shape (p,), optional
+    coef_init : array of shape (p,) or (K, p), optional
         Where to start at the first alpha.
     return_n_iter : bool
     positive : bool
@@ -78,7 +82,7 @@ def enet_path(
     Returns
     -------
     alphas : ndarray of shape (m,), falling
-    coefs : ndarray of shape (p, m), or (1, p, m) if y is a column
+    coefs : ndarray of shape (p, m), or (K, p, m) if y has K columns
     dual_gaps : ndarray of shape (m,)
     n_iters : list of int, if `return_n_iter`
     """
@@ -104,6 +108,8 @@ def lasso_path(
     penalty_factor: Data = None,
     lower: Data = None,
     upper: Data = None,
+    column_groups: Data = None,
+    group_ratio: float = 1.0,
     **params: Any,
 ) -> tuple[Any, ...]:
     """Fit a lasso path with no intercept, in place of scikit-learn's `lasso_path`.
@@ -120,18 +126,18 @@ def _fit(owner: str, params: dict[str, Any], **named: Any) -> tuple[Any, ...]:
     check_named(owner, **{name: value for name, value in params.items() if name in RULES})
     given = SimpleNamespace(**_PARAMS | named | params)
     source = with_targets(check_rows(given.X, given.y, given.sample_weight))
-    refuse_several_targets(source.target_shape, owner)
     check_precompute(given.precompute, source, fit_intercept=False)
-    p, alphas = source.n_columns, given.alphas
-    start = None if given.coef_init is None else check_start(given.coef_init, "coef_init", 1, p)
+    k, p, alphas = math.prod(source.target_shape), source.n_columns, given.alphas
+    start = None if given.coef_init is None else check_start(given.coef_init, "coef_init", k, p)
     shaping = given.l1_ratio, given.standardize, given.penalty_factor, given.lower, given.upper
     penalty = check_penalty(p, source.labels, *shaping, positive=given.positive)
+    penalty = with_groups(penalty, p, source.labels, given.column_groups, given.group_ratio, k > 1)
     if alphas is None or isinstance(alphas, str):
         alphas = 100 if given.n_alphas == "deprecated" else given.n_alphas
     problem = Problem(read(source), penalty, False, given.max_iter, Outcome(given.tol))
     with progress_bar(given.verbose, owner) as bar:
         path = solve_path(problem, check_alphas(alphas), given.eps, bar, start=start)
     problem.outcome.report()
-    coefs = rounded_models(path, problem)[0][:, 0].T
+    coefs = rounded_models(path, problem)[0].transpose(1, 2, 0)
     result = path["alphas"], coefs.reshape(*source.target_shape, p, -1), path["dual_gaps"]
     return (*result, path["n_iter"].tolist()) if given.return_n_iter else result

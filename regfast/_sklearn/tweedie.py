@@ -27,14 +27,14 @@ from regfast._sklearn.drop_in import (
     warm_start,
     with_vector,
 )
-from regfast._sklearn.estimator import Penalised, estimator, parameters
+from regfast._sklearn.estimator import Grouped, estimator, parameters
 from regfast._stream.chunks import Chunk
 from regfast._stream.lazy_prediction import row_wise, score_terms
 from regfast._stream.sources import Source, read, with_response
 
 
 @parameters(solver=options(*SOLVERS))
-class GeneralizedRegressor(RegressorMixin, Penalised):  # type: ignore[misc]
+class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
     """A model whose loss is half a Tweedie deviance. A subclass gives its power and link."""
 
     _takes_dask = True

@@ -17,7 +17,7 @@ from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.arrays import is_dask
 from regfast._input.folds import DEFAULT_FOLDS, check_cv
 from regfast._input.labels import feature_names
-from regfast._input.rows import check_offset, check_per_row, check_targets, refuse_several_targets
+from regfast._input.rows import check_offset, check_targets, refuse_several_targets
 from regfast._input.survival import check_survival, require_event
 from regfast._stream.census import Census, check_classes, take_census
 from regfast._stream.chunks import Chunk, Chunks
@@ -77,8 +77,12 @@ def with_targets(source: Source) -> Source:
     return Rows(source.X, y, source.weights, labels=source.labels)
 
 
-def with_response(source: Source, family: AnyFamily, owner: str) -> Source:
-    """Check y and the offset as one target of a family. Chunks are checked as they are read."""
+def with_response(
+    source: Source, family: AnyFamily, owner: str, *, multi_task: bool = False
+) -> Source:
+    """Check y and the offset for one model of a family. Chunks are checked as they are read."""
+    if multi_task and not rules_for(family).per_class:
+        return _with_joint_targets(source, family)
     if not isinstance(source, Rows):
         refuse_several_targets(source.target_shape, owner)
         return source
@@ -119,6 +123,19 @@ def read_split(
     chunks, splits = divide(chunks, cv, keywords, census)
     data = _read_chunks(chunks, family, census)
     return data, data.in_cells(splits) if isinstance(data, ClassPasses) else splits
+
+
+def _with_joint_targets(source: Source, family: AnyFamily) -> Source:
+    if family != "gaussian":
+        raise ValueError(
+            "multi_task=True needs several targets under squared loss, or family='multinomial'. "
+            f"A model of family={family!r} has one coefficient a column."
+        )
+    if not isinstance(source, Rows):
+        return source
+    y, offset = check_targets(source.y, source.n_rows), source.offset
+    offset = None if offset is None else check_offset(offset, len(y), y.shape[1:])
+    return replace(source, y=y, offset=offset)
 
 
 def _open_moments(
@@ -173,6 +190,7 @@ def _read_chunks(chunks: Chunks, family: AnyFamily, census: Census | None) -> Da
 
 
 def _less_offset(chunk: Chunk) -> Chunk:
-    n = chunk.n_rows
-    y, offset = check_targets(chunk.y, n).ravel(), check_per_row(chunk.offset, "offset", n)
-    return replace(chunk, y=y - offset)
+    y = check_targets(chunk.y, chunk.n_rows)
+    is_vector = y.size == len(y) and np.ndim(chunk.offset) < 2
+    offset = check_offset(chunk.offset, len(y), () if is_vector else y.shape[1:])
+    return replace(chunk, y=y - offset.reshape(y.shape))

@@ -34,6 +34,10 @@ from regfast import (
     LinearSVC,
     LogisticRegression,
     LogisticRegressionCV,
+    MultiTaskElasticNet,
+    MultiTaskElasticNetCV,
+    MultiTaskLasso,
+    MultiTaskLassoCV,
     PoissonRegressor,
     Ridge,
     RidgeClassifier,
@@ -54,6 +58,10 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         ElasticNet(0.1, standardize=True, lower=-50.0),
         LassoCV(),
         ElasticNetCV(l1_ratio=[0.5, 1.0], cv=3, rule="1se", standardize=True),
+        MultiTaskLasso(),
+        MultiTaskElasticNet(),
+        MultiTaskLassoCV(alphas=10, cv=3),
+        MultiTaskElasticNetCV(alphas=10, cv=3),
         Ridge(),
         Ridge(standardize=True, lower=-50.0),
         RidgeCV(),
@@ -80,6 +88,8 @@ def test_scikit_learn_checks(estimator, check):
         pytest.skip("this version of the check merges different classes for its two fits")
     if check.func.__name__ == "check_classifiers_one_label_sample_weights":
         warnings.filterwarnings("ignore", "In every fold the training rows hold one class")
+    if check.func.__name__ == "check_regressor_multioutput":  # whose y has no noise
+        warnings.filterwarnings("ignore", "At the smallest alpha.* error is still falling")
     check(estimator)
 
 
@@ -98,6 +108,8 @@ def test_signature_extends_scikit_learns(name):
         for function in (getattr(regfast, name), getattr(linear_model, name))
     )
     added = {"standardize", "penalty_factor", "lower", "upper"}
+    if "ridge" not in name.lower():
+        added |= {"column_groups", "group_ratio"}
     if name.endswith("CV"):
         added |= {"rule", "positive"} if name.startswith("Ridge") else {"rule"}
     if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor"):

@@ -46,9 +46,16 @@ def test_column_target_adds_an_axis(path):
     assert_array_equal(path(X, y[:, None], alphas=3)[1], [path(X, y, alphas=3)[1]])
 
 
-def test_several_targets_are_refused_with_the_reason(path):
-    with pytest.raises(ValueError, match=f"{path.__name__} takes one target.*multi-task"):
-        path(X, np.c_[y, y])
+def test_several_targets_share_the_multi_task_penalty(path):
+    Y = np.c_[y, y[::-1]]
+    alphas, coefs, gaps = path(X, Y, alphas=3)
+    l1_ratio = 1.0 if path.__name__ == "lasso_path" else 0.5
+    settings = {"l1_ratio": l1_ratio, "multi_task": True, "fit_intercept": False, "eps": 1e-3}
+    want = regfast.fit_path(X, Y, alphas=3, **settings)
+    assert_array_equal(alphas, want.alphas)
+    assert_array_equal(coefs, want.coefs.transpose(1, 2, 0))
+    assert gaps.shape == (3,)
+    assert path(X, Y, alphas=alphas[1:2], coef_init=coefs[..., 1], return_n_iter=True)[3] == [0]
 
 
 def test_coef_init_is_the_start_and_is_kept(path):

@@ -78,7 +78,7 @@ def test_multinomial_predictions_follow_from_the_coefficients():
     assert_array_equal(path.predict(X, 0.05, offset=offset), WORDS[eta[:, 1].argmax(axis=1)])
     assert_array_equal(path.n_nonzero, np.count_nonzero(path.coefs, axis=(1, 2)))
     assert "family: multinomial, classes: 3" in repr(path)
-    with pytest.raises(ValueError, match=r"a row and class: \(121, 3\)"):
+    with pytest.raises(ValueError, match=r"a row and class or target: \(121, 3\)"):
         path.predict(X, offset=offset[:, 0])
 
 

@@ -15,6 +15,7 @@ X = pd.DataFrame(rng.normal(size=(40, 3)), columns=["age", "dose", "mass"])
 y = X.to_numpy() @ [2.0, -1.0, 0.0] + rng.normal(size=40)
 counts = rng.poisson(np.exp(y / 4))
 deaths = regfast.survival(np.exp(-y), counts > 0)
+Y = np.column_stack([y, counts])
 labels = np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])]
 
 fits = {
@@ -25,6 +26,8 @@ fits = {
     "Tweedie path": regfast.fit_path(X, counts, family=regfast.Tweedie(1.5), alphas=3),
     "overdispersed path": regfast.fit_path(X, counts, family=regfast.NegativeBinomial(2), alphas=3),
     "Cox path": regfast.fit_path(X, deaths, family=regfast.Cox("breslow"), alphas=3),
+    "group path": regfast.fit_path(X, y, alphas=3, column_groups=["who", "drug", "who"]),
+    "multi-task folds": regfast.cv_path(X, Y, alphas=3, cv=2, multi_task=True),
     "ridge path": regfast.ridge_path(X, y, alphas=3),
     "Tikhonov": regfast.ridge_path(X, y, alphas=3, penalty_matrix=regfast.difference_matrix(3)),
     "Landweber": regfast.landweber_path(X, y, iterations=[1, 10]),
@@ -42,6 +45,10 @@ for model, target in [
     (regfast.LinearSVC(), labels),
     (regfast.LogisticRegression(), labels),
     (regfast.LogisticRegressionCV(Cs=3, cv=2), y > 0),
+    (regfast.MultiTaskElasticNet(0.1), Y),
+    (regfast.MultiTaskElasticNetCV(alphas=3, cv=2), Y),
+    (regfast.MultiTaskLasso(0.1), Y),
+    (regfast.MultiTaskLassoCV(alphas=3, cv=2), Y),
     (regfast.PoissonRegressor(alpha=0.1), counts),
     (regfast.Ridge(), y),
     (regfast.RidgeCV(), y),

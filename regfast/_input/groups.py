@@ -1,0 +1,103 @@
+"""The checks on groups of columns: their labels, and the factors and bounds that they allow."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from regfast._base.specs import PenaltySpec
+from regfast._base.types import Data, Labels
+from regfast._input.labels import label_order
+
+
+def with_groups(
+    penalty: PenaltySpec,
+    n_columns: int,
+    labels: Labels,
+    column_groups: Data,
+    group_ratio: float,
+    multi_task: bool,
+) -> PenaltySpec:
+    """Return the penalty with its groups, numbered in the order of their first columns."""
+    penalty = penalty._replace(group_ratio=float(group_ratio), multi_task=bool(multi_task))
+    if column_groups is not None:
+        given = _by_column(column_groups, n_columns, labels)
+        numbers = _number(given)
+        groups = np.fromiter(map(numbers.__getitem__, given), np.int64, n_columns)
+        penalty = penalty._replace(
+            groups=groups,
+            group_sizes=np.bincount(groups)[groups].astype(np.float64),
+            group_labels=np.fromiter(numbers, object, len(numbers)),
+        )
+        _check_factors(penalty, given)
+    if column_groups is not None or multi_task:
+        _check_bounds(penalty)
+    return penalty
+
+
+def _by_column(column_groups: Data, n_columns: int, labels: Labels) -> list[Any]:
+    """Return the label of each column's group. A mapping or a pandas Series goes by column name."""
+    if isinstance(column_groups, Mapping):
+        names = labels or range(n_columns)
+        if missing := [name for name in names if name not in column_groups]:
+            raise ValueError(
+                "column_groups must map each column of X to the label of its group, but it lacks "
+                f"{len(missing)} of them, such as {missing[0]!r}."
+            )
+        return [column_groups[name] for name in names]
+    if isinstance(column_groups, Set) or getattr(column_groups, "ndim", 1) != 1:
+        raise ValueError("column_groups must be a vector of labels, in the order of the columns.")
+    given = list(
+        column_groups
+        if isinstance(column_groups, (list, tuple))
+        else np.asarray(column_groups, object)
+    )
+    if len(given) != n_columns:
+        raise ValueError(
+            f"column_groups must hold a label for each of the {n_columns} columns of X, but it "
+            f"holds {len(given)}."
+        )
+    if not hasattr(column_groups, "iloc"):
+        return given
+    return [given[place] for place in label_order(column_groups, "column_groups", labels)]
+
+
+def _number(given: list[Any]) -> dict[Any, int]:
+    try:
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(given))}
+    except TypeError as error:
+        raise ValueError(
+            f"column_groups must hold one label a column, such as a string or a number: {error}."
+        ) from None
+    for label in numbers:
+        # A NaN differs from itself, and pandas' NA will not say.
+        if label is None or not isinstance(same := label == label, (bool, np.bool_)) or not same:
+            raise ValueError(
+                f"column_groups has a missing label, {label!r}. A column that stands alone needs "
+                "a label of its own."
+            )
+    return numbers
+
+
+def _check_factors(penalty: PenaltySpec, given: list[Any]) -> None:
+    if (factors := penalty.factors) is None or (groups := penalty.groups) is None:
+        return
+    firsts = np.unique(groups, return_index=True)[1][groups]
+    if (differs := factors != factors[firsts]).any():
+        j = differs.argmax()
+        raise ValueError(
+            f"penalty_factor must be the same within a group, but in group {given[j]!r} it is "
+            f"{factors[firsts[j]]} for column {firsts[j]} and {factors[j]} for column {j}."
+        )
+
+
+def _check_bounds(penalty: PenaltySpec) -> None:
+    """Only on a cone is the proximal step of a norm a projection and then a shrinkage."""
+    is_penalised = True if penalty.factors is None else penalty.factors > 0
+    for name, bound in ("lower", penalty.lower), ("upper", penalty.upper):
+        if bound is not None and (bad := np.isfinite(bound) & (bound != 0) & is_penalised).any():
+            raise ValueError(
+                "With column_groups or a multi-task penalty, the bounds of a penalised column "
+                f"must be 0 or infinite, but {name} is {bound[bad.argmax()]:g} for column "
+                f"{bad.argmax()}."
+            )
