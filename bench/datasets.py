@@ -24,7 +24,7 @@ from .generators import (
     topics,
     voxels,
 )
-from .responses import Family, held
+from .responses import Family, Response, held
 
 MOST_LEVELS = 256  # a coded column with more is a measurement, not a factor
 
@@ -69,6 +69,7 @@ HEAVY: dict[str, Callable[[], Data]] = {
     "policies_680k": partial(policies, 680_000),
     "ratings_25k": partial(ratings, 25_000),
     "ratings_68k": partial(ratings, 68_000),
+    "voxels_20": partial(voxels, 500, 100, targets=20),
     "voxels_1000": partial(voxels, 600, 4_000, targets=1_000),
     "voxels_2000": partial(voxels, 600, 4_000, targets=2_000),
     "effects_30": partial(autoregressive, 30_000, 100, correlation=0.5, effects=30),
@@ -138,8 +139,10 @@ def suits(file: Path, family: Family) -> bool:
         return held(family, arrays) is not None
 
 
-def read(file: Path, family: Family) -> Data:
+def read(file: Path, family: Family, multi_task: bool = False) -> Data:
     with np.load(file, allow_pickle=False) as arrays:
+        if multi_task and family == "gaussian":
+            return columns(arrays), Response(arrays["Y"].astype(np.float64))
         response = held(family, arrays)
         if response is None:
             raise ValueError(f"{file.stem} has no {family} response")

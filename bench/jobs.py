@@ -11,7 +11,9 @@ from scipy import sparse
 
 from .datasets import GENERATED, files, read
 from .generators import Matrix
+from .groupings import Grouping, cubics, factors, fives, singles
 from .optimality import (
+    group_violation,
     l1_violation,
     l2_violation,
     mislabelled,
@@ -52,12 +54,19 @@ class Job:
     limit: float | None = None  # of the violation, if not that of a lasso
     dense_only: bool = False
     has_folds: bool = False
+    grouping: Grouping | None = None
+    multi_task: bool = False
 
     def pose(self, X: Matrix, y: np.ndarray | Response) -> Problem:
         """The problem on a data set. A bare y is made to suit the family."""
         y, offset = y if isinstance(y, Response) else held_or_drawn(self.family, y)
+        if self.multi_task and self.family == "gaussian" and y.ndim == 1:
+            y = np.column_stack([y, np.abs(y)])
+        X, groups = self.grouping(X) if self.grouping else (X, None)
         X = X.asformat(self.storage) if sparse.issparse(X) else np.asarray(X, order=self.order)
-        problem = Problem(X, y, np.empty(0), self.l1_ratio, self.family, offset)
+        problem = Problem(
+            X, y, np.empty(0), self.l1_ratio, self.family, offset, groups, self.multi_task
+        )
         return replace(problem, alphas=self.grid(problem))
 
     def limit_on(self, problem: Problem) -> float:
@@ -67,6 +76,10 @@ class Job:
 path = partial(Job, grid=whole_path, order="F")
 glm_path = partial(path, limit=1e-4)
 multinomial_path = partial(glm_path, "multinomial_path", family="multinomial")
+group_path = partial(path, "group_path", violation=group_violation)
+multi_task_path = partial(
+    path, "multi_task_path", violation=group_violation, grouping=singles, multi_task=True
+)
 ridge = partial(Job, grid=only(1.0), l1_ratio=0.0, violation=l2_violation, limit=1e-8)
 # On text, every library would spend its time in one huge eigendecomposition.
 ridge_cv = partial(ridge, dense_only=True)
@@ -104,6 +117,12 @@ JOBS = {
     "multinomial_path": multinomial_path(),
     "multinomial_path_0.05": multinomial_path(grid=partial(whole_path, eps=0.05)),
     "multinomial_path_0.02": multinomial_path(grid=partial(whole_path, eps=0.02)),
+    "group_path": group_path(grouping=fives),
+    "additive_path": group_path(grouping=cubics),
+    "additive_logistic_path": group_path(grouping=cubics, family="binomial", limit=1e-4),
+    "factor_poisson_path": group_path(grouping=factors, family="poisson", limit=1e-4),
+    "multi_task_path": multi_task_path(),
+    "grouped_multinomial_path": multi_task_path(family="multinomial", limit=1e-4),
     "LogisticRegression": logistic(),
     "LogisticRegression_C0.01": logistic(grid=only(100.0)),
     "LogisticRegression_C100": logistic(grid=only(0.01)),
@@ -128,4 +147,4 @@ def load(job: str, data: str, folder: Path | str | None = None) -> Problem:
     spec = JOBS[job]
     if data in GENERATED:
         return spec.pose(*GENERATED[data]())
-    return spec.pose(*read(files(folder)[data], spec.family))
+    return spec.pose(*read(files(folder)[data], spec.family, spec.multi_task))

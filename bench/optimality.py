@@ -52,6 +52,19 @@ def l1_violation(problem: Problem, answer: Answer) -> float:
     return float(np.max(np.maximum(excess.max(axis=0), np.abs(mean_residuals)) / l1))
 
 
+def group_violation(problem: Problem, answer: Answer) -> float:
+    """The same for the group lasso, in the Euclidean norm over each group of k columns.
+
+    With l1 = alpha sqrt(k), the optimum has g = l1 b / |b| where b is not zero, else |g| <= l1.
+    """
+    coefs, downhill, mean_residuals = slopes(problem, answer)
+    levels = np.outer(np.sqrt(np.bincount(problem.groups)), problem.alphas)
+    sizes = problem.group_norms(coefs)
+    pull = coefs * (levels / np.where(sizes > 0, sizes, 1))[problem.groups, :, None]
+    excess = problem.group_norms(downhill - pull) / levels - (sizes == 0)
+    return float(np.maximum(excess.max(), np.abs(mean_residuals.T / problem.alphas).max()))
+
+
 def squared_loss_limit(problem: Problem) -> float:
     return 1e-4 if problem.is_sparse else 1e-8
 

@@ -26,6 +26,8 @@ class Problem:
     l1_ratio: float
     family: Family = "gaussian"
     offset: np.ndarray | None = None  # of a Poisson model
+    groups: np.ndarray | None = None  # of the group lasso: runs of columns, numbered from 0
+    multi_task: bool = False  # whether a group spans the targets or classes
 
     @property
     def is_sparse(self) -> bool:
@@ -49,7 +51,15 @@ class Problem:
         residuals = outcomes - null_means
         if self.family in MEAN_OVER_VARIANCE:
             residuals *= MEAN_OVER_VARIANCE[self.family](null_means)
-        return np.abs(self.X.T @ residuals).max() / len(self.y)
+        slopes = np.abs(self.X.T @ residuals) / len(self.y)
+        if self.groups is None:
+            return slopes.max()
+        return (self.group_norms(slopes) / np.sqrt(np.bincount(self.groups))).max()
+
+    def group_norms(self, values: np.ndarray) -> np.ndarray:
+        """Reduce (columns, ..., predictors) values to (groups, ...)."""
+        starts = np.unique(self.groups, return_index=True)[1]
+        return np.sqrt(np.add.reduceat(np.square(values).sum(axis=-1), starts))
 
 
 class Answer(NamedTuple):

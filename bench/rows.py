@@ -94,8 +94,16 @@ TARGETS: dict[str, dict[str, dict[str, float]]] = {
         "logistic_L1_C10": {"topics_2": 1.5, "imdb": 1.5},
         "logistic_enet_C10": {"topics_2": 10, "imdb": 10},
     },
+    "groups": {
+        "group_path": {"small": 1, "bardet": 1},
+        "additive_path": {"short": 2, "riboflavin": 2},
+        "additive_logistic_path": {"short": 2, "golub": 2},
+        "factor_poisson_path": {"policies_680k": 4, "fremtpl2": 4},
+        "multi_task_path": {"voxels_20": 3, "yeast": 3, "tecator": 10},
+        "grouped_multinomial_path": {"short": 2, "khan": 2},
+    },
 }
-HEAVY_GROUPS = "smooth", "paths"
+HEAVY_GROUPS = "smooth", "paths", "groups"
 
 SWEPT = "lasso_path", "enet_path", "Lasso.fit", "logistic_path", "LogisticRegression"
 SWEEPS = {

@@ -40,6 +40,14 @@ time_glm_path <- function(family) {
   seconds(glmnet(X, y, family = family, offset = offset, lambda = lambdas, standardize = FALSE))
 }
 
+time_multi_task_path <- function(family) {
+  lambdas <- doubles("lambdas")
+  Y <- matrix(y, nrow(X))
+  seconds(glmnet(
+    X, Y, family = family, type.multinomial = "grouped", lambda = lambdas, standardize = FALSE
+  ))
+}
+
 time_cox_path <- function() {
   lambdas <- doubles("lambdas")
   start <- doubles("start")

@@ -94,6 +94,13 @@ def glm_path(problem: Problem) -> Call:
     return RCall(lambda: r.ask(f"time_glm_path('{problem.family}')"), lambda _: receive(r))
 
 
+def multi_task_path(problem: Problem) -> Call:
+    r = send(replace(problem, y=problem.outcomes))
+    r.put(lambdas=problem.alphas)
+    family = "mgaussian" if problem.family == "gaussian" else problem.family
+    return RCall(lambda: r.ask(f"time_multi_task_path('{family}')"), lambda _: receive(r))
+
+
 def cox_path(problem: Problem) -> Call:
     y = problem.y
     # glmnet takes no time of 0 and no negative start.
@@ -121,6 +128,7 @@ SOLVERS = {
     "path": path,
     "glm_path": glm_path,
     "multinomial_path": glm_path,
+    "multi_task_path": multi_task_path,
     "cox_path": cox_path,
     "lasso_cv": glm_cv_path,
     "glm_cv_path": glm_cv_path,

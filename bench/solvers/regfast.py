@@ -15,6 +15,7 @@ FAMILIES = {"tweedie": regfast.Tweedie(POWER), "negative_binomial": regfast.Nega
 
 def settings(problem: Problem) -> dict[str, Any]:
     given = {name: getattr(problem, name) for name in ("offset", "alphas", "l1_ratio")}
+    given |= {"multi_task": True} if problem.multi_task else {"column_groups": problem.groups}
     return given | {"family": FAMILIES.get(problem.family, problem.family)}
 
 
@@ -38,6 +39,8 @@ SOLVERS = drop_ins(regfast, regfast) | {
     "glm_path": path,
     "dispersion_path": path,
     "cox_path": path,
+    "group_path": path,
+    "multi_task_path": path,
     "multinomial_path": path,
     "glm_cv_path": glm_cv_path,
     "l1_logistic": partial(l1_logistic, regfast),

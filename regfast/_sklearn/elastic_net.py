@@ -53,12 +53,13 @@ class GivenPenalty(LinearRegressor, Incremental, Grouped):
         problem.outcome.report()
 
         coefs, intercepts = rounded_models(fits, problem)
-        each = 0 if len(fits["kkt"]) == 1 else slice(None)
+        each, scale = 0 if len(fits["kkt"]) == 1 else slice(None), fits["target_scales"][0]
         return {
             **self._shaped(coefs, intercepts, source.target_shape),
             "kkt_": fits["kkt"][each],
             "dual_gap_": fits["dual_gaps"].astype(coefs.dtype, copy=False)[each],
             "n_iter_": fits["n_iter"].tolist()[each],
+            "eps_": self.tol * problem.data.n_rows * scale**2 if self._is_multi_task else None,
         }
 
     def _check_data(self, source: Source) -> Source:

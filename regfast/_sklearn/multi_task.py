@@ -56,6 +56,8 @@ class MultiTaskElasticNet(_MultiTask, GivenPenalty):
     kkt_ : float
         The worst violation of an optimality condition, on the scale of `tol`.
     dual_gap_ : float
+    eps_ : float
+        `tol` times the sum of squares of y, as in scikit-learn. The solver does not stop on it.
     n_iter_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of str

@@ -255,6 +255,7 @@ def test_multi_task_drop_ins_match_scikit_learn(name, targets):
     )
     for each in {"coef_", "intercept_", "alpha_", "alphas_", "mse_path_"} & vars(want).keys():
         assert_allclose(getattr(got, each), getattr(want, each), atol=1e-6, strict=True)
+    assert getattr(got, "eps_", 0) == pytest.approx(getattr(want, "eps_", 0), rel=1e-9, abs=0)
     assert abs(got.dual_gap_) < 1e-10
     with pytest.raises(ValueError, match=f"For a vector, use {name}"):
         got.fit(X, y)

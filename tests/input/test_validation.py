@@ -171,7 +171,7 @@ def test_bad_array_is_refused(options, message):
         ("alphas", 10**12),
         ("eps", 0),
         ("eps", 2),
-        ("family", "gamma"),
+        ("family", "cauchy"),
         ("l1_ratio", 1.5),
         ("max_iter", 1.5),
         ("max_nonzero", -1),

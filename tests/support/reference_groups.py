@@ -51,9 +51,10 @@ def violation(problem, alpha, coef, intercept):
     X = (X.toarray() if sparse.issparse(X) else X).astype(float)
     (n, p), coef = X.shape, np.atleast_2d(coef).astype(float)
     weights = np.ones(n) if get("sample_weight") is None else problem["sample_weight"]
+    X, y, weights = (each[weights > 0] for each in (X, y, weights))
     weights, family = weights / weights.sum(), get("family", "gaussian")
     slopes = row_slopes(family, y, weights, X @ coef.T + intercept)
-    at_zero = row_slopes(family, y, weights, np.zeros((n, len(coef))))
+    at_zero = row_slopes(family, y, weights, np.zeros((len(X), len(coef))))
     reach = np.abs(at_zero).sum() + np.abs(slopes).sum() or 1.0
     has_intercept = get("fit_intercept", True)
     spreads = np.sqrt(

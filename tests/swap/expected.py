@@ -21,7 +21,7 @@ FAILURES = {
         "glm::tweedie_link_(argument|auto)": "reads _base_loss",
     },
     "expects a worse answer": {
-        _CD + "1d_multioutput_(enet|lasso)_and_multitask_.*_cv": "wants an inexact fit's digits",
+        _CD + "multi_task_lasso_(and_enet|readonly_data)": "wants a duality gap above zero",
         _CD + "enet_coordinate_descent_raises_convergence": "one iteration reaches the optimum",
         _CD + r"sparse_input_convergence_warning\[.*-(Lasso|ElasticNet)CV": "converges at once",
         _CD + "enet_copy_X_False_check_input_False": "wants X overwritten",
@@ -35,6 +35,7 @@ FAILURES = {
     "expects a refusal that we improve on": {
         _CD + "check_input_false": "X may be in C order",
         _CD + "enet_l1_ratio": "l1_ratio=0 has an automatic grid",
+        _CD + "enet_path_positive": "several targets take positive",
         "ridge::ridge_cv_individual_penalties": "alpha_per_target works on folds",
         "ridge::ridge_fit_intercept_sparse_error": "every solver name takes sparse X",
         "ridge::ridge_positive_error_test": "every solver name takes positive",
@@ -81,7 +82,6 @@ FAILURES = {
         "glm::glm_wrong_y_range": "of a y out of range",
     },
     "needs something that regfast lacks": {
-        _CD + r"enet_cd_screening_with_warm_start_at_optimum\[multi_task": "the multi-task penalty",
         r"logistic::tags\[.*": "the array API",
         r"glm::tags\[estimator0-True-True": "the array API",
         r"glm::glm_regression_unpenalized(_.stacked_X)?\[.*wide-.*-False-lbfgs": (
@@ -91,7 +91,6 @@ FAILURES = {
             "equal shares for copies of a column without a penalty"
         ),
         "logistic::logistic_regression_callback_metadata": "a callback task for each iteration",
-        _CD + r"sparse_dense_descent_paths\[.*-2-.*": "the multi-task penalty",
         "logistic::logistic_regression_callback_support": "a callback task for each iteration",
     },
 }
