@@ -259,7 +259,7 @@ def fit_path(
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
         Or a Dask array or frame, which stays out of memory; or `Moments`, in place of X and y.
-    y : array of shape (n,)
+    y : array of shape (n,), or (n, K) with `multi_task`
         Numbers, labels of any one type, or counts and amounts that are not negative. If binomial,
         it may be an (n, 2) array of failures and successes. A Cox model takes `survival(...)`.
     family : "gaussian", "binomial", "multinomial", "poisson", "gamma", "cox" or a family object

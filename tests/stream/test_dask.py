@@ -301,13 +301,16 @@ ESTIMATORS = [each for each in PUBLIC if hasattr(each, "fit")]
 FUNCTIONS = [f for f in PUBLIC if inspect.isfunction(f) and "X" in inspect.signature(f).parameters]
 OUT_OF_MEMORY = Lasso, ElasticNet, Ridge, LassoCV, ElasticNetCV, RidgeCV, LogisticRegression
 OUT_OF_MEMORY += PoissonRegressor, regfast.GammaRegressor, regfast.TweedieRegressor
-OUT_OF_MEMORY += fit_path, cv_path, ridge_path
+MULTI_TASK = [each for each in ESTIMATORS if each.__name__.startswith("MultiTask")]
+OUT_OF_MEMORY += fit_path, cv_path, ridge_path, *MULTI_TASK
 
 
 @pytest.mark.parametrize("owner", ESTIMATORS + FUNCTIONS)
 @pytest.mark.parametrize("name", ["X", "y", "sample_weight"])
 def test_nothing_pulls_dask_input_into_memory(owner, name):
     given = {"X": X, "y": (y > 5) + 1.0, "sample_weight": WEIGHTS}
+    if owner in MULTI_TASK:
+        given["y"] = given["y"][:, np.newaxis]
     calls = [owner]
     if owner in ESTIMATORS:
         calls = [owner().fit]

@@ -15,6 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.utils import get_tags
 from support.streamed import (
     NAMES,
     TARGETS,
@@ -298,18 +299,19 @@ PUBLIC = [getattr(regfast, name) for name in regfast.__all__]
 @pytest.mark.parametrize("estimator", [each for each in PUBLIC if hasattr(each, "partial_fit")])
 def test_fit_keeps_no_moments_so_partial_fit_is_then_refused(estimator):
     wide = np.random.default_rng(0).normal(size=(N, 100))
-    model = estimator().partial_fit(wide, y)
+    target = y if get_tags(estimator()).target_tags.single_output else y[:, np.newaxis]
+    model = estimator().partial_fit(wide, target)
     looked_up_before = model.partial_fit
     assert len(pickle.dumps(model)) > 80_000
-    assert len(fitted := pickle.dumps(model.fit(wide, y))) < 3000
+    assert len(fitted := pickle.dumps(model.fit(wide, target))) < 3000
     assert not hasattr(model, "partial_fit")
-    for call in lambda: model.partial_fit(wide, y), lambda: looked_up_before(wide, y):
+    for call in lambda: model.partial_fit(wide, target), lambda: looked_up_before(wide, target):
         with pytest.raises(ValueError, match="nothing of its earlier rows"):
             call()
     assert pickle.dumps(model) == fitted
-    model = clone(model).partial_fit(X[:200], y[:200])
+    model = clone(model).partial_fit(X[:200], target[:200])
     restored = pickle.loads(pickle.dumps(model))
-    assert_same_model(restored.partial_fit(X[200:], y[200:]), clone(model).fit(X, y))
+    assert_same_model(restored.partial_fit(X[200:], target[200:]), clone(model).fit(X, target))
 
 
 def test_failed_solve_forgets_its_chunk():
