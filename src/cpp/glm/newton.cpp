@@ -152,7 +152,9 @@ StepStatus Newton::minimise(StepRequest request) {
     drift_.record(step.fraction > 0, is_flat, after.is_rounding);
     const bool has_stalled = search_.gain() <= kEpsilon && after.clear >= before.clear / 2;
     stalled_steps_ = has_stalled ? stalled_steps_ + 1 : 0;
-    if (step.has_new_hessian &&
+    // Under a loose tolerance there may be no step to take, though a tighter one would find it.
+    const bool is_content = after.clear <= tolerance && !after.is_rounding && !has_weak_columns();
+    if (step.has_new_hessian && !is_content &&
         (step.fraction * step.size == 0 || stalled_steps_ >= tuning::kMostStalledSteps))
       return StepStatus::stalled;
 

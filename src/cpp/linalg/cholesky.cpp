@@ -70,7 +70,10 @@ void Cholesky::forward(Block b) {
   for (Index r = 0; r < b.cols; ++r) {
     std::fill(b.column(r) + size_, b.column(r) + whole_lines(size_), 0.0);
   }
-  if (b.cols == 1 && size_ >= kLeastShared) return forward_on_threads(b.data);
+  if (b.cols == 1 && size_ >= kLeastShared) {
+    forward_on_threads(b.data);
+    return;
+  }
   if (b.cols < kLeastBlocked || size_ <= kStrip) {
     kernels().forward(triangle(0, size_), b);
     return;
@@ -118,7 +121,10 @@ void Cholesky::forward_on_threads(double* b) {
 
 void Cholesky::backward(double* b) {
   std::fill(b + size_, b + whole_lines(size_), 0.0);
-  if (size_ < kLeastShared) return kernels().backward(triangle(0, size_), b);
+  if (size_ < kLeastShared) {
+    kernels().backward(triangle(0, size_), b);
+    return;
+  }
   for (Index left = (size_ - 1) / kSharedBlock * kSharedBlock; left >= 0; left -= kSharedBlock) {
     const Index width = std::min(kSharedBlock, size_ - left);
     const Index top = left + width;

@@ -9,7 +9,8 @@ namespace regfast {
 class Interleaved : public Block {
  public:
   static constexpr Index width_of(Index vectors) {
-    return vectors > 4 ? whole_lines(vectors) : vectors == 3 ? 4 : vectors;
+    if (vectors > 4) return whole_lines(vectors);
+    return vectors == 3 ? 4 : vectors;
   }
 
   Interleaved() = default;

@@ -33,7 +33,10 @@ GroupPenalty::GroupPenalty(Terms own, Vector weights, const Indices& labels)
     if (weights_[j] > 0) inverse_weights_[j] = 1 / weights_[j];
     if (!own_[j].is_fixed() && !std::isnormal(terms_[j].l1)) unscreened_.push_back(j);
   }
+  // Violations within these add up to no more than the group's own weight.
   even_ = terms_;
+  for (Index j = 0; j < size(); ++j)
+    even_[j].l1 = (own_[j].l1 + weights_[j]) / std::sqrt(real(block_size(j)));
 }
 
 double GroupPenalty::norm(IndexSpan group, const double* beta) const {
@@ -57,8 +60,8 @@ void GroupPenalty::localise(double alpha, IndexSpan columns, const double* beta,
       if (size > 0) {
         terms_[j].l1 = own_[j].l1 + weights_[j] * (weights_[j] * std::abs(beta[j]) / size);
       } else {
-        terms_[j].l1 =
-            squares > 0 ? own_[j].l1 + weights_[j] * excess(j) / std::sqrt(squares) : even_[j].l1;
+        terms_[j].l1 = squares > 0 ? own_[j].l1 + weights_[j] * excess(j) / std::sqrt(squares)
+                                   : own_[j].l1 + even_[j].l1;
       }
     }
   }

@@ -44,7 +44,7 @@ Quadratic::Preconditioner Quadratic::preconditioner(IndexSpan columns, const Vec
     inverse[k] = norm(columns[k]) > 0 && diagonal > 0 ? 1 / diagonal : 0;
   }
   return [inverse = std::move(inverse)](double* slopes) {
-    std::transform(inverse.begin(), inverse.end(), slopes, slopes, std::multiplies());
+    scale_rows({slopes, std::ssize(inverse), 1, 0}, inverse.data());
   };
 }
 

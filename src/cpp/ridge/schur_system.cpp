@@ -153,8 +153,8 @@ std::vector<Descent> SchurSystem::solve(const Vector& ridge, ConstBlock slopes,
       [&](ConstBlock directions, Block out) { multiply(ridge, directions, out); },
       [&](ConstBlock residuals, Block out) {
         for (Index c = 0; c < out.cols; ++c)
-          std::transform(inverse_.begin(), inverse_.end(), residuals.column(c), out.column(c),
-                         std::multiplies());
+          std::ranges::transform(inverse_, std::span(residuals.column(c), out.rows), out.column(c),
+                                 std::multiplies());
       },
       [&](Index k, const double* residual, double energy) {
         return energy == 0 || is_done(k, residual, energy);

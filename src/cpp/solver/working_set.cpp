@@ -32,14 +32,16 @@ IndexSpan WorkingSet::screened_at(const Iterate& x, double level) {
 // The entry level that about `wanted` of these columns reach, judged from a sample of them.
 double WorkingSet::quantile_level(Iterate& x, IndexSpan columns, Index wanted) {
   constexpr Index kStride = 16;
+  constexpr double kBelowTies = 1 - 1e-6;  // or rounding could screen out the highest of all
   Indices sample;
   for (Index k = 0; k < std::ssize(columns); k += kStride) sample.push_back(columns[k]);
   x.penalty().complete_blocks(sample);
   x.refresh(sample);
   levels_.resize(sample.size());
   x.penalty().entry_levels(sample, x.slope.data(), levels_.data());
-  std::ranges::nth_element(levels_, levels_.begin() + wanted / kStride, std::greater());
-  return levels_[wanted / kStride];
+  const Index rank = wanted * std::ssize(sample) / std::ssize(columns);
+  std::ranges::nth_element(levels_, levels_.begin() + rank, std::greater());
+  return kBelowTies * levels_[rank];
 }
 
 // The columns whose entry levels reach `level`. Of a crowd of clear violators only the worst

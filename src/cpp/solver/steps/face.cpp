@@ -16,6 +16,7 @@ namespace {
 // that is not enough. The step along their null direction is then long, and ends where one is zero.
 constexpr double kLeastDamping = 1e-13;
 constexpr double kDampingGrowth = 100;
+constexpr int kMostDampings = 8;
 
 Trace factors("factors of groups");
 Trace iterations("conjugate gradients on groups");
@@ -56,6 +57,18 @@ struct Targets {
     for (Index k = 0; k < out.cols; ++k)
       std::ranges::transform(places[k], out.column(k), [&](Index i) { return values[i]; });
     return out;
+  }
+  // Takes their part of U'M^-1 U from the capacitance.
+  void subtract_overlaps(const Face& face, const Indices& group_of, Block capacitance) const {
+    const Array u = gathered(face.u);
+    const Array overlaps = lapack::product(lapack::plain(u), lapack::transposed(u));
+    for (Index c = 0; c < u.rows; ++c) {
+      const Index own = group_of[places[0][c]];
+      for (Index r = 0; r < u.rows && own >= 0; ++r) {
+        if (const Index g = group_of[places[0][r]]; g >= 0)
+          capacitance(g, own) -= inverse(r, c) * overlaps(r, c);
+      }
+    }
   }
   // out = M^-1 values, in their places.
   void solve(const Vector& values, Vector& out) const {
@@ -101,14 +114,7 @@ bool solve_by_targets(Quadratic& quadratic, const Face& face, double damping, Ve
     some.inverse = Array(order, order, 0.0);
     for (Index r = 0; r < order; ++r) some.inverse(r, r) = 1;
     lapack::cholesky_solve(block, some.inverse);
-    const Array u = some.gathered(face.u);
-    const Array overlaps = lapack::product(lapack::plain(u), lapack::transposed(u));
-    for (Index c = 0; c < order; ++c) {
-      for (Index r = 0; r < order && group_of[places[c]] >= 0; ++r) {
-        if (const Index g = group_of[places[r]]; g >= 0)
-          capacitance(g, group_of[places[c]]) -= some.inverse(r, c) * overlaps(r, c);
-      }
-    }
+    some.subtract_overlaps(face, group_of, capacitance);
   }
   if (count > 0 && !lapack::cholesky(capacitance)) return false;
 
@@ -128,7 +134,7 @@ bool solve_by_targets(Quadratic& quadratic, const Face& face, double damping, Ve
 
 }  // namespace
 
-Face::Face(const Iterate& x, double tolerance) {
+Face::Face(const Iterate& x, const std::function<bool(Index)>& enters) {
   const Penalty& penalty = x.penalty();
   for (IndexSpan rest = x.working; !rest.empty();
        rest = rest.subspan(penalty.block_size(rest[0]))) {
@@ -142,8 +148,7 @@ Face::Face(const Iterate& x, double tolerance) {
     for (const Index j : block) {
       const Term own = penalty.own_term(j).scaled(x.alpha);
       const Violation violation = x.violation(j);
-      const bool moves = own.is_free(x.beta[j]) || own.is_smooth() ||
-                         violation.amount > tolerance * x.kkt_scale(j) + x.floor(j);
+      const bool moves = own.is_free(x.beta[j]) || own.is_smooth() || enters(j);
       if (!moves || !(x.quadratic.norm(j) > 0)) continue;
       const double weight = x.alpha * penalty.norm_weight(j);
       const double transverse = is_group ? weight * (weight / norm) : 0;
@@ -159,13 +164,15 @@ Face::Face(const Iterate& x, double tolerance) {
 
 Vector factored_step(Quadratic& quadratic, const Face& face, Cholesky& factor) {
   Vector step = face.slopes;
-  for (double damping = kLeastDamping; damping < kDampingGrowth; damping *= kDampingGrowth) {
+  for (int trial = 0; trial < kMostDampings; ++trial) {
+    const double damping = kLeastDamping * std::pow(kDampingGrowth, trial);
     factors.count();
     if (&quadratic.one_target() == &quadratic ? solve_whole(quadratic, face, damping, factor, step)
                                               : solve_by_targets(quadratic, face, damping, step))
       return step;
   }
-  return Vector(face.size(), 0.0);
+  std::ranges::fill(step, 0.0);
+  return step;
 }
 
 double factored_step_cost(Quadratic& quadratic, const Face& face) {
@@ -199,7 +206,7 @@ std::pair<Vector, bool> iterated_step(Quadratic& quadratic, const Face& face, do
            out.data + first);
   };
   const auto precondition = [&](ConstBlock v, Block out) {
-    std::transform(inverse.begin(), inverse.end(), v.data, out.data, std::multiplies());
+    std::ranges::transform(inverse, std::span(v.data, v.rows), out.data, std::multiplies());
     for (const auto [first, size, norm] : face.groups) {
       const double capacitance =
           norm -

@@ -17,8 +17,8 @@ struct Face {
     double norm;
   };
 
-  // The free coefficients of the working set, and those at a kink that would leave it.
-  Face(const Iterate& x, double tolerance);
+  // The free coefficients of the working set, and those at a kink for which enters(j) holds.
+  Face(const Iterate& x, const std::function<bool(Index)>& enters);
   Index size() const { return std::ssize(columns); }
 
   Indices columns;

@@ -1,6 +1,7 @@
 #include "solver/steps/group_step.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/trace.hpp"
 #include "solver/certificate.hpp"
@@ -10,7 +11,13 @@
 namespace regfast {
 namespace {
 
+using Reach = GroupStep::Reach;
+
 constexpr int kMostHalvings = 30;
+// What blocks a step this soon goes to zero even at a small loss, which the next step makes up.
+constexpr double kNearBlock = 1e-3;
+// A group is tiny if its norm curves the objective this many times more than the loss does.
+constexpr double kTinyGroup = 1e4;
 
 Trace group_steps("group steps");
 
@@ -67,22 +74,26 @@ Vector projected_point(const Iterate& x, const Face& face, const Vector& step, d
   return point;
 }
 
-// Tries the whole step, then as far as the first block, and then halves that. Returns the fraction.
-double search(Iterate& x, const Face& face, const Vector& step) {
+// Tries the whole step and its halves, cut off, then as far as the first block, and then halves
+// that.
+Reach search(Iterate& x, const Face& face, const Vector& step) {
   const double block = first_block(x, face, step);
+  const double gain_to_block = block / 2 * dot(face.slopes, step);
   double fraction = 1;
   for (int trial = 0; trial < kMostHalvings; ++trial) {
     const Vector point = projected_point(x, face, step, fraction);
     Vector move(face.size());
     for (Index i = 0; i < face.size(); ++i) move[i] = point[i] - x.beta[face.columns[i]];
-    if (change_of(x, face, move) < 0) {
+    const bool is_forced = fraction == block && block < kNearBlock;
+    if (is_forced || change_of(x, face, move) < (fraction > block ? -gain_to_block : 0)) {
       for (Index i = 0; i < face.size(); ++i) x.beta[face.columns[i]] = point[i];
       x.commit();
-      return fraction;
+      if (fraction < block) return Reach::halved;
+      return block < 1 ? Reach::blocked : Reach::whole;
     }
     fraction = fraction > block ? std::max(block, trial < 2 ? fraction / 2 : 0) : fraction / 2;
   }
-  return 0;
+  return Reach::none;
 }
 
 // With the group at zero its slopes are t. Those less the L1 part, over c^2, are the steepest ray,
@@ -150,18 +161,30 @@ struct Survey {
   std::vector<Ranked> outsiders;
 };
 
-// After a short step any group may be stuck near zero. A group at zero waits while the face
-// violates more, as it may not once the face has moved.
-bool sweep_groups(Iterate& x, Survey survey, bool was_short) {
+bool is_tiny(const Iterate& x, IndexSpan group) {
+  double norm = 0;
+  double loss = 0;
+  for (const Index j : group) {
+    norm += square(x.penalty().norm_weight(j) * x.beta[j]);
+    loss += x.quadratic.curvature(j) * square(x.beta[j]);
+  }
+  return x.alpha * std::sqrt(norm) > kTinyGroup * loss;
+}
+
+// Newton's method can hardly turn or grow a tiny group, and any group may have spoilt a step that
+// was halved. A group at zero waits while the face violates more, as it may not once the face has
+// moved.
+bool sweep_groups(Iterate& x, Survey survey, Reach last, bool admits) {
   bool has_moved = false;
   for (const Index place : survey.active) {
-    if (was_short && x.alpha * x.penalty().norm_weight(x.working[place]) > 0)
-      has_moved |= reseed(x, block_at(x, place));
+    const IndexSpan group = block_at(x, place);
+    if (last == Reach::blocked || !(x.alpha * x.penalty().norm_weight(group[0]) > 0)) continue;
+    if (last != Reach::whole || is_tiny(x, group)) has_moved |= reseed(x, group);
   }
   keep_highest(survey.outsiders, tuning::most_entering(std::ssize(survey.active)));
   std::ranges::sort(survey.outsiders, std::less());
   for (const auto [violation, place] : survey.outsiders) {
-    if (violation > survey.on_face) has_moved |= reseed(x, block_at(x, place));
+    if (admits && violation > survey.on_face) has_moved |= reseed(x, block_at(x, place));
   }
   if (has_moved) x.commit();
   return has_moved;
@@ -171,7 +194,8 @@ bool sweep_groups(Iterate& x, Survey survey, bool was_short) {
 
 StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
   double last_worst = kInfinity;
-  double fraction = 1;
+  Reach last = Reach::whole;
+  bool had_admitted = false;
   for (int round = 0; round < tuning::kMostRounds; ++round) {
     checkpoint();
     // With a factor, the last digits cost one more step.
@@ -186,14 +210,37 @@ StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
       return is_factored_ && fidelity_ == Fidelity::model ? StepStatus::solved
                                                           : StepStatus::approximate;
 
-    const bool has_swept = sweep_groups(x, survey, fraction < 1);
-    if (!has_swept && fraction == 0) return StepStatus::stalled;
-    x.refresh(x.working);
-    const Face face(x, tolerance);
-    group_steps.count();
-    fraction = face.size() > 0 ? search(x, face, newton_step(x, face)) : 0;
+    // What has just blocked a step would zigzag in and out, so entry waits for a whole one, or
+    // none.
+    const bool admits = last == Reach::none || last == Reach::whole;
+    const bool has_swept = sweep_groups(x, survey, last, admits);
+    if (!has_swept && last == Reach::none && had_admitted) return StepStatus::stalled;
+    had_admitted = admits;
+    last = descend(x, admits ? tolerance : kInfinity);
   }
   return StepStatus::unfinished;
+}
+
+// Coefficients at a kink join the face if they violate by more than this, unless the step would
+// then push them back.
+Reach GroupStep::descend(Iterate& x, double tolerance) {
+  x.refresh(x.working);
+  std::set<Index> refused;
+  while (true) {
+    const Face face(x, [&](Index j) {
+      return x.violation(j).amount > tolerance * x.kkt_scale(j) + x.floor(j) &&
+             !refused.contains(j);
+    });
+    if (face.size() == 0) return Reach::none;
+    group_steps.count();
+    const Vector step = newton_step(x, face);
+    const auto before = refused.size();
+    for (Index i = 0; i < face.size(); ++i) {
+      if (step[i] != 0 && face.pieces[i].end(step[i]) == x.beta[face.columns[i]])
+        refused.insert(face.columns[i]);
+    }
+    if (refused.size() == before) return search(x, face, step);
+  }
 }
 
 // Conjugate gradients get as long as the factor would take, and are not tried again at a size where

@@ -13,11 +13,15 @@ namespace regfast {
 
 class GroupStep {
  public:
+  // How far a Newton step went: all the way, to where something reached zero, less, or nowhere.
+  enum class Reach : std::uint8_t { whole, blocked, halved, none };
+
   explicit GroupStep(Fidelity fidelity) : fidelity_(fidelity) {}
 
   StepStatus minimise(Iterate& x, double tolerance);
 
  private:
+  Reach descend(Iterate& x, double tolerance);
   Vector newton_step(Iterate& x, const Face& face);
 
   Fidelity fidelity_;

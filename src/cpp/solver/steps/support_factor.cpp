@@ -61,11 +61,13 @@ void SupportFactor::assign(const Iterate& x, IndexSpan columns, double least_sha
     hessian.gather_lower(columns, lower);
     for (Index i = 0; i < order; ++i) lower(i, i) = square(stacked_norm(x, columns[i]));
   });
-  for (Index i = 0; is_definite && i < order; ++i) {
-    if (!(square(factor_.pivot(i) / stacked_norm(x, columns[i])) >= least_share))
-      return factor_.clear();
+  const auto is_large = [&](Index i) {
+    return square(factor_.pivot(i) / stacked_norm(x, columns[i])) >= least_share;
+  };
+  if (!is_definite || !std::ranges::all_of(all_indices(order), is_large)) {
+    factor_.clear();
+    return;
   }
-  if (!is_definite) return;
   appended_pivots.count(order);
   reserve(order);
   members_.assign(columns.begin(), columns.end());

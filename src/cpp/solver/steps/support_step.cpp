@@ -46,7 +46,7 @@ StepStatus SupportStep::minimise(Iterate& x, IndexSpan columns, Index most_free,
   trends_.resize(x.quadratic.size());
   const bool is_new_alpha = x.alpha != factor_alpha_;
   synchronise(x);
-  if (factor_.size() == 0) admit_in_bulk(x, columns);
+  admit_in_bulk(x, columns);
   bool refines = must_refine;  // and from the first round in which rounding is at issue
   double decrement = kInfinity;
   int futile = 0;
@@ -127,7 +127,7 @@ void SupportStep::synchronise(const Iterate& x) {
 
 // Where no column is in doubt and no pivot is small, admission one by one would take them all.
 void SupportStep::admit_in_bulk(const Iterate& x, IndexSpan columns) {
-  if (std::ssize(columns) < tuning::kLeastBulk) return;
+  if (factor_.size() > 0 || std::ssize(columns) < tuning::kLeastBulk) return;
   Indices free;
   std::ranges::copy_if(columns, std::back_inserter(free), [&](Index j) { return x.is_free(j); });
   const auto needs_care = [&](Index j) { return admission_.checks_pivot(x, j); };
