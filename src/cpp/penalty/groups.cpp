@@ -33,6 +33,7 @@ GroupPenalty::GroupPenalty(Terms own, Vector weights, const Indices& labels)
     if (weights_[j] > 0) inverse_weights_[j] = 1 / weights_[j];
     if (!own_[j].is_fixed() && !std::isnormal(terms_[j].l1)) unscreened_.push_back(j);
   }
+  members_alone_ = std::make_unique<SeparablePenalty>(terms_);
   // Violations within these add up to no more than the group's own weight.
   even_ = terms_;
   for (Index j = 0; j < size(); ++j)
@@ -118,23 +119,22 @@ void GroupPenalty::entry_levels(IndexSpan columns, const double* slopes, double*
   }
 }
 
+// A group can enter only if one of its members would, at an even share of the group's weight.
 Index GroupPenalty::screen(const SlopeBounds& slopes, double level, Index* out) const {
   const auto [radius, scale] = slopes.uncertainty;
   level = std::max(level, 0.0);
+  Indices candidates(out, out + members_alone_->screen(slopes, level, out));
+  complete_blocks(candidates);
   Index* next = out;
-  for (Index g = 0; g < std::ssize(is_listed_); ++g) {
-    const IndexSpan group = block(g);
-    double excess = 0;
+  for (IndexSpan rest = candidates; !rest.empty(); rest = rest.subspan(block_size(rest[0]))) {
+    const IndexSpan group = block_of(rest[0]);
     double squares = 0;
     for (const Index j : group) {
-      excess = pull(j, slopes.estimate[j]) + scale * radius[j] - level * own_[j].l1;
+      const double excess = pull(j, slopes.estimate[j]) + scale * radius[j] - level * own_[j].l1;
       squares += square(std::max(excess, 0.0) * inverse_weights_[j]);
     }
-    const Term& first = own_[group[0]];
-    const bool may_enter = weights_[group[0]] > 0
-                               ? squares >= square(level)
-                               : excess >= 0 && first.l1 > 0 && !first.is_fixed();
-    if (may_enter) next = std::ranges::copy(group, next).out;
+    if (weights_[group[0]] == 0 || squares >= square(level))
+      next = std::ranges::copy(group, next).out;
   }
   return next - out;
 }

@@ -47,6 +47,7 @@ class GroupPenalty final : public Penalty {
   Indices members_;  // block after block
   Indices starts_;
   Indices unscreened_;
+  std::unique_ptr<SeparablePenalty> members_alone_;
   mutable std::vector<char> is_listed_;  // of each block; zero between uses
 };
 

@@ -51,6 +51,7 @@ void Iterate::commit() {
   quadratic.set(support_, coefs_.data());
   noise_ = kRounding * quadratic.rounding_scale(magnitude);
   ++version_;
+  committed_alpha_ = alpha;
 }
 
 double Iterate::tightened_scale(Index j) const {
@@ -74,7 +75,8 @@ void Iterate::refresh(IndexSpan columns) {
   fresh_.resize(count);
   if (count > 0) quadratic.slopes(stale, fresh_.data());
   for (Index k = 0; k < count; ++k) slope[stale[k]] = fresh_[k];
-  penalty_->localise(alpha, columns, beta.data(), slope.data());
+  // Local terms also depend on alpha, which may have changed since the slopes did.
+  penalty_->localise(alpha, alpha == committed_alpha_ ? stale : columns, beta.data(), slope.data());
 }
 
 double Iterate::committed_objective(double loss) const {

@@ -119,6 +119,7 @@ class Iterate {
   double noise_ = 0;
   double typical_shrinkage_ = 0;  // the root mean square of sqrt(l2_j) b_j on the support
   Index version_ = 0;             // counts the commits
+  double committed_alpha_ = 0;
   Indices slope_versions_;
   Buffer<Index> stale_;
   Vector fresh_;

@@ -1,7 +1,6 @@
 #include "solver/steps/face.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "core/trace.hpp"
 #include "core/tuning.hpp"
@@ -80,10 +79,11 @@ struct Targets {
 };
 
 std::vector<Targets> alike_targets(const Face& face, Index p) {
-  std::map<Index, Indices> by_target;
+  std::vector<Indices> by_target(std::ranges::max(face.columns) / p + 1);
   for (Index i = 0; i < face.size(); ++i) by_target[face.columns[i] / p].push_back(i);
+  std::erase_if(by_target, [](const Indices& places) { return places.empty(); });
   std::vector<Targets> all;
-  for (auto& [k, places] : by_target) {
+  for (Indices& places : by_target) {
     Indices columns(places.size());
     std::ranges::transform(places, columns.begin(), [&](Index i) { return face.columns[i] % p; });
     auto same = std::ranges::find(all, columns, &Targets::columns);
@@ -136,6 +136,9 @@ bool solve_by_targets(Quadratic& quadratic, const Face& face, double damping, Ve
 
 Face::Face(const Iterate& x, const std::function<bool(Index)>& enters) {
   const Penalty& penalty = x.penalty();
+  columns.reserve(x.working.size());
+  pieces.reserve(x.working.size());
+  for (Vector* each : {&slopes, &diagonal, &u}) each->reserve(x.working.size());
   for (IndexSpan rest = x.working; !rest.empty();
        rest = rest.subspan(penalty.block_size(rest[0]))) {
     const IndexSpan block = rest.first(penalty.block_size(rest[0]));
@@ -147,13 +150,12 @@ Face::Face(const Iterate& x, const std::function<bool(Index)>& enters) {
     const Index first = size();
     for (const Index j : block) {
       const Term own = penalty.own_term(j).scaled(x.alpha);
-      const Violation violation = x.violation(j);
       const bool moves = own.is_free(x.beta[j]) || own.is_smooth() || enters(j);
       if (!moves || !(x.quadratic.norm(j) > 0)) continue;
       const double weight = x.alpha * penalty.norm_weight(j);
       const double transverse = is_group ? weight * (weight / norm) : 0;
       columns.push_back(j);
-      pieces.push_back(own.piece(x.beta[j], violation.direction));
+      pieces.push_back(own.piece(x.beta[j], x.beta[j] == 0 ? x.slope[j] : 0));
       u.push_back(transverse * x.beta[j]);
       diagonal.push_back(own.l2 + transverse);
       slopes.push_back(x.slope[j] - diagonal.back() * x.beta[j] - pieces.back().l1_slope);

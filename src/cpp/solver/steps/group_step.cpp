@@ -63,12 +63,16 @@ double first_block(const Iterate& x, const Face& face, const Vector& step) {
 }
 
 Vector projected_point(const Iterate& x, const Face& face, const Vector& step, double fraction) {
-  fraction *= 1 + kRounding;  // so that what blocks the step does reach zero
+  constexpr double kOvershoot = 1e-10;  // so that what blocks the step does reach zero
+  const double reach = fraction * (1 + kOvershoot);
   Vector point(face.size());
-  for (Index i = 0; i < face.size(); ++i)
-    point[i] = face.pieces[i].clip(x.beta[face.columns[i]] + fraction * step[i]);
+  for (Index i = 0; i < face.size(); ++i) {
+    const double b = x.beta[face.columns[i]];
+    const double far = b + reach * step[i];
+    point[i] = face.pieces[i].clip(face.pieces[i].clip(far) == far ? b + fraction * step[i] : far);
+  }
   for (const auto [first, size, norm] : face.groups) {
-    if (norm <= -fraction * dot(&face.u[first], &step[first], size))
+    if (norm <= -reach * dot(&face.u[first], &step[first], size))
       std::fill_n(&point[first], size, 0.0);
   }
   return point;
