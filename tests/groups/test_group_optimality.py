@@ -78,6 +78,13 @@ def test_grouped_classes_without_an_intercept_are_optimal(seed):
     assert_optimal(seed, GLMS)
 
 
+@pytest.mark.parametrize(
+    ("seed", "families"), [(147, ["gaussian"]), (902, ["gaussian"]), (469, GLMS), (1401, GLMS)]
+)
+def test_a_group_of_more_columns_than_rows_is_optimal(seed, families):
+    assert_optimal(seed, families)
+
+
 @pytest.mark.parametrize("seed", [1138, 1154])
 def test_a_small_alpha_is_reached_from_zero(seed):
     problem = generated_groups(seed, GLMS)
