@@ -85,6 +85,10 @@ def test_a_group_of_more_columns_than_rows_is_optimal(seed, families):
     assert_optimal(seed, families)
 
 
+def test_unpenalised_columns_of_several_targets_are_optimal():
+    assert_optimal(5855, ["gaussian"])
+
+
 @pytest.mark.parametrize("seed", [1138, 1154])
 def test_a_small_alpha_is_reached_from_zero(seed):
     problem = generated_groups(seed, GLMS)

@@ -76,7 +76,10 @@ class Stacked final : public Quadratic {
     return cache_.view(columns, [&](IndexSpan known, Block entries) {
       Indices own(known.size());
       std::ranges::transform(known, own.begin(), [&](Index j) { return j % p_; });
-      const HessianView block = first().hessian(own);
+      Indices distinct = own;
+      std::ranges::sort(distinct);
+      distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+      const HessianView block = first().hessian(distinct);
       for (Index c = 0, last = entries.rows - entries.cols; c < entries.cols; ++c, ++last) {
         block.gather(own[last], own, entries.column(c));
         for (Index r = 0; r < entries.rows; ++r)
