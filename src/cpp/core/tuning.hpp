@@ -220,7 +220,8 @@ inline constexpr double kSubsetReduction = 30;
 inline constexpr double kSubsetPasses = 5;
 // Where the whole Hessian is kept, L-BFGS goes first if that costs more than this many steps, and
 // enough to repay the initial Hessian. It may spend what so many Newton steps would.
-inline constexpr double kDearRenewal = 2;
+// On sparse X it starts from a diagonal, and needs more iterations.
+constexpr double dear_renewal(bool is_dense) { return is_dense ? 2 : 8; }
 inline constexpr double kQuasiNewtonSetup = 1e5;
 inline constexpr double kTypicalNewtonSteps = 12;
 // The leading directions of dense X in its initial Hessian, and the rows that they are found from.

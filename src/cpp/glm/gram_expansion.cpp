@@ -114,8 +114,8 @@ class GramExpansion final : public WholeHessian<RowExpansion> {
   // Once there is a Hessian, a few steps on it follow a path.
   double quasi_newton_passes() const override {
     const double renewal = renewal_cost({});
-    const bool is_dear =
-        renewal > tuning::kDearRenewal && renewal * glm().x.pass_cost() > tuning::kQuasiNewtonSetup;
+    const bool is_dear = renewal > tuning::dear_renewal(glm().x.is_dense()) &&
+                         renewal * glm().x.pass_cost() > tuning::kQuasiNewtonSetup;
     return is_dear && !has_curvature() ? tuning::kTypicalNewtonSteps * (2 + renewal) : 0;
   }
   double aim() const override {
