@@ -47,10 +47,10 @@ def _by_column(column_groups: Data, n_columns: int, labels: Labels) -> list[Any]
         return [column_groups[name] for name in names]
     if isinstance(column_groups, Set) or getattr(column_groups, "ndim", 1) != 1:
         raise ValueError("column_groups must be a vector of labels, in the order of the columns.")
-    given = list(
-        column_groups
-        if isinstance(column_groups, (list, tuple))
-        else np.asarray(column_groups, object)
+    given: list[Any] = (
+        np.asanyarray(column_groups, object).tolist()  # A masked label becomes None.
+        if hasattr(column_groups, "__array__")
+        else list(column_groups)
     )
     if len(given) != n_columns:
         raise ValueError(

@@ -40,8 +40,9 @@ def assert_same(got, want, tolerance=1e-9):
         pd.Categorical(GROUPS),
         dict(zip("gfedcba", GROUPS[::-1], strict=True)),
         pd.Series(GROUPS, FRAME.columns)[::-1],
+        dict(enumerate(GROUPS)).values(),
     ],
-    ids=["array", "numbers", "tuples", "categorical", "mapping", "Series"],
+    ids=["array", "numbers", "tuples", "categorical", "mapping", "Series", "values"],
 )
 def test_labels_of_any_type_give_the_same_path(groups):
     got, want = (fit_path(FRAME, y, alphas=4, column_groups=each) for each in (groups, GROUPS))
@@ -62,6 +63,7 @@ def test_labels_of_any_type_give_the_same_path(groups):
             ({"column_groups": [*GROUPS[1:], gap]}, "missing label")
             for gap in (None, np.nan, pd.NA)
         ),
+        ({"column_groups": np.ma.masked_equal(range(7), 3)}, "missing label"),
         ({"penalty_factor": [1, 1, 2, 1, 1, 1, 1]}, "'dose' it is 1.0 for column 0 and 2.0 for"),
         ({"upper": 2.0}, "must be 0 or infinite, but upper is 2 for column 0"),
         ({"column_groups": None, "multi_task": True, "y": Y, "lower": -1}, "lower is -1"),

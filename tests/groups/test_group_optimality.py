@@ -94,3 +94,16 @@ def test_a_small_alpha_is_reached_from_zero(seed):
     problem = generated_groups(seed, GLMS)
     [largest] = regfast.fit_path(**problem, alphas=1).alphas
     assert path_violation(problem, regfast.fit_path(**problem, alphas=[largest / 1e4])) <= TOL
+
+
+@pytest.mark.xfail(strict=True, reason="a penalised group ends at 2e-6, and the lasso at 2e-8")
+def test_unpenalised_near_copies_cost_groups_no_more_digits():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 12))
+    X[:, 1] = X[:, 0] + 1e-6 * rng.normal(size=100)
+    y = X.sum(axis=1) + rng.normal(size=100)
+    grouped, lasso = (
+        regfast.fit_path(X, y, penalty_factor=[0, 0] + [1] * 10, column_groups=groups).kkt.max()
+        for groups in (np.arange(12) // 2, None)
+    )
+    assert grouped <= max(10 * lasso, EXACT)
