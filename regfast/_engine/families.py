@@ -13,10 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regfast._base.errors import EntryError
-from regfast._base.specs import RowLabels
 from regfast._base.types import Data, Doubles, Floats
 from regfast._input.classes import Classes, number_classes, probabilities
-from regfast._input.folds import stratified_folds
 from regfast._input.parameters import Rule, check_parameters, either, options
 from regfast._input.rows import check_single_target
 from regfast._input.survival import EVENT
@@ -34,7 +32,8 @@ class Family(NamedTuple):
     mean_response: Callable[[Floats], Floats]  # from the linear predictor
     deviance_names: tuple[str, ...]  # the scorings that the core answers; the first is the default
     other_scorings: tuple[str, ...]
-    deal_folds: Callable[[Doubles, int], RowLabels] | None = None  # unless a count is consecutive
+    # From y, the classes that folds are stratified by. Without them a count is consecutive.
+    fold_classes: Callable[[Doubles], Doubles] | None = None
     is_scorable: Scorable | None = None  # unless every test row is
     per_class: bool = False  # whether each class has a linear predictor of its own
     why_unbounded: str = ""  # what puts the minimum at infinity
@@ -161,7 +160,7 @@ _BINOMIAL = Family(
     mean_response=lambda eta: probabilities(eta[..., np.newaxis])[..., 1],
     deviance_names=("deviance",),
     other_scorings=("accuracy", "roc_auc"),
-    deal_folds=stratified_folds,
+    fold_classes=lambda y: y,
     is_scorable=_has_both_classes,
     why_unbounded="the classes are separable, wholly or in part, by columns that have no penalty",
 )
@@ -200,7 +199,7 @@ FAMILIES = {
         mean_response=np.exp,
         deviance_names=("deviance",),
         other_scorings=("concordance",),
-        deal_folds=lambda y, count: stratified_folds(y[:, EVENT], count),
+        fold_classes=lambda y: y[:, EVENT],
         is_scorable=lambda trained, tested: _has_events(trained[:, EVENT], tested),
         why_unbounded="an unpenalised column, or a mix of them, is highest in each row that has "
         "an event, of all rows then at risk",
@@ -220,6 +219,8 @@ FAMILIES["negative_binomial"] = _POISSON._replace(
     check_sample=partial(_require_event, "A negative binomial fit needs a positive count")
 )
 FAMILIES["proportion"] = _BINOMIAL._replace(
-    check_y=check_single_target, other_scorings=("mse", "mae"), deal_folds=None
+    check_y=check_single_target,
+    other_scorings=("mse", "mae"),
+    fold_classes=lambda shares: np.ceil(shares) + np.floor(shares),  # none, some or all succeed
 )
 FAMILIES["squared_hinge"] = _BINOMIAL._replace(mean_response=lambda eta: eta)

@@ -119,7 +119,8 @@ def _check_numbers(values: Data, name: str) -> Doubles:
 
 def _check_labels(strata: Data) -> NDArray[Any]:
     refuse_dask(strata, "strata", "survival")
-    labels = np.asarray(strata)
+    # NumPy would read a NaN in a list of strings as the label "nan".
+    labels = np.asarray(strata, object if isinstance(strata, (list, tuple)) else None)
     if labels.dtype != object:
         is_missing = labels != labels
     else:

@@ -15,7 +15,7 @@ from regfast._base.types import Data
 from regfast._engine.dataset import Dataset, Rows, check_rows
 from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.arrays import is_dask
-from regfast._input.folds import DEFAULT_FOLDS, check_cv
+from regfast._input.folds import DEFAULT_FOLDS, check_cv, stratified_folds
 from regfast._input.labels import feature_names
 from regfast._input.rows import check_offset, check_targets, refuse_several_targets
 from regfast._input.survival import check_survival, require_event
@@ -112,14 +112,18 @@ def read_split(
     source: Source, family: AnyFamily, cv: Any, X: Data, keywords: dict[str, Any]
 ) -> tuple[Dataset, Splits]:
     """Do as `read` does, and split the units. A splitter of rows gets X as the user gave it."""
-    deal = rules_for(family).deal_folds
+    classes_of = rules_for(family).fold_classes
     if isinstance(source, Rows):
-        return source, check_cv(cv, X, source.y, deal, keywords)
+        if classes_of is None:
+            return source, check_cv(cv, X, source.y, None, keywords)
+        return source, check_cv(cv, X, classes_of(source.y), stratified_folds, keywords)
     if isinstance(source, Pooled):
         return source, _split_moments(len(source.parts), cv)
     if family != "gaussian" and not is_dask(cv):
         source.check_repeatable()
     chunks, census = _numbered(source, family)
+    if classes_of and not census and isinstance(cv, Integral | None):  # counts, which are in memory
+        cv = check_cv(cv, X, classes_of(np.ravel(source.y)), stratified_folds, keywords)
     chunks, splits = divide(chunks, cv, keywords, census)
     data = _read_chunks(chunks, family, census)
     return data, data.in_cells(splits) if isinstance(data, ClassPasses) else splits

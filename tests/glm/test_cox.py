@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import oracle_cox as oracle
@@ -148,6 +148,22 @@ def test_groups_and_a_scoring_of_the_users():
     assert_array_equal(seen[0], y[next(GroupKFold(2).split(X, y, subjects))[1]])
 
 
+def test_a_splitter_stratifies_by_the_events():
+    X, y = cohort()
+    subjects, splitter = np.arange(60) // 3, StratifiedGroupKFold(3)
+    options = {"family": "cox", "alphas": [0.02]}
+    got = cv_path(X, y, cv=splitter, groups=subjects, **options)
+    want = cv_path(X, y, cv=list(splitter.split(X, y["event"], subjects)), **options)
+    assert_array_equal(got.fold_errors, want.fold_errors)
+
+
+@pytest.mark.xfail(strict=True, reason="The grid starts from slopes that are rounding error.")
+def test_every_row_has_its_event_at_once():
+    X, _ = cohort(300)
+    path = fit_path(X, survival(np.ones(300), np.ones(300)), family="cox", alphas=3)
+    assert path.converged.all()
+
+
 @pytest.mark.parametrize("case", ["time 0", "all tied", "eventless stratum"])
 def test_odd_samples(case):
     X, y = cohort(late=False)
@@ -205,6 +221,7 @@ def test_mistakes():
         "needs an event": lambda: fit_path(X, y, family="cox", sample_weight=~y["event"]),
         "before time.*index 1": lambda: survival([1, 2], [1, 1], start=[0, 2]),
         "event must be 1 or 0.*index 0": lambda: survival([1, 2], [2, 1]),
+        "missing value at index 1": lambda: survival([1, 2], [1, 1], strata=["a", np.nan]),
         "time has 2 rows, but event has 1": lambda: survival([1, 2], [1]),
         "'d', which the fit did not see": lambda: path.predict_survival(X, [1], strata="d"),
         "fitted with strata": lambda: path.predict_survival(X, [1]),

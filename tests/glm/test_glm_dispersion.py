@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn import linear_model
 from sklearn.metrics import mean_tweedie_deviance
+from sklearn.model_selection import StratifiedKFold
 
 from regfast import (
     GammaRegressor,
@@ -110,6 +111,18 @@ def test_heavy_tailed_claims_have_one_path_in_any_currency(power, unit):
     assert_allclose(scaled.coefs, path.coefs, atol=1e-3)
 
 
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_high_power_converges_on_wide_data_with_an_outlier(seed, fit_intercept):
+    family = Tweedie(4)
+    X, y, weights, offset = draw(family, seed, 60, 200)
+    y[0] *= 100
+    options = {"sample_weight": weights, "offset": offset, "fit_intercept": fit_intercept}
+    path = fit_path(X, y, family=family, alphas=30, **options)
+    assert path.converged.all()
+    assert not fit_intercept or violation(path, family, X, y, weights, offset) <= 1e-4
+
+
 @pytest.mark.parametrize(
     ("family", "limit"),
     [
@@ -171,9 +184,10 @@ def test_failures_and_successes_equal_repeated_rows():
     successes = rng.binomial(trials, 1 / (1 + np.exp(-X[:, 0])))
     counts = np.column_stack([trials - successes, successes])
     options = {"family": "binomial", "alphas": 5, "eps": 0.01, "standardize": True, "tol": 1e-9}
-    got = cv_path(X, counts, cv=2, sample_weight=weights, offset=offset, **options)
+    halves = np.arange(len(X)) // 100
+    got = cv_path(X, counts, cv=halves, sample_weight=weights, offset=offset, **options)
     twice = {"sample_weight": (weights[:, None] * counts).ravel(), "offset": offset.repeat(2)}
-    folds = np.arange(2 * len(X)) // len(X)
+    folds = halves.repeat(2)
     want = cv_path(X.repeat(2, axis=0), np.tile([0, 1], len(X)), cv=folds, **twice, **options)
     assert_allclose(got.path.coefs, want.path.coefs, atol=1e-8)
     assert_allclose(got.predict_proba(X, offset=0), want.predict_proba(X, offset=0), atol=1e-8)
@@ -187,6 +201,16 @@ def test_failures_and_successes_equal_repeated_rows():
     counts[7, 1] = -1
     with pytest.raises(ValueError, match="y is -1 at row 7, column 1"):
         fit_path(X, counts.tolist(), family="binomial")
+
+
+@pytest.mark.parametrize("rows", [np.asarray, lambda X: da.from_array(X, (120, 5))])
+def test_a_count_of_folds_spreads_the_rows_with_successes(rows):
+    X, _, _, _ = draw("gamma")
+    is_hit = np.arange(len(X)) < 12
+    counts = np.column_stack([np.arange(len(X)) % 4 + 1, is_hit])
+    options = {"family": "binomial", "alphas": [0.01], "tol": 1e-8}
+    want = cv_path(X, counts, cv=list(StratifiedKFold(2).split(X, is_hit)), **options)
+    assert_allclose(cv_path(rows(X), counts, cv=2, **options).fold_errors, want.fold_errors, 1e-6)
 
 
 @pytest.mark.parametrize("link", ["identity", "log"])

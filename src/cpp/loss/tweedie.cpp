@@ -5,6 +5,8 @@
 // Under either link its curvature mixes a term in y and a term in mu alone, which have the same
 // mean. Where one has a negative share, the loss is not convex. The other then stands alone: it is
 // positive and keeps that mean, so Newton's steps have the right length near the optimum.
+// Above power 2 under the log link, that would understate the curvature of a large y by a factor of
+// p - 1, and steps would overshoot. So there each row has its true curvature, down to a floor.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -20,6 +22,8 @@ namespace {
 constexpr double kLargestExponent = 340;
 // With a or b nearer to zero, the three terms cancel too many digits to be summed as they are.
 constexpr double kNearPole = 0.02;
+// Above power 2, a row keeps this share of y mu^a as curvature. Less allows longer, riskier steps.
+constexpr double kLeastShare = 0.25;
 // Under the identity link, a mean is barred from falling far below this share of a typical one.
 constexpr double kLeastMean = 1e-8;
 
@@ -102,7 +106,8 @@ class Tweedie final : public RowLoss {
                             ? mu_b[i] * relative_loss(a_, b_, y_mu_a / mu_b[i])
                             : ((y[i] > 0 ? y_b[k] : 0) - b_ * y_mu_a + a_ * mu_b[i]) * over_ab);
       slopes[i] += weight * y_mu_a;
-      curvatures[i] += weight * (1 - share) * y_mu_a;
+      curvatures[i] += weight * (b_ < 0 ? std::max(b_ * mu_b[i] - a_ * y_mu_a, kLeastShare * y_mu_a)
+                                        : (1 - share) * y_mu_a);
       mu_b[i] = 0;
     }
     return count < n ? loss + dot(mu_b.data(), rows.weights, n) / b_ : loss;
