@@ -127,7 +127,8 @@ def test_a_high_power_converges_on_wide_data_with_an_outlier(seed, fit_intercept
 def test_a_high_power_converges_beside_a_vast_outlier():
     X, y, _, _ = draw("gamma", n=1000)
     y *= np.random.default_rng(9).lognormal(sigma=1.5, size=len(y))
-    for y[7] in y.mean() * np.logspace(3, 6, 4):
+    for outlier in y.mean() * np.logspace(3, 6, 4):
+        y[7] = outlier
         for power in 4, 5:
             assert fit_path(X, y, family=Tweedie(power), alphas=10).converged.all()
 
