@@ -96,7 +96,6 @@ def test_a_small_alpha_is_reached_from_zero(seed):
     assert path_violation(problem, regfast.fit_path(**problem, alphas=[largest / 1e4])) <= TOL
 
 
-@pytest.mark.xfail(strict=True, reason="a penalised group ends at 2e-6, and the lasso at 2e-8")
 def test_unpenalised_near_copies_cost_groups_no_more_digits():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 12))

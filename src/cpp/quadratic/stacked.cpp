@@ -41,7 +41,7 @@ class Stacked final : public Quadratic {
   }
   double slope(Index j) override { return targets_[j / p_]->slope(j % p_); }
   void move(Index j, double step) override { targets_[j / p_]->move(j % p_, step); }
-  std::span<double> state() override { return {}; }
+  std::span<double> state() override { return {}; }  // Only sweeps ask, and none runs on this.
 
   double loss() override {
     double total = 0;

@@ -45,7 +45,8 @@ bool solve_whole(Quadratic& quadratic, const Face& face, double damping, Cholesk
   return true;
 }
 
-// Targets that have the same columns on the face, and so share the block M = H + D.
+// Targets that have the same columns on the face. Penalties and groups span all targets, so these
+// share the block M = H + D.
 struct Targets {
   Indices columns;
   std::vector<Indices> places;  // on the face, for each target

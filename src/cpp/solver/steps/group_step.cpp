@@ -14,8 +14,11 @@ namespace {
 using Reach = GroupStep::Reach;
 
 constexpr int kMostHalvings = 30;
+constexpr int kCutHalvings = 2;  // that are tried beyond the first block
 // What blocks a step this soon goes to zero even at a small loss, which the next step makes up.
 constexpr double kNearBlock = 1e-3;
+// The floor is cautious, so steps go on to this share of it for as long as they gain.
+constexpr double kFloorAim = 0.01;
 // A group is tiny if its norm curves the objective this many times more than the loss does.
 constexpr double kTinyGroup = 1e4;
 
@@ -95,13 +98,15 @@ Reach search(Iterate& x, const Face& face, const Vector& step) {
       if (fraction < block) return Reach::halved;
       return block < 1 ? Reach::blocked : Reach::whole;
     }
-    fraction = fraction > block ? std::max(block, trial < 2 ? fraction / 2 : 0) : fraction / 2;
+    const double half = fraction / 2;
+    fraction = fraction > block && (half < block || trial == kCutHalvings) ? block : half;
   }
   return Reach::none;
 }
 
-// With the group at zero its slopes are t. Those less the L1 part, over c^2, are the steepest ray,
-// and zero is the best point if their norm over c is at most one.
+// Let t be the slopes with the group at zero, and c its weights in the norm. t less the L1 part,
+// over c^2, is the steepest ray, and zero is the best point if the norm of the same over c is at
+// most one.
 bool reseed(Iterate& x, IndexSpan group) {
   const Index size = std::ssize(group);
   const Penalty& penalty = x.penalty();
@@ -126,8 +131,9 @@ bool reseed(Iterate& x, IndexSpan group) {
   const double rate = std::max(squares - std::sqrt(squares), 0.0);
   double length = 0;
   if (rate > 0) {
-    x.quadratic.rough_product(group, ray.data(), t.data());
-    double curvature = dot(ray, t);
+    Vector curved(size);
+    x.quadratic.rough_product(group, ray.data(), curved.data());
+    double curvature = dot(ray, curved);
     for (Index k = 0; k < size; ++k)
       curvature += x.alpha * penalty.own_term(group[k]).l2 * square(ray[k]);
     length = curvature > 0 ? rate / curvature : 0;
@@ -143,13 +149,16 @@ struct Survey {
   Survey(Iterate& x, double tolerance) {
     x.refresh(x.working);
     for (Index place = 0; place < std::ssize(x.working); place += std::ssize(block_at(x, place))) {
+      const IndexSpan block = block_at(x, place);
+      const bool is_zero = x.alpha * x.penalty().norm_weight(block[0]) > 0 &&
+                           std::ranges::all_of(block, [&](Index j) { return x.beta[j] == 0; });
       double own = 0;
-      bool is_zero = x.alpha * x.penalty().norm_weight(x.working[place]) > 0;
-      for (const Index j : block_at(x, place)) {
+      for (const Index j : block) {
         const KktTest test = KktTest::of(x, j);
-        if (test.amount > 0)
-          own = std::max(own, test.amount / (tolerance * test.scale + test.floor));
-        is_zero = is_zero && x.beta[j] == 0;
+        if (test.amount <= 0) continue;
+        const double floor = x.is_free(j) ? kFloorAim * test.floor : test.floor;
+        own = std::max(own, test.amount / (tolerance * test.scale + floor));
+        is_passable = is_passable && test.passes(tolerance);
       }
       if (!is_zero) {
         on_face = std::max(on_face, own);
@@ -160,6 +169,7 @@ struct Survey {
     }
   }
 
+  bool is_passable = true;  // whether the certificate would accept them all
   double on_face = 0;
   Indices active;  // the places of blocks in the working set, like the next
   std::vector<Ranked> outsiders;
@@ -208,9 +218,8 @@ StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
     const Survey survey(x, tolerance);
     double worst = survey.on_face;
     for (const Ranked& outsider : survey.outsiders) worst = std::max(worst, outsider.score);
-    const bool is_rounding =
-        worst < KktTest::kFloorMargin && worst > std::exchange(last_worst, worst) / 2;
-    if (worst <= 1 || is_rounding)
+    const bool has_halved = worst <= std::exchange(last_worst, worst) / 2;
+    if (worst <= 1 || (survey.is_passable && !has_halved))
       return is_factored_ && fidelity_ == Fidelity::model ? StepStatus::solved
                                                           : StepStatus::approximate;
 
@@ -218,6 +227,7 @@ StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
     // none.
     const bool admits = last == Reach::none || last == Reach::whole;
     const bool has_swept = sweep_groups(x, survey, last, admits);
+    // No step could be taken, even with every violator let in.
     if (!has_swept && last == Reach::none && had_admitted) return StepStatus::stalled;
     had_admitted = admits;
     last = descend(x, admits ? tolerance : kInfinity);
