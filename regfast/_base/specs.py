@@ -33,13 +33,26 @@ class Csc(NamedTuple):
     transposed: Csc | None = None  # spares the core a copy by rows
 
 
+class Codes(NamedTuple):
+    """A factor, which stands for one 0/1 column a level."""
+
+    codes: NDArray[np.uint8] | NDArray[np.int32]  # contiguous, each from 0 to n_levels - 1
+    n_levels: int
+
+
+class Hstack(NamedTuple):
+    """Matrices of the same rows, side by side. The core views each in place."""
+
+    parts: tuple[Floats | Csc | Codes, ...]  # an array is 2-D, and may have any strides
+
+
 class DataSpec(NamedTuple):
     """Rows in memory, or what stands for rows that are not."""
 
     # Finite, in Fortran order. Squared loss has a column a target. Any other loss has one target,
     # and a column for each number that it needs of a row, such as a time and an event.
     Y: Doubles
-    X: Floats | Csc | None = None  # an array may have any strides
+    X: Floats | Csc | Hstack | None = None  # an array may have any strides
     weights: Doubles | None = None  # non-negative, not all zero, on any scale
     offsets: Doubles | None = None  # (n, linear predictors); squared loss takes none
     # In place of X: the moments of all rows, or of the parts that folds list. Y has no rows.
