@@ -148,7 +148,7 @@ def test_without_matplotlib_only_a_plot_fails_and_it_names_the_extra():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert run.stdout == "fitted\n"
-    assert 'pip install "regfast[plot]"' in run.stderr.splitlines()[-1]
+    assert 'pip install ".[plot]"' in run.stderr.splitlines()[-1]
 
 
 def test_multinomial_curves_are_named_by_class_and_feature():

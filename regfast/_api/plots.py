@@ -118,7 +118,7 @@ def _axes(ax: Axes | None) -> Axes:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            'Plots need matplotlib. Install the extra that has it: pip install "regfast[plot]"',
+            'Plots need matplotlib. In a clone of regfast, run: pip install ".[plot]"',
             name=error.name,
         ) from error
     return pyplot.figure(layout="constrained").add_subplot()
