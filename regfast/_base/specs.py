@@ -112,6 +112,7 @@ class PathSpec(NamedTuple):
     eps: float  # an automatic grid's last alpha over its first
     is_open: bool  # whether an L2 term may take it further down
     max_nonzero: int  # over all classes: the path ends before the first point with more
+    relaxes: bool = False  # whether each support is also fitted without the penalty
 
 
 class RidgeScoring(NamedTuple):
@@ -138,3 +139,5 @@ class FoldSpec(NamedTuple):
     keeps_fold_coefs: bool = False
     starts: Ends | None = None  # of a validation that this one continues
     ridge: RidgeScoring | None = None  # to fit by ridge's decompositions
+    penalties: Sequence[PenaltySpec] = ()  # one for each fold, if its factors are its own
+    gammas: Sequence[float] = ()  # at which to score a relaxed path, besides 1
