@@ -36,6 +36,10 @@ class Fits(TypedDict):
     unresolved: NotRequired[NDArray[np.bool_]]  # moments cannot vouch for the fit or its error
     target_scales: NotRequired[Doubles]  # (targets,): the null residual's size, or 1 for a GLM
 
+    # From paths on all rows: the weighted variance of each column that the core was given.
+    variances: NotRequired[Doubles]
+    kept: NotRequired[Integers]  # the places of those, which Python adds if it left some out
+
     # From `fit_path` and `cross_validate`.
     unbounded: NotRequired[NDArray[np.bool_]]  # the minimum is at infinity, as on separable classes
     separators: NotRequired[Integers]  # columns that put it there

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from regfast._api.grid import tabulate
+from regfast._api.display import Summarised, Summary
+from regfast._api.models import target_names
 from regfast._api.path import Path, make_path
 from regfast._api.plots import plot_cv_path
 from regfast._base.progress import Progress
-from regfast._base.types import Data, Doubles, Floats
+from regfast._base.types import Data, Doubles, Floats, Names
 from regfast._engine.dataset import Rows
 from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.outcome import Outcome
@@ -31,12 +32,13 @@ from regfast._stream.sources import open_source, with_response
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from pandas import DataFrame
 
     from regfast._regfast_core import Validation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CVPath:
+class CVPath(Summarised):
     """The held-out error along a path of m falling alphas, as `cv_path` returns it.
 
     Attributes
@@ -69,18 +71,125 @@ class CVPath:
     path: Path
     scoring: str
 
+    def coef(self, rule: str = "min") -> Floats:
+        """Return the coefficients of the chosen model, in the units of X.
+
+        Parameters
+        ----------
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+
+        Returns
+        -------
+        ndarray of shape (p,), or (K, p) for K classes or targets
+        """
+        return self.path.coef(self._alpha(rule, "coef"))
+
+    def intercept(self, rule: str = "min") -> Any:
+        """Return the intercept of the chosen model.
+
+        Parameters
+        ----------
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+
+        Returns
+        -------
+        float, or ndarray of shape (K,) for K classes or targets
+        """
+        return self.path.intercept(self._alpha(rule, "intercept"))
+
+    def table(self, rule: str = "min", *, nonzero: bool = True) -> DataFrame:
+        """Return the intercept and the coefficients of the chosen model by name. This needs pandas.
+
+        Parameters
+        ----------
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+        nonzero : bool
+            Leave out the coefficients that are zero. The intercept is always listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `Path.table`.
+        """
+        return self.path.table(self._alpha(rule, "table"), nonzero=nonzero)
+
     def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> NDArray[Any]:
-        """Return what `path.predict` does at `alpha_min` or `alpha_1se`."""
+        """Return the mean response, the likeliest label, or a Cox model's relative risk.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, K) for K targets
+        """
         return self.path.predict(X, self._alpha(rule, "predict"), offset=offset)
 
     def predict_proba(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
-        """Return the (n, K) probabilities of `path.classes`, at `alpha_min` or `alpha_1se`."""
+        """Return the probabilities of `path.classes`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n, K)
+        """
         return self.path.predict_proba(X, self._alpha(rule, "predict_proba"), offset=offset)
+
+    def decision_function(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
+        """Return the linear predictor, `offset + intercept + X @ coef`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, K) for a multinomial or multi-task path
+        """
+        return self.path.decision_function(X, self._alpha(rule, "decision_function"), offset=offset)
 
     def predict_survival(
         self, X: Data, times: Data, rule: str = "min", *, strata: Data = None, offset: Data = None
     ) -> Doubles:
-        """Return what `path.predict_survival` does at `alpha_min` or `alpha_1se`."""
+        """Return the chances of outliving some times, under a Cox model.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n, p)
+        times : float or array of shape (T,)
+        rule : {"min", "1se"}
+            Whether to use `alpha_min` or `alpha_1se`.
+        strata : label or array of shape (n,), optional
+            One for all rows of X, or one for each. Required if the fit had strata.
+        offset : array of shape (n,), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n, T)
+        """
         alpha = self._alpha(rule, "predict_survival")
         return self.path.predict_survival(X, times, alpha, strata=strata, offset=offset)
 
@@ -92,21 +201,20 @@ class CVPath:
         check_named(f"CVPath.{method}", rule=rule)
         return self.alpha_min if rule == "min" else self.alpha_1se
 
-    def __repr__(self) -> str:
+    def _summary(self) -> Summary:
         m, n_folds = self.fold_errors.shape
         chosen = [choose(self.alphas, self.mean, self.se, rule) for rule in ("min", "1se")]
-        title = (
-            f"CVPath(alphas: {m}, folds: {n_folds}, features: {self.path.n_features}, "
-            f"scoring: {error_name(self.scoring)})"
-        )
-        return tabulate(
-            title,
-            rule=(["min", "1se"], 4, "s"),
-            index=(chosen, 6, "d"),
-            alpha=(self.alphas[chosen], 11, ".4g"),
-            mean=(self.mean[chosen], 12, ".6g"),
-            se=(self.se[chosen], 10, ".4g"),
-            n_nonzero=(self.path.n_nonzero[chosen], 10, "d"),
+        facts = [f"alphas: {m}", f"folds: {n_folds}", f"features: {self.path.n_features}"]
+        return Summary(
+            [*facts, f"scoring: {error_name(self.scoring)}"],
+            {
+                "rule": (["min", "1se"], 4, "s"),
+                "index": (chosen, 6, "d"),
+                "alpha": (self.alphas[chosen], 11, ".4g"),
+                "mean": (self.mean[chosen], 12, ".6g"),
+                "se": (self.se[chosen], 10, ".4g"),
+                "n_nonzero": (self.path.n_nonzero[chosen], 10, "d"),
+            },
         )
 
 
@@ -197,16 +305,21 @@ def cv_path(
         if eps is None and isinstance(grid, int):
             extend_grid(result, problem, splits, error, grid, dof, bar)
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss")
-    validated = make_cv_path(problem, result, result["held_out"], dof, name)
+    validated = make_cv_path(problem, result, result["held_out"], dof, name, target_names(y))
     outcome.report()
     return validated
 
 
 def make_cv_path(
-    problem: Problem, result: Validation, fold_weights: Doubles, dof: float, scoring: str
+    problem: Problem,
+    result: Validation,
+    fold_weights: Doubles,
+    dof: float,
+    scoring: str,
+    targets: Names | None = None,
 ) -> CVPath:
     """Summarise the core's result, with the given weight for each fold."""
-    path = make_path(problem, result["path"])
+    path = make_path(problem, result["path"], targets)
     mean, se = error_curve(result, fold_weights, dof)
     alpha_min, alpha_1se = (
         float(path.alphas[choose(path.alphas, mean, se, rule)]) for rule in ("min", "1se")

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from regfast._api.display import Summarised
+from regfast._api.grid import Points
+from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_filter_path, plot_lcurve
 from regfast._base.types import Data, Doubles, Floats, Integers, Matrix, Names
 from regfast._engine.fits import rounded_models
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FilterPath:
+class FilterPath(Summarised):
     """Least-squares models from the most regularised to the least. A subclass names the points."""
 
     coefs: Floats
@@ -36,9 +39,13 @@ class FilterPath:
     feature_names: Names | None
     _other_labels: Names | None  # a frame's labels as text, if they were not strings
     _effective_rows: float = field(default=np.inf, kw_only=True)
+    _target_names: Names | None = field(default=None, kw_only=True)
+    # Of the columns that the core saw: those in `_kept`, or else all.
+    _variances: Doubles | None = field(default=None, kw_only=True)
+    _kept: Integers | None = field(default=None, kw_only=True)
 
     @classmethod
-    def _of(cls, problem: Problem, fits: Fits, **own: Any) -> Self:
+    def _of(cls, problem: Problem, fits: Fits, y: Data, **own: Any) -> Self:
         """Wrap the core's arrays, beside the subclass's `own` fields."""
         data, (coefs, intercepts) = problem.data, rounded_models(fits, problem)
         shape = len(coefs), *data.target_shape
@@ -52,6 +59,9 @@ class FilterPath:
             feature_names=feature_names(data.labels),
             _other_labels=other_labels(data.labels),
             _effective_rows=data.effective_rows,
+            _target_names=target_names(y),
+            _variances=fits.get("variances"),
+            _kept=fits.get("kept"),
             **own,
         )
 
@@ -98,12 +108,22 @@ class FilterPath:
             )
         return corner
 
+    def _at(self, points: Points) -> Models:
+        coefs = points.take(self.coefs.reshape(len(self.coefs), -1))
+        return Models(points, coefs, points.take(self.intercepts), self._legend())
+
+    def _legend(self) -> Legend:
+        labels = self._other_labels if self.feature_names is None else self.feature_names
+        targets = target_labels(self.intercepts, self._target_names)
+        return Legend(self.n_features, labels, self._variances, self._kept, "target", targets)
+
     @row_wise
-    def _predict(self, X: Data, points: slice, *, keep_axis: bool) -> Floats:
-        coefs, intercepts = self.coefs[points].reshape(-1, self.n_features), self.intercepts[points]
+    def _predict(self, X: Data, points: Points) -> Floats:
+        models = self._at(points)
+        coefs, intercepts = models.coefs.reshape(-1, self.n_features), models.intercepts
         eta = linear_predictor(self._check_rows(X), coefs.T, intercepts.ravel(), self.feature_names)
         eta = eta.reshape(-1, *intercepts.shape)
-        return np.moveaxis(eta, 1, -1) if keep_axis else eta[:, 0]
+        return eta[:, 0] if points.is_single else np.moveaxis(eta, 1, -1)
 
     def _check_rows(self, X: Data) -> Matrix:
         owner = type(self).__name__

@@ -1,13 +1,17 @@
 """Early stopping: the iterates of gradient descent on least squares, in closed form."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from numbers import Integral
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from regfast._api.display import Summary, summarise_points
 from regfast._api.filter_path import FilterPath
-from regfast._api.grid import locate, tabulate_path
+from regfast._api.grid import Points, locate
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Integers
 from regfast._engine.dataset import check_rows
@@ -16,6 +20,9 @@ from regfast._input.arrays import as_finite_doubles
 from regfast._input.labels import feature_names
 from regfast._input.parameters import MAX_ALPHAS, MAX_COUNT, public
 from regfast._stream.sources import read, with_targets
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # Of the default counts. Those below 10 are whole numbers, and so a little further apart.
 _DEFAULT_LENGTH = 100
@@ -54,21 +61,91 @@ class LandweberPath(FilterPath):
     step: float
 
     def select(self, rule: str = "gcv", *, noise_std: float | None = None) -> int:
-        """Return the one of `iterations` that "gcv", "lcurve" or "discrepancy" picks.
+        """Return the one of `iterations` that a rule picks. Ties go to the smaller count.
 
-        The rules and `noise_std` are those of `RidgePath.select`. Ties go to the smaller count.
+        Parameters
+        ----------
+        rule : {"gcv", "lcurve", "discrepancy"}
+        noise_std : float, for "discrepancy" only
+            Both are as for `RidgePath.select`.
+
+        Returns
+        -------
+        int
         """
         return int(self.iterations[self._choose(rule, noise_std, gcv=self.gcv)])
 
-    def predict(self, X: Data, iteration: int | None = None) -> Floats:
-        """Return `intercept + X @ coef` at one of `iterations`, or at all along a last axis."""
-        points = locate("LandweberPath.predict", "iteration", self.iterations, iteration)
-        return self._predict(X, points, keep_axis=iteration is None)
+    def coef(self, iteration: Data = None) -> Floats:
+        """Return the coefficients, in the units of X.
 
-    def __repr__(self) -> str:
+        Parameters
+        ----------
+        iteration : int or array of shape (k,), optional
+            One or several of `iterations`. The default is all of them.
+
+        Returns
+        -------
+        ndarray of shape (p,) or (targets, p)
+            Several iterations add a first axis.
+        """
+        return self._at(self._locate("coef", iteration)).coef()
+
+    def intercept(self, iteration: Data = None) -> Any:
+        """Return the intercept.
+
+        Parameters
+        ----------
+        iteration : int or array of shape (k,), optional
+            One or several of `iterations`. The default is all of them.
+
+        Returns
+        -------
+        float, or ndarray of shape (targets,)
+            Several iterations add a first axis.
+        """
+        return self._at(self._locate("intercept", iteration)).intercept()
+
+    def table(self, iteration: Data = None, *, nonzero: bool = True) -> DataFrame:
+        """Return the intercept and the coefficients by name. This needs pandas.
+
+        Parameters
+        ----------
+        iteration : int or array of shape (k,), optional
+            One or several of `iterations`. The default is all of them.
+        nonzero : bool
+            Leave out the coefficients that are zero. The intercept is always listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `Path.table`.
+        """
+        return self._at(self._locate("table", iteration)).table("LandweberPath.table", nonzero)
+
+    def predict(self, X: Data, iteration: Data = None) -> Floats:
+        """Return `intercept + X @ coef`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        iteration : int or array of shape (k,), optional
+            One or several of `iterations`. The default is all of them.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+            Several iterations add a last axis.
+        """
+        return self._predict(X, self._locate("predict", iteration))
+
+    def _locate(self, method: str, iteration: Data) -> Points:
+        return locate(f"LandweberPath.{method}", "iteration", self.iterations, iteration)
+
+    def _summary(self) -> Summary:
         m = len(self.iterations)
-        return tabulate_path(
-            f"LandweberPath(iterates: {m}, features: {self.n_features}, step: {self.step:.4g})",
+        return summarise_points(
+            [f"iterates: {m}", f"features: {self.n_features}", f"step: {self.step:.4g}"],
             m,
             iterations=(self.iterations, 17, "d"),
             dof=(self.dof, 10, "z.2f"),
@@ -115,6 +192,10 @@ def landweber_path(
     fit_intercept : bool
     standardize : bool
         Descend on columns of unit weighted variance. The coefficients stay in the units of X.
+
+    Returns
+    -------
+    LandweberPath
     """
     data = read(with_targets(check_rows(X, y, sample_weight)))
     feature_names(data.labels)  # which refuses a mix of strings and other labels
@@ -126,7 +207,9 @@ def landweber_path(
         )
     problem = pose_ridge(data, PenaltySpec(0.0, bool(standardize)), fit_intercept)
     path = descend(problem, counts, None if step is None else float(step))
-    return LandweberPath._of(problem, path, iterations=counts.astype(np.int64), step=path["step"])
+    return LandweberPath._of(
+        problem, path, y, iterations=counts.astype(np.int64), step=path["step"]
+    )
 
 
 def _check_iterations(iterations: Data) -> Doubles:

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from regfast._api.grid import describe, locate
+from regfast._api.display import Summarised, Summary, summarise_alphas
+from regfast._api.grid import locate
+from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_path
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names
@@ -26,7 +28,7 @@ from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.groups import with_groups
 from regfast._input.labels import feature_names, other_labels
-from regfast._input.parameters import FRACTION, NONE, check_named, either, public
+from regfast._input.parameters import FRACTION, NONE, either, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._input.rows import check_offset
 from regfast._stream.lazy_prediction import row_wise
@@ -34,12 +36,13 @@ from regfast._stream.sources import open_source, read, with_response
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from pandas import DataFrame
 
     from regfast._regfast_core import Fits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Path:
+class Path(Summarised):
     """The models along a path of m falling alphas, as `fit_path` returns them.
 
     Attributes
@@ -89,6 +92,10 @@ class Path:
     group_labels: Names | None = None
     multi_task: bool = False
     _groups: Integers | None = None  # each column's place in `group_labels`
+    _target_names: Names | None = None
+    # Of the columns that the core saw: those in `_kept`, or else all.
+    _variances: Doubles | None = None
+    _kept: Integers | None = None
 
     @property
     def coefs(self) -> Floats:
@@ -112,102 +119,261 @@ class Path:
 
         Without `column_groups`, each column is a group.
         """
-        return self._group_norms().toarray()
+        return self._group_norms(self.sparse_coefs).toarray()
 
-    def active_groups(self, alpha: float) -> NDArray[Any]:
-        """Return the labels of the groups that have a nonzero coefficient at one of `alphas`.
+    def coef(self, alpha: Data = None, *, interpolate: bool = False) -> Floats:
+        """Return the coefficients, in the units of X.
 
-        Without `column_groups`, they are the names of the columns, or else their numbers.
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            One or several of `alphas`, exactly or as printed to three or more digits. The default
+            is all of them.
+        interpolate : bool
+            Accept an alpha between two points, and blend their fits linearly in alpha.
+
+        Returns
+        -------
+        ndarray of shape (p,), or (K, p) for K classes or targets
+            Several alphas add a first axis.
         """
-        check_named("Path.active_groups", alpha=alpha)
-        point = locate("Path.active_groups", "alpha", self.alphas, alpha)
-        active = self._group_norms()[point].indices
-        labels = self.feature_names if self.group_labels is None else self.group_labels
-        return active if labels is None else labels[active]
+        return self._models("coef", alpha, interpolate).coef()
 
-    def _group_norms(self) -> sparse.csr_array[Any, tuple[int, int]]:
-        m, columns = len(self.alphas), self._indices % self.n_features
-        count = self.n_features if self.group_labels is None else len(self.group_labels)
-        groups = columns if self._groups is None else self._groups[columns]
-        cells, places = np.unique(
-            np.arange(m).repeat(self.n_nonzero) * count + groups, return_inverse=True
-        )
-        norms = np.zeros(len(cells))
-        np.hypot.at(norms, places, self._data)
-        return sparse.csr_array((norms, np.divmod(cells, count)), (m, count))
+    def intercept(self, alpha: Data = None, *, interpolate: bool = False) -> Any:
+        """Return the intercept.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+
+        Returns
+        -------
+        float, or ndarray of shape (K,) for K classes or targets
+            Several alphas add a first axis.
+        """
+        return self._models("intercept", alpha, interpolate).intercept()
+
+    def table(
+        self, alpha: Data = None, *, interpolate: bool = False, nonzero: bool = True
+    ) -> DataFrame:
+        """Return the intercept and the coefficients by name. This needs pandas.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        nonzero : bool
+            Leave out the coefficients that are zero. The intercept is always listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by name, from "(intercept)" on. Its columns are "coef" and "coef_per_sd", which
+            is that times the column's weighted standard deviation on the training rows. Before
+            them come "alpha", "class" or "target", and "group", if there are several.
+        """
+        return self._models("table", alpha, interpolate).table("Path.table", nonzero)
+
+    def active_groups(self, alpha: Data, *, interpolate: bool = False) -> Any:
+        """Return the labels of the groups that have a nonzero coefficient.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,)
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+
+        Returns
+        -------
+        ndarray, or a list with one for each of several alphas
+            Without `column_groups`, the names of the columns, or else their numbers.
+        """
+        models = self._models("active_groups", alpha, interpolate)
+        norms = self._group_norms(models.coefs)
+        labels = self.feature_names if self.group_labels is None else self.group_labels
+        active = norms.indices if labels is None else labels[norms.indices]
+        return active if models.points.is_single else np.split(active, norms.indptr[1:-1])
 
     @row_wise
-    def predict(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> NDArray[Any]:
-        """Return the mean response or the likeliest label: (n,) at one alpha, or (n, m) at all.
+    def predict(
+        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
+    ) -> NDArray[Any]:
+        """Return the mean response, the likeliest label, or a Cox model's relative risk.
 
-        A Cox path returns the relative risk.
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, k) for several alphas
+            K targets add a last axis.
         """
-        eta = self.decision_function(X, alpha, offset=offset)
+        eta = self.decision_function(X, alpha, offset=offset, interpolate=interpolate)
         if self.classes is None:
             return rules_for(self.family).mean_response(eta)
         return self.classes[best_classes(self._by_class(eta))]
 
     @row_wise
-    def predict_proba(self, X: Data, alpha: float | None = None, *, offset: Data = None) -> Floats:
-        """Return the probabilities of `classes`: (n, K) at one of `alphas`, or (n, m, K) at all."""
+    def predict_proba(
+        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
+    ) -> Floats:
+        """Return the probabilities of `classes`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n, K), or (n, k, K) for several alphas
+        """
         if self.classes is None:
             raise ValueError(f"predict_proba needs classes, but the family is {self.family!r}.")
-        return probabilities(self._by_class(self.decision_function(X, alpha, offset=offset)))
+        eta = self.decision_function(X, alpha, offset=offset, interpolate=interpolate)
+        return probabilities(self._by_class(eta))
 
     @row_wise
     def decision_function(
-        self, X: Data, alpha: float | None = None, *, offset: Data = None
+        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
     ) -> Floats:
-        """Return `offset + intercept + X @ coef`: (n,) at one of `alphas`, or (n, m) at all.
+        """Return the linear predictor, `offset + intercept + X @ coef`.
 
-        A multinomial or multi-task path adds a last axis of length K.
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        offset : array of shape (n,) or (n, K), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, k) for several alphas
+            A multinomial or multi-task path adds a last axis of length K.
         """
-        points = locate("Path.predict", "alpha", self.alphas, alpha)
-        if self.has_offset and offset is None:
-            raise ValueError("This path was fitted with an offset, so it needs one to predict.")
-        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path", self._other_labels)
-
-        intercepts = self.intercepts[points]
-        coefs = self.sparse_coefs[points].reshape((intercepts.size, self.n_features)).tocsr()
-        used = np.unique(coefs.indices)
-        weights = coefs[:, used].toarray().T
-        eta = linear_predictor(matrix, weights, intercepts.ravel(), self.feature_names, used)
-        eta = eta.reshape(len(eta), *intercepts.shape)
-        if offset is not None:
-            eta = eta + check_offset(offset, len(eta), intercepts.shape[1:])[:, np.newaxis]
-        return eta if alpha is None else eta[:, 0]
+        models = self._models("predict", alpha, interpolate)
+        eta = self._predictors(models, X, offset)
+        return eta[:, 0] if models.points.is_single else eta
 
     def predict_survival(
         self,
         X: Data,
         times: Data,
-        alpha: float | None = None,
+        alpha: Data = None,
         *,
         strata: Data = None,
         offset: Data = None,
+        interpolate: bool = False,
     ) -> Doubles:
-        """Return the chances of outliving T times: (n, T) at one of `alphas`, or (n, m, T) at all.
+        """Return the chances of outliving some times, under a Cox model.
 
-        `strata` has a label for each row of X, or one for all.
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n, p)
+        times : float or array of shape (T,)
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        strata : label or array of shape (n,), optional
+            One for all rows of X, or one for each. Required if the fit had strata.
+        offset : array of shape (n,), optional
+            Required if the fit had one.
+
+        Returns
+        -------
+        ndarray of shape (n, T), or (n, k, T) for several alphas
         """
         if self._baseline is None:
             raise ValueError(
                 f"predict_survival needs a Cox model, but the family is {self.family!r}."
             )
         refuse_dask(X, "X", "predict_survival")
-        points = locate("Path.predict_survival", "alpha", self.alphas, alpha)
-        eta = self.decision_function(X, alpha, offset=offset)
-        curves = survival_curves(self._baseline, points, eta.reshape(len(eta), -1), times, strata)
-        return curves if alpha is None else curves[:, 0]
+        models = self._models("predict_survival", alpha, interpolate)
+        baseline = self._baseline.copy()
+        baseline["log_hazards"] = models.points.take(baseline["log_hazards"])
+        curves = survival_curves(baseline, self._predictors(models, X, offset), times, strata)
+        return curves[:, 0] if models.points.is_single else curves
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the coefficients, or the norms of groups, against alpha. This needs matplotlib."""
         return plot_path(self, ax)
 
+    def _models(self, method: str, alpha: Data, interpolate: bool) -> Models:
+        """Turn what a method was asked into coefficients. Every method reads the path here."""
+        points = locate(f"Path.{method}", "alpha", self.alphas, alpha, interpolate)
+        coefs, intercepts = points.take(self.sparse_coefs), points.take(self.intercepts)
+        return Models(points, coefs, intercepts, self._legend())
+
+    def _legend(self) -> Legend:
+        by_class = self.classes is not None and self.intercepts.ndim > 1
+        return Legend(
+            self.n_features,
+            self._other_labels if self.feature_names is None else self.feature_names,
+            self._variances,
+            self._kept,
+            "class" if by_class else "target",
+            self.classes if by_class else target_labels(self.intercepts, self._target_names),
+            self._groups,
+            self.group_labels,
+        )
+
+    def _predictors(self, models: Models, X: Data, offset: Data) -> Floats:
+        """Return the (n, k) or (n, k, K) linear predictors of k models."""
+        if self.has_offset and offset is None:
+            raise ValueError("This path was fitted with an offset, so it needs one to predict.")
+        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path", self._other_labels)
+
+        intercepts = models.intercepts
+        coefs = models.coefs.reshape((intercepts.size, self.n_features)).tocsr()
+        used = np.unique(coefs.indices)
+        weights = coefs[:, used].toarray().T
+        eta = linear_predictor(matrix, weights, intercepts.ravel(), self.feature_names, used)
+        eta = eta.reshape(len(eta), *intercepts.shape)
+        if offset is None:
+            return eta
+        return eta + check_offset(offset, len(eta), intercepts.shape[1:])[:, np.newaxis]
+
+    def _group_norms(self, coefs: Any) -> sparse.csr_array[Any, tuple[int, int]]:
+        """Return the norms of the groups in each row of some CSR coefficients."""
+        m, columns = coefs.shape[0], coefs.indices % self.n_features
+        count = self.n_features if self.group_labels is None else len(self.group_labels)
+        groups = columns if self._groups is None else self._groups[columns]
+        cells, places = np.unique(
+            np.arange(m).repeat(np.diff(coefs.indptr)) * count + groups, return_inverse=True
+        )
+        norms = np.zeros(len(cells))
+        np.hypot.at(norms, places, coefs.data)
+        return sparse.csr_array((norms, np.divmod(cells, count)), (m, count))
+
     def _by_class(self, eta: Floats) -> Floats:
         return eta if rules_for(self.family).per_class else eta[..., np.newaxis]
 
-    def __repr__(self) -> str:
+    def _summary(self) -> Summary:
         facts = [] if self.family == "gaussian" else [f"family: {self.family}"]
         if self.classes is not None:
             facts.append(f"classes: {len(self.classes)}")
@@ -215,7 +381,7 @@ class Path:
             facts.append(f"targets: {self.intercepts.shape[1]}")
         if self.group_labels is not None:
             facts.append(f"groups: {len(self.group_labels)}")
-        return describe(
+        return summarise_alphas(
             self,
             *facts,
             n_nonzero=(self.n_nonzero, 10, "d"),
@@ -301,6 +467,10 @@ def fit_path(
         The number of threads: by default, the cores that the process may use.
     progress : "auto" or bool
         Whether to show a progress bar. "auto" does after two seconds, in a terminal or notebook.
+
+    Returns
+    -------
+    Path
     """
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)
@@ -314,10 +484,10 @@ def fit_path(
     with Progress(progress, "fit_path") as bar:
         path = solve_path(problem, grid, eps, bar)
     outcome.report()
-    return make_path(problem, path)
+    return make_path(problem, path, target_names(y))
 
 
-def make_path(problem: Problem, path: Fits) -> Path:
+def make_path(problem: Problem, path: Fits, targets: Names | None = None) -> Path:
     """Wrap the core's arrays, in the precision that X calls for."""
     coef_type, intercept_type = result_types(path, problem)
     has_trials = isinstance(problem.family, Trials)
@@ -340,4 +510,7 @@ def make_path(problem: Problem, path: Fits) -> Path:
         group_labels=problem.penalty.group_labels,
         multi_task=problem.penalty.multi_task,
         _groups=problem.penalty.groups,
+        _target_names=targets,
+        _variances=path.get("variances"),
+        _kept=path.get("kept"),
     )

@@ -45,7 +45,7 @@ def plot_path(path: Path, ax: Axes | None = None) -> Axes:
 
 
 def _plot_groups(path: Path, ax: Axes) -> Axes:
-    norms, labels = path._group_norms(), path.group_labels
+    norms, labels = path._group_norms(path.sparse_coefs), path.group_labels
     used = np.unique(norms.indices)
 
     def name(j: int) -> str:

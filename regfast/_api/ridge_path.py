@@ -1,13 +1,17 @@
 """A ridge path: the function that fits one and the result that holds it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._api.display import Summary, summarise_alphas
 from regfast._api.filter_path import FilterPath
 from regfast._api.fingerprint import Fingerprint, check_training_set, fingerprint
-from regfast._api.grid import describe, locate
+from regfast._api.grid import Points, locate
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._engine.dataset import Rows
@@ -18,6 +22,9 @@ from regfast._input.penalty_matrix import check_penalty_matrix
 from regfast._input.rows import check_weights
 from regfast._input.sparse import core_matrix
 from regfast._stream.sources import open_source, read, with_targets
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _NEEDS_ROWS = "{} needs the rows, but this path was fitted from Moments or Dask input."
 
@@ -59,11 +66,11 @@ class RidgePath(FilterPath):
     _loo: Doubles | None
     # What `leverage` needs to recognise the problem and to pose it again.
     _n_rows: int
-    _fingerprint: "Fingerprint | None"
+    _fingerprint: Fingerprint | None
     _fit_intercept: bool
     _standardize: bool
     _penalty_factor: Doubles | None
-    _penalty_matrix: "Matrix | None"
+    _penalty_matrix: Matrix | None
 
     @property
     def loo(self) -> Doubles:
@@ -84,21 +91,106 @@ class RidgePath(FilterPath):
         noise_std : float, for "discrepancy" only
             The standard deviation of the noise in y. If rows differ in it, the root of the
             weighted mean of their variances.
+
+        Returns
+        -------
+        float
         """
         if rule == "loo" and self._loo is None:
             raise ValueError(_NEEDS_ROWS.format("Leave-one-out") + " Use select('gcv').")
         return float(self.alphas[self._choose(rule, noise_std, **self._errors())])
 
-    def predict(self, X: Data, alpha: float | None = None) -> Floats:
-        """Return `intercept + X @ coef` at one of `alphas`, or at all of them along a last axis."""
-        points = locate("RidgePath.predict", "alpha", self.alphas, alpha)
-        return self._predict(X, points, keep_axis=alpha is None)
+    def coef(self, alpha: Data = None, *, interpolate: bool = False) -> Floats:
+        """Return the coefficients, in the units of X.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            One or several of `alphas`, exactly or as printed to three or more digits. The default
+            is all of them.
+        interpolate : bool
+            Accept an alpha between two points, and blend their fits linearly in alpha.
+
+        Returns
+        -------
+        ndarray of shape (p,) or (targets, p)
+            Several alphas add a first axis.
+        """
+        return self._at(self._locate("coef", alpha, interpolate)).coef()
+
+    def intercept(self, alpha: Data = None, *, interpolate: bool = False) -> Any:
+        """Return the intercept.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+
+        Returns
+        -------
+        float, or ndarray of shape (targets,)
+            Several alphas add a first axis.
+        """
+        return self._at(self._locate("intercept", alpha, interpolate)).intercept()
+
+    def table(
+        self, alpha: Data = None, *, interpolate: bool = False, nonzero: bool = True
+    ) -> DataFrame:
+        """Return the intercept and the coefficients by name. This needs pandas.
+
+        Parameters
+        ----------
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+        nonzero : bool
+            Leave out the coefficients that are zero. The intercept is always listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `Path.table`.
+        """
+        return self._at(self._locate("table", alpha, interpolate)).table("RidgePath.table", nonzero)
+
+    def predict(self, X: Data, alpha: Data = None, *, interpolate: bool = False) -> Floats:
+        """Return `intercept + X @ coef`.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
+            With the columns of the fit. Dask input gives a lazy Dask array.
+        alpha : float or array of shape (k,), optional
+            As for `coef`.
+        interpolate : bool
+            As for `coef`.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+            Several alphas add a last axis.
+        """
+        return self._predict(X, self._locate("predict", alpha, interpolate))
 
     def leverage(self, X: Data, alpha: Data, sample_weight: Data = None) -> Doubles:
-        """Return the diagonal of the hat matrix: (n,) at one alpha, or (n, k) at k of them.
+        """Return the diagonal of the hat matrix.
 
         The path keeps no rows, so this takes the training X and weights again, refuses any others,
-        and repeats the decomposition. The alphas need not be on the path.
+        and repeats the decomposition.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n, p)
+        alpha : float or array of shape (k,)
+            They need not be on the path.
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, k) for several alphas
         """
         if self._fingerprint is None:
             raise ValueError(_NEEDS_ROWS.format("Leverage"))
@@ -120,9 +212,12 @@ class RidgePath(FilterPath):
         leverages = solve_ridge_path(problem, alphas[order], with_leverages=True)["leverages"]
         return leverages[:, order.argsort()].reshape(n, *np.shape(alpha))
 
-    def __repr__(self) -> str:
+    def _locate(self, method: str, alpha: Data, interpolate: bool) -> Points:
+        return locate(f"RidgePath.{method}", "alpha", self.alphas, alpha, interpolate)
+
+    def _summary(self) -> Summary:
         errors = {name: (self._mean(each), 12, ".6g") for name, each in self._errors().items()}
-        return describe(self, dof=(self.dof, 10, "z.2f"), **errors)
+        return summarise_alphas(self, dof=(self.dof, 10, "z.2f"), **errors)
 
     def _errors(self) -> dict[str, Doubles]:
         return ({} if self._loo is None else {"loo": self._loo}) | {"gcv": self.gcv}
@@ -169,6 +264,10 @@ def ridge_path(
     penalty_matrix : array, data frame or sparse matrix of shape (k, p), optional
         L, such as a `difference_matrix`. It may have a null space, but none in common with X.
         With it, p may be at most 10,000. A frame is matched to columns by label.
+
+    Returns
+    -------
+    RidgePath
     """
     source = with_targets(open_source("ridge_path", X, y, sample_weight))
     p, labels, grid = source.n_columns, source.labels, check_alphas(alphas)
@@ -184,6 +283,7 @@ def ridge_path(
     return RidgePath._of(
         problem,
         path,
+        y,
         alphas=path["alphas"],
         kkt=path["kkt"].reshape(shape),
         converged=path["converged"].reshape(shape),

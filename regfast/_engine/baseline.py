@@ -44,9 +44,7 @@ def martingale_residuals(problem: Problem, rows: Integers, eta: Doubles) -> Doub
     return _regfast_core.martingale_residuals(DataSpec(data.y[rows], eta, weights), problem.loss).T
 
 
-def survival_curves(
-    baseline: Baseline, points: Any, eta: Floats, times: Data, strata: Data
-) -> Doubles:
+def survival_curves(baseline: Baseline, eta: Floats, times: Data, strata: Data) -> Doubles:
     """Return (n, m, *times.shape) chances of outliving the times, from (n, m) predictors."""
     when = as_finite_doubles(times, "times")
     if when.ndim > 1:
@@ -56,7 +54,7 @@ def survival_curves(
     logs = np.empty((len(present), eta.shape[1], when.size))
     for stratum, out in zip(present, logs, strict=True):
         own = slice(*np.searchsorted(baseline["strata"], [stratum, stratum + 1]))
-        jumps = np.insert(baseline["log_hazards"][points, own], 0, -np.inf, axis=1)
+        jumps = np.insert(baseline["log_hazards"][:, own], 0, -np.inf, axis=1)
         passed = np.searchsorted(baseline["times"][own], when.ravel(), side="right")
         out[:] = np.logaddexp.accumulate(jumps, axis=1)[:, passed]
     with np.errstate(over="ignore"):

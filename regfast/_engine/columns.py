@@ -64,6 +64,7 @@ def restore_columns(path: Fits, kept: Integers | None, n_columns: int) -> None:
         predictors, places = np.divmod(path["indices"], len(kept))
         path["indices"] = predictors * n_columns + kept[places]
         path["separators"] = kept[path["separators"]]
+        path["kept"] = kept
 
 
 def restore_coefs(fits: Fits, kept: Integers | None, n_columns: int) -> None:
@@ -71,4 +72,4 @@ def restore_coefs(fits: Fits, kept: Integers | None, n_columns: int) -> None:
     if kept is not None:
         coefs = np.zeros((len(fits["coefs"]), n_columns))
         coefs[:, kept] = fits["coefs"]
-        fits["coefs"] = coefs
+        fits["coefs"], fits["kept"] = coefs, kept

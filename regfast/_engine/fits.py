@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Results are float32 only if rounding moves predictions by less than this share of y's spread.
 _ROUNDING_BUDGET = 1e-4
 _SINGLE = np.finfo(np.float32)
+# The fields that describe the data, and not each fit.
+_CONSTANT = "target_scales", "variances", "kept"
 
 
 def models(fits: Fits, problem: Problem) -> tuple[Doubles, Doubles]:
@@ -64,9 +66,7 @@ def join_paths(first: Fits, second: Fits) -> Fits:
     """Continue a path with one of the same problem at smaller alphas."""
     rest = second.copy()
     rest["indptr"] = second["indptr"][1:] + first["indptr"][-1]
-    joined = concatenate([first, rest], list(first))
-    joined["target_scales"] = first["target_scales"]
-    return joined
+    return first | concatenate([first, rest], [name for name in first if name not in _CONSTANT])
 
 
 def concatenate(parts: Sequence[Any], names: Sequence[str], order: Any = slice(None)) -> Fits:

@@ -117,8 +117,10 @@ RULES = {
     "gcv_mode": either(NONE, options("auto", "svd", "eigen")),
     "group_ratio": _SHARE,
     "intercept_scaling": real("[1e-100, 1e100]", lambda value: 1e-100 <= value <= 1e100),
+    "interpolate": BOOLEAN,
     "iteration": integer(0, MAX_COUNT),
     "iterations": either(NONE, GRID_LENGTH, ARRAY),
+    "keep": BOOLEAN,
     "l1_ratio": _SHARE,
     "lower": _PER_COLUMN,
     "max_iter": integer(1),
@@ -129,6 +131,7 @@ RULES = {
         NONE, Rule("a nonzero integer", lambda value: isinstance(value, Integral) and value != 0)
     ),
     "noise_std": either(NONE, POSITIVE),
+    "nonzero": BOOLEAN,
     "penalty_factor": _PER_COLUMN,
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),

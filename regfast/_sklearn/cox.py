@@ -82,7 +82,7 @@ class CoxRegression(Grouped):
         """Return each row's chance of outliving each of the times: (n, len(times))."""
         eta = self.predict(X, offset=offset)[:, np.newaxis]
         baseline: Baseline = vars(self)["_baseline"]
-        return survival_curves(baseline, slice(None), eta, times, strata)[:, 0]
+        return survival_curves(baseline, eta, times, strata)[:, 0]
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
         """Return Harrell's concordance, or NaN if no row outlives another's event."""
