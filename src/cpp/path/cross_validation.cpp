@@ -72,6 +72,7 @@ class FoldEngine {
   static void fit_whole(Model& whole, Candidate& candidate) {
     Validation& result = candidate.result;
     result.path = whole.fit(candidate.spec, candidate.plan);
+    result.path.variances = whole.columns().variance;
     if (!result.path.points.empty()) result.ends.back() = result.path.points.back();
   }
 

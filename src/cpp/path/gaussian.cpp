@@ -145,6 +145,7 @@ class GaussianModel final : public Model {
       : problem_(std::move(problem)), targets_(std::move(targets)) {}
 
   Index size() const override { return problem_->sample().x.cols() * std::ssize(targets_); }
+  const Summary& columns() const override { return problem_->columns(); }
 
  private:
   std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) override {
@@ -340,6 +341,7 @@ std::vector<Path> gaussian_paths(const Sample& sample, bool fit_intercept, const
                         starts.column(target) + starts.rows);
     paths[k] = model.fit(spec, plan);
   });
+  paths[0].variances = problem->columns().variance;
   return paths;
 }
 

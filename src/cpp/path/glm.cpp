@@ -19,6 +19,7 @@ class GlmModel final : public Model {
       : glm_(x, response, weights, fit_intercept, chunks), null_loss_(find_null_loss()) {}
 
   Index size() const override { return glm_.size(); }
+  const Summary& columns() const override { return glm_.columns; }
 
   // From a column of coefficients and an intercept for each predictor, in the user's terms.
   Vector coefs_from(ConstBlock start) const {
@@ -179,7 +180,9 @@ Path glm_path(const Matrix& x, const Response& response, const Weights& weights,
   GlmModel model(x, response, weights, fit_intercept, chunks);
   Plan plan = model.plan(spec);
   if (start.cols > 0) plan.start = model.coefs_from(start);
-  return model.fit(spec, plan);
+  Path path = model.fit(spec, plan);
+  path.variances = model.columns().variance;
+  return path;
 }
 
 double deviance(const Response& response, const Weights& weights, IndexSpan rows, Block eta) {

@@ -17,6 +17,7 @@ struct PathSpec {
 struct Path {
   std::vector<PathPoint> points;
   double target_scale = 0;
+  Vector variances = {};  // of the columns; left out for folds, and for all targets but the first
 };
 
 // The alphas of a path, and where it starts: at some coefficients, at zeros if there are none, or
@@ -37,6 +38,7 @@ class Model {
 
   // The number of coefficients.
   virtual Index size() const = 0;
+  virtual const Summary& columns() const = 0;
 
   // For an automatic grid, this fits the unpenalised columns, which is then the place to start.
   Plan plan(const PathSpec& spec);

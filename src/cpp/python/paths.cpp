@@ -83,6 +83,7 @@ py::dict arrays_of(std::span<const Path> paths) {
       collect<double>(points, [](auto* p) { return p->solution.certificate.gap; });
   fits["deviance_ratio"_key] = collect<double>(points, &PathPoint::deviance_ratio);
   fits["target_scales"_key] = collect<double>(paths, &Path::target_scale);
+  if (!paths[0].variances.empty()) fits["variances"_key] = collect<double>(paths[0].variances);
   return fits;
 }
 

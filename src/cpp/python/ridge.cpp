@@ -60,6 +60,7 @@ py::dict ridge_path(py::handle data_spec, py::handle loss_spec, py::handle penal
 
   py::dict arrays = arrays_of(result.fits, coefs);
   arrays["alphas"_key] = collect<double>(result.alphas);
+  arrays["variances"_key] = collect<double>(result.variances);
   if (with_errors) add_errors(result.errors, arrays);
   if (with_errors && data.parts.empty()) arrays["loo"_key] = as_rows(result.errors.loo);
   if (with_residuals) arrays["residuals"_key] = residuals;
@@ -80,6 +81,7 @@ py::dict landweber_path(py::handle data_spec, py::handle loss_spec, py::handle p
       without_gil(threads, [&] { return fit_landweber(data.sample(), spec, counts, step, out); });
   py::dict arrays = arrays_of(result.fits, coefs);
   arrays["step"_key] = result.step;
+  arrays["variances"_key] = collect<double>(result.variances);
   add_errors(result.errors, arrays);
   return arrays;
 }

@@ -139,6 +139,7 @@ RidgePath fit_ridge_path(const Sample& sample, const RidgeSpec& spec, const Grid
   const RidgeProblem& problem = posed.problem;
   auto method = is_automatic ? direct_method(problem, 0, grid.count) : nullptr;
   RidgePath path;
+  path.variances = posed.data.columns().variance;
   path.alphas = is_automatic ? automatic_alphas(problem, *method, grid.count)
                              : Vector(grid.values.begin(), grid.values.end());
   require_no_underflow(sample.x, sample.weights, posed.data.columns(), spec.penalty,

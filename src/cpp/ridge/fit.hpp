@@ -30,6 +30,7 @@ struct RidgePath {
   Vector alphas;
   RidgeFits fits;
   ridge::LeaveOneOut::Totals errors;
+  Vector variances;  // of the columns
 };
 
 // An automatic grid runs from nearly no fit to nearly no penalty; its ratio is ignored. Fits alone,

@@ -117,8 +117,10 @@ LandweberPath fit_landweber(const Sample& sample, const RidgeSpec& spec,
 
   const Index m = std::ssize(iterations);
   const Index targets = problem.targets();
-  LandweberPath path{
-      landweber.step(), {}, {Vector(m), {}, Array(targets, m), Array(targets, m, 0.0)}};
+  LandweberPath path{landweber.step(),
+                     {},
+                     {Vector(m), {}, Array(targets, m), Array(targets, m, 0.0)},
+                     data.columns().variance};
   const double work =
       real(m) * (real(landweber.rank()) + real(problem.cols())) * real(landweber.rank());
   parallel_ranges(m, ceil_div(kBatch, targets), work, [&](Index first, Index count) {

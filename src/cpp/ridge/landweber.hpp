@@ -12,6 +12,7 @@ struct LandweberPath {
   double step;
   RidgeFits fits;                     // which claim nothing of optimality
   ridge::LeaveOneOut::Totals errors;  // without `loo`
+  Vector variances;                   // of the columns
 };
 
 // `iterations` do not fall. A step of zero means one over the largest eigenvalue of K. `coefs` is
