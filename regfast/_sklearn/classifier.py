@@ -33,7 +33,17 @@ from regfast._stream.lazy_prediction import row_wise, score_terms
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
-    """A model with one linear predictor a class, or a single one for the second of two."""
+    """A model with one linear predictor a class, or a single one for the second of two.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (K,)
+        The labels of the classes, sorted.
+    coef_ : ndarray of shape (1, p) or (K, p)
+        The coefficients in the units of X: one row for the second of two classes, else one each.
+    intercept_ : ndarray of shape (1,) or (K,)
+        The intercept for each row of `coef_`.
+    """
 
     classes_: NDArray[Any]
 
@@ -54,19 +64,42 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
     @row_wise
     def decision_function(self, X: Data) -> Floats:
-        """Return `X @ coef_.T + intercept_`: (n,) for two classes, else (n, classes)."""
+        """Score each class by its linear predictor.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, K)
+            `X @ coef_.T + intercept_`. Two classes share one score, positive for the second.
+        """
         scores = self._linear_predictor(X)
         return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
     @row_wise
     def predict(self, X: Data) -> NDArray[Any]:
-        """Return the class with the highest score."""
+        """Predict the class with the highest score.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            One of `classes_` for each row.
+        """
         scores = self.decision_function(X)
         # Clipping serves a fit that saw a single class.
         return np.take(self.classes_, best_classes(scores.reshape(len(scores), -1)), mode="clip")
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """Return the weighted share of rows that `predict` gets right."""
+        """Measure the accuracy of `predict`.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The class of each row, as labels of any one type that sorts.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows that it gets right.
+        """
         if is_dask(X):
             shares, scores = score_terms(self, _accuracy, X, y, sample_weight)
             return float(shares @ scores)

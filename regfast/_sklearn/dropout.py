@@ -30,19 +30,17 @@ class DropoutRegressor(LinearRegressor):
     Parameters
     ----------
     rate : float
-        At least 0, which is least squares, and below 1.
+        The chance that an input is dropped: at least 0, which is least squares, and below 1.
     fit_intercept : bool
-        The intercept is never dropped.
+        Fit an intercept b, which is never dropped. Otherwise b is 0.
 
-    Attributes
-    ----------
-    coef_ : ndarray of shape (p,) or (targets, p)
-    intercept_ : float or ndarray of shape (targets,)
-    kkt_ : float or ndarray of shape (targets,)
-        The worst relative violation of a column's optimality condition.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import DropoutRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> round(DropoutRegressor(rate=0.5).fit(X, y).score(X, y), 2)
+    0.45
     """
 
     rate: float = 0.2

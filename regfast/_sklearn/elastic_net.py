@@ -12,7 +12,14 @@ from regfast._engine.fits import rounded_models
 from regfast._engine.solve import solve_path
 from regfast._input.parameters import ARRAY, BOOLEAN, either
 from regfast._sklearn.drop_in import check_precompute, check_start
-from regfast._sklearn.estimator import Grouped, LinearRegressor, as_csr, estimator, parameters
+from regfast._sklearn.estimator import (
+    Grouped,
+    LinearRegressor,
+    PerTarget,
+    as_csr,
+    estimator,
+    parameters,
+)
 from regfast._sklearn.incremental import Incremental
 from regfast._sklearn.path_functions import enet_path
 from regfast._stream.pooled import Pooled
@@ -21,7 +28,17 @@ from regfast._stream.sources import Source, read, with_targets
 
 @parameters()
 class GivenPenalty(LinearRegressor, Incremental, Grouped):
-    """Least squares at one alpha."""
+    """Least squares at one alpha.
+
+    Attributes
+    ----------
+    dual_gap_ : float or ndarray of shape (K,)
+        The duality gap, which bounds how far the objective is above its minimum.
+    n_iter_ : int or list of int
+        The checks of all columns, for each target. Zero if the start was already optimal.
+    sparse_coef_ : sparse matrix of shape (K, p)
+        `coef_` in CSR form.
+    """
 
     path = staticmethod(enet_path)
 
@@ -35,6 +52,9 @@ class GivenPenalty(LinearRegressor, Incremental, Grouped):
     warm_start: bool = False
     random_state: int | np.random.RandomState | None = None
     selection: str = "cyclic"
+
+    dual_gap_: PerTarget = field(init=False)
+    n_iter_: PerTarget = field(init=False)
 
     @property
     def sparse_coef_(self) -> Any:
@@ -75,43 +95,19 @@ class ElasticNet(GivenPenalty):
         sum_i w_i (y_i - b - x_i B)^2 / (2 sum_i w_i)
         + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
 
-    Parameters
-    ----------
-    alpha : float
-        The strength of the penalty. Zero is least squares.
-    l1_ratio : float from 0 (ridge) to 1 (lasso)
-    fit_intercept : bool
-    max_iter : int
-        The most checks of all columns.
-    tol : float
-        The largest violation of a column's optimality condition, relative to its L1 penalty.
-    warm_start : bool
-        Start from `coef_`, if there is one.
-    positive : bool
-        Allow no negative coefficients.
-    standardize : bool
-        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
-        the units of X.
-    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
-    column_groups : array of shape (p,), mapping or Series, optional
-    group_ratio : float from 0 to 1
-        Make the L1 term select whole groups of columns, as in `fit_path`.
-    precompute, copy_X, random_state, selection
-        Checked, with no effect: the solver picks its method, and never writes to its input.
+    See Also
+    --------
+    ElasticNetCV : Chooses alpha and l1_ratio by cross-validation.
+    fit_path : Fits a whole sequence of alphas.
 
-    Attributes
-    ----------
-    coef_ : ndarray of shape (p,) or (targets, p)
-    intercept_ : float or ndarray of shape (targets,)
-    kkt_ : float or ndarray of shape (targets,)
-        The worst violation of a column's optimality condition, on the scale of `tol`.
-    dual_gap_ : float or ndarray of shape (targets,)
-    n_iter_ : int or list of int
-        Zero if the start was already optimal.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import ElasticNet
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ElasticNet(alpha=0.01, l1_ratio=0.9).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.49
     """
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
@@ -122,7 +118,10 @@ class ElasticNet(GivenPenalty):
     positive: bool = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
-        """Fit each column of y on its own. The input is checked whatever `check_input` says."""
+        """Fit each column of y on its own.
+
+        The scale of `sample_weight` does not matter.
+        """
         return self._fit(X, y, sample_weight)
 
     def _check_data(self, source: Source) -> Source:
@@ -138,7 +137,20 @@ class Lasso(ElasticNet):
 
         sum_i w_i (y_i - b - x_i B)^2 / (2 sum_i w_i) + alpha * sum_j f_j * |s_j B_j|
 
-    This is `ElasticNet` at `l1_ratio=1`, with its other parameters and its attributes.
+    This is `ElasticNet` at `l1_ratio=1`.
+
+    See Also
+    --------
+    LassoCV : Chooses alpha by cross-validation.
+    fit_path : Fits a whole sequence of alphas.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import Lasso
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> Lasso(alpha=1.0).fit(X, y).coef_.nonzero()[0].tolist()
+    [2, 3, 8]
     """
 
     l1_ratio: float = field(default_factory=lambda: 1.0, init=False)

@@ -1,13 +1,13 @@
 """Drop-ins for scikit-learn's `ElasticNetCV` and `LassoCV`."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
 
-from regfast._api.cv_path import make_cv_path
+from regfast._api.cv_path import CVPath, make_cv_path
 from regfast._base.specs import FoldSpec
-from regfast._base.types import Data
+from regfast._base.types import Data, Doubles, Floats
 from regfast._engine.dataset import Rows
 from regfast._engine.fits import in_single_range
 from regfast._engine.solve import validate_paths
@@ -25,7 +25,41 @@ from regfast._stream.sources import Source, with_response, with_targets
 
 @parameters()
 class ChosenPenalty(Splitting, LinearRegressor, Grouped):
-    """Cross-validates a path for each l1_ratio, and keeps the best point of the best path."""
+    """Cross-validates a path for each l1_ratio, and keeps the best point of the best path.
+
+    Parameters
+    ----------
+    l1_ratio : float or array-like
+        The candidates for the L1 share of the penalty, from 0 (ridge) to 1 (lasso). The one that
+        reaches the least error wins, and the first of any that tie.
+    eps : float
+        The last alpha of an automatic grid over its first. The fit warns if the error is still
+        falling materially at that end, or useful columns have yet to enter. At an l1_ratio of 0
+        the grid is stretched further down instead.
+    alphas : int or array-like
+        The candidates, or the length of a geometric grid that starts where no column is in.
+    cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
+        The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
+        None is 5 consecutive folds. Each fold counts alike in the mean of the squared errors.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The alpha that `rule` chose.
+    alphas_ : ndarray of shape (m,) or (l1_ratios, m)
+        The candidates, falling. Several automatic grids have a row each.
+    mse_path_ : ndarray of shape (l1_ratios, m, folds), without any axis of length 1
+        The held-out mean squared errors, averaged over any targets. A fold whose test rows have
+        no weight has NaN, and does not count.
+    cv_path_ : CVPath
+        The errors, summed over any targets, and the models along the path that won.
+    kkt_ : float
+        The worst relative violation of an optimality (KKT) condition at `alpha_`.
+    dual_gap_ : float
+        The duality gap at `alpha_`, which bounds how far the objective is above its minimum.
+    n_iter_ : int
+        The checks of all columns along the path on all rows, down to `alpha_`.
+    """
 
     _takes_dask = True
 
@@ -43,8 +77,24 @@ class ChosenPenalty(Splitting, LinearRegressor, Grouped):
     selection: str = "cyclic"
     rule: str = "min"
 
+    alpha_: float = field(init=False)
+    alphas_: Doubles = field(init=False)
+    mse_path_: Floats = field(init=False)
+    cv_path_: CVPath = field(init=False)
+    kkt_: float = field(init=False)
+    dual_gap_: float = field(init=False)
+    n_iter_: int = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
-        """Choose the penalty and fit. With metadata routing, `params` go to the splitter."""
+        """Choose the penalty by cross-validation, and keep its fit on all rows.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,) or (n, K)
+            The target or, in a multi-task model, one column for each of K targets.
+        **params : dict
+            Keywords for the splitter, such as `groups`. They need metadata routing.
+        """
         return self._fit(X, y, sample_weight, **params)
 
     def _solve(self, source: Source, /, **params: Any) -> dict[str, Any]:
@@ -102,6 +152,16 @@ class ChosenPenalty(Splitting, LinearRegressor, Grouped):
 
 @parameters()
 class _OneTarget(ChosenPenalty):
+    """A search whose y is a vector.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (p,)
+        The coefficients at `alpha_`, in the units of X.
+    intercept_ : float
+        The intercept at `alpha_`, or 0.0 without `fit_intercept`.
+    """
+
     _: KW_ONLY
     precompute: Data = "auto"
     positive: bool = False
@@ -127,40 +187,25 @@ class _OneTarget(ChosenPenalty):
 class ElasticNetCV(_OneTarget):
     """`ElasticNet` with a cross-validated penalty, in place of scikit-learn's `ElasticNetCV`.
 
-    `ElasticNet` describes the objective, and the parameters and attributes that are not below.
-    There is one target, and each fold counts alike in the mean of the squared errors.
-
-    Parameters
-    ----------
-    l1_ratio : float or array
-        The candidates. The one that reaches the least error wins, and the first of any that tie.
-    eps : float
-        The last alpha of an automatic grid over its first. The fit warns if the error is still
-        falling materially at that end, or useful columns have yet to enter. At an l1_ratio of 0
-        the grid is stretched further down instead.
-    alphas : int or array
-        The length of an automatic grid for each l1_ratio, or the values.
-    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
-        The default is 5 consecutive folds.
-    verbose : bool or int
-        Show a progress bar from the start, even in a log or a pipe.
-    n_jobs : int, optional
-        The number of threads: by default, the cores that the process may use.
-    rule : "min" or "1se"
-        Take the best alpha, or the largest whose error is within a standard error of the best.
-    standardize : bool
-        Each fold uses the standard deviations of its own training rows.
+    It fits one target, with the objective of `ElasticNet`.
 
     Attributes
     ----------
-    alpha_, l1_ratio_ : float
-    alphas_ : ndarray of shape (m,), or (l1_ratios, m) for several automatic grids
-    mse_path_ : ndarray of shape (l1_ratios, m, folds), without any axis of length 1
-        NaN for a fold whose test rows have no weight, which does not count.
-    cv_path_ : CVPath
-        The errors and the models along the path of `l1_ratio_`.
-    n_iter_ : int
-        The checks of all columns along that path, down to `alpha_`.
+    l1_ratio_ : float
+        The candidate whose path reached the least error.
+
+    See Also
+    --------
+    cv_path : The same search for any family, with a choice of scores.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import ElasticNetCV
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ElasticNetCV(l1_ratio=[0.5, 1.0], standardize=True).fit(X, y)
+    >>> model.mse_path_.shape
+    (2, 100, 5)
     """
 
     path = staticmethod(enet_path)
@@ -169,12 +214,26 @@ class ElasticNetCV(_OneTarget):
     l1_ratio: Data = 0.5
     verbose: bool | int = 0
 
+    l1_ratio_: float = field(init=False)
+
 
 @estimator()
 class LassoCV(_OneTarget):
     """`Lasso` with a cross-validated alpha, in place of scikit-learn's `LassoCV`.
 
-    This is `ElasticNetCV` at `l1_ratio=1`, with its other parameters and attributes.
+    It fits one target, with the objective of `Lasso`. This is `ElasticNetCV` at `l1_ratio=1`.
+
+    See Also
+    --------
+    cv_path : The same search for any family, with a choice of scores.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import LassoCV
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> LassoCV(rule="1se").fit(X, y).coef_.nonzero()[0].tolist()
+    [1, 2, 3, 6, 8, 9]
     """
 
     path = staticmethod(lasso_path)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, MISSING, Field, dataclass, field, fields, make_dataclass
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 from scipy import sparse
@@ -11,8 +11,9 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from regfast._base.docstrings import documented
 from regfast._base.specs import PenaltySpec
-from regfast._base.types import Data, Doubles, Floats, Matrix
+from regfast._base.types import Data, Doubles, Floats, Matrix, Names
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, check_rows
 from regfast._engine.families import AnyFamily
@@ -31,6 +32,7 @@ from regfast._stream.lazy_prediction import row_wise, score_terms
 from regfast._stream.sources import Source
 
 _Model = TypeVar("_Model", bound="LinearModel")
+PerTarget: TypeAlias = Any  # a number for one target, and one each for several
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -38,14 +40,15 @@ def parameters(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
     """Give a class a constructor of the parameters that it lists, then those that its bases do.
 
     They are listed as in a dataclass. Each is checked by its `special` rule, or else by the one
-    that its name has.
+    that its name has. A fitted attribute is listed as `name_: type = field(init=False)`, which
+    only editors and type checkers see.
     """
 
     def decorate(cls: Any) -> Any:
         own = fields(dataclass(cls, init=False, repr=False, eq=False, match_args=False))
         # Dask would hash a dataclass by its fields, and miss its fit.
         del cls.__dataclass_fields__, cls.__dataclass_params__
-        listed, rules = {each.name: each for each in own}, special
+        listed, rules = {each.name: each for each in own if not each.name.endswith("_")}, special
         for base in map(vars, cls.__mro__[1:]):
             listed |= {k: v for k, v in base.get("_parameters", {}).items() if k not in listed}
             rules = base.get("_rules", {}) | rules
@@ -59,11 +62,11 @@ def parameters(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def estimator(**special: Rule) -> Callable[[type[_Model]], type[_Model]]:
-    """Do as `parameters` does for a public class, which pickles then name without its module."""
+    """Do as `parameters` does for a public class, and complete its docstring from its bases'."""
 
     def decorate(cls: type[_Model]) -> type[_Model]:
-        cls.__module__ = "regfast"
-        return parameters(**special)(cls)
+        cls.__module__ = "regfast"  # for pickles, which must outlast any private module
+        return documented()(parameters(**special)(cls))
 
     return decorate
 
@@ -75,14 +78,32 @@ def as_csr(coefs: Data) -> Any:
 
 
 class LinearModel(BaseEstimator):  # type: ignore[misc]
-    """The base of every estimator. A subclass is an `@estimator` that gives `_solve`."""
+    """The base of every estimator. A subclass is an `@estimator` that gives `_solve`.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (p,) or (K, p)
+        The coefficients B in the units of X, with a row for each target if there are several.
+    intercept_ : float or ndarray of shape (K,)
+        The intercept b of each target, or 0.0 without `fit_intercept`.
+    kkt_ : float or ndarray of shape (K,)
+        The worst relative violation of a column's optimality (KKT) condition, for each target.
+    n_features_in_ : int
+        The number of columns of X, p.
+    feature_names_in_ : ndarray of shape (p,)
+        Their names. It is set only if X was a data frame whose labels are strings.
+    """
 
     _parameters: ClassVar[dict[str, Field[Any]]]
     _rules: ClassVar[dict[str, Rule]]
     _takes_dask: ClassVar[bool] = False  # otherwise the source of `_solve` is always `Rows`
     fit_intercept: bool
-    coef_: Any
-    intercept_: Any
+
+    coef_: Floats
+    intercept_: PerTarget
+    kkt_: PerTarget
+    n_features_in_: int
+    feature_names_in_: Names
 
     def _solve(self, source: Source, /) -> dict[str, Any]:
         """Check y, fit, and return the fitted attributes without setting any. None unsets one."""
@@ -236,11 +257,23 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, LinearModel):  # type: i
 
     @row_wise
     def predict(self, X: Data) -> Floats:
-        """Return `X @ coef_.T + intercept_`, of shape (n,) or (n, targets)."""
+        """Predict the targets.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, K)
+            `X @ coef_.T + intercept_`. Dask input gives a lazy array.
+        """
         return self._linear_predictor(X)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
-        """Return R squared, or its plain mean over several targets."""
+        """Measure the share of the variance of y that the predictions explain.
+
+        Returns
+        -------
+        float
+            R squared, or its plain mean over several targets.
+        """
         if not is_dask(X):
             refuse_dask(y, "y")
             refuse_dask(sample_weight, "sample_weight")

@@ -2,14 +2,14 @@
 
 import functools
 import math
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
 
 from regfast._base import phrases
 from regfast._base.specs import PenaltySpec
-from regfast._base.types import Data, Doubles, Floats
+from regfast._base.types import Data, Doubles, Floats, Integers
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, Rows
 from regfast._engine.fits import models, rounded_models
@@ -52,7 +52,34 @@ _L1_RATIOS: dict[str | None, float] = {"l1": 1.0, "l2": 0.0, None: 0.0}
     solver=options(*SOLVERS, "liblinear", "sag", "saga"),
 )
 class LogisticModel(WithCallbacks, CostClassifier, Grouped):
-    """A binomial model of two classes, or a multinomial one of more."""
+    """A binomial model of two classes, or a multinomial one of more.
+
+    Parameters
+    ----------
+    dual : bool
+        Has no effect: the solver picks its own method.
+    fit_intercept : bool
+        Fit an intercept, which only `solver="liblinear"` penalises. Otherwise it is 0.
+    intercept_scaling : float
+        For `solver="liblinear"`, the value of the constant column, which is 1 unless set. A larger
+        one penalises the intercept less.
+    class_weight : dict or "balanced"
+        A factor on the weights of each class's rows. "balanced" makes their totals equal.
+    solver : str
+        "auto", "lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky", "sag" and
+        "saga" all take every penalty, and give the same fit. "liblinear" is another objective: it
+        takes two classes, and its intercept is the penalised coefficient of a constant column.
+    max_iter : int
+        The most checks of all columns. Between two come up to `max_iter / 5` Newton steps: at
+        least 1, and at most 50. Zero fits only the intercept.
+
+    Attributes
+    ----------
+    kkt_ : float
+        The worst relative violation of a column's optimality (KKT) condition.
+    solver_ : str
+        `solver`, or for "auto" the name that scikit-learn would report.
+    """
 
     _: KW_ONLY
     dual: bool | str = default(False, since_1_10="deprecated")
@@ -66,14 +93,30 @@ class LogisticModel(WithCallbacks, CostClassifier, Grouped):
     verbose: bool | int = 0
     n_jobs: int | None = None
 
+    kkt_: float = field(init=False)
+    n_iter_: Integers = field(init=False)
+    solver_: str = field(init=False)
+
     @row_wise
     def predict_proba(self, X: Data) -> Floats:
-        """Return the (n, classes) probabilities, in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Returns
+        -------
+        ndarray of shape (n, K)
+            One column a class, in the order of `classes_`.
+        """
         return probabilities(self._linear_predictor(X))
 
     @row_wise
     def predict_log_proba(self, X: Data) -> Floats:
-        """Return their logarithms, which stay finite where a probability underflows."""
+        """Predict the logarithm of each class's probability.
+
+        Returns
+        -------
+        ndarray of shape (n, K)
+            One column a class. The values stay finite where a probability underflows.
+        """
         return log_probabilities(self._linear_predictor(X))
 
     def _read_rows(self, rows: Rows) -> Rows:
@@ -137,56 +180,31 @@ class LogisticRegression(LogisticModel):
 
     Parameters
     ----------
-    penalty : "l1", "l2", "elasticnet" or None, optional
+    penalty : {"l1", "l2", "elasticnet"} or None
         Another spelling, which takes precedence: `l1_ratio=1`, `l1_ratio=0`, `l1_ratio` as given,
-        or `alpha=0`.
+        or `alpha=0`. The default leaves it unset.
     alpha : float
-        The strength of the penalty. Zero is no penalty.
+        The strength of the penalty, against the sum of the losses. Zero is no penalty.
     C : float
         Another spelling: `1 / alpha`. Set at most one of the two.
-    l1_ratio : float from 0 (ridge) to 1 (lasso)
-    tol : float
-        The largest violation of a column's optimality condition, relative to its L1 penalty.
-    fit_intercept : bool
-    intercept_scaling : float
-        The value of liblinear's constant column. A larger one penalises the intercept less.
-    class_weight : dict or "balanced", optional
-        Factors on the weights of each class's rows. "balanced" makes their totals equal.
-    solver : str
-        Every name takes every penalty, and gives the same fit, but for "liblinear": it takes two
-        classes, and its intercept is the penalised coefficient of a constant column.
-    max_iter : int
-        The most checks of all columns.
-    verbose : bool or int
-        Show a progress bar.
-    warm_start : bool
-        Start from `coef_` and `intercept_`, if there are any.
-    n_jobs : int, optional
-        The number of threads: by default, the cores that the process may use.
-    standardize : bool
-        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
-        the units of X.
-    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
-    column_groups : array of shape (p,), mapping or Series, optional
-    group_ratio : float from 0 to 1
-        Make the L1 term select whole groups of columns, as in `fit_path`.
-    dual, random_state
-        Checked, with no effect.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (K,)
-    coef_ : ndarray of shape (1, p) for the second of two classes, else (K, p)
-    intercept_ : ndarray of shape (1,) or (K,)
-    kkt_ : float
-        The worst violation of a column's optimality condition, on the scale of `tol`.
     n_iter_ : ndarray of shape (1,)
-    solver_ : str
-        `solver`, or for "auto" the name that scikit-learn would report.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+        The checks of all columns.
+
+    See Also
+    --------
+    LogisticRegressionCV : Chooses the penalty by cross-validation.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from regfast import LogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LogisticRegression(l1_ratio=1.0, standardize=True).fit(X, y)
+    >>> model.predict_proba(X[:1]).round(2).tolist()
+    [[0.99, 0.01, 0.0]]
     """
 
     _takes_dask = True
@@ -199,7 +217,15 @@ class LogisticRegression(LogisticModel):
     warm_start: bool = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
-        """Fit labels of any one type. With metadata routing, `params` go to the callbacks."""
+        """Fit the model. Scaling `sample_weight` up weakens the penalty, as more rows would.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The class of each row, as labels of any one type that sorts.
+        **params : dict
+            Keywords for the callbacks. They need metadata routing and scikit-learn 1.10.
+        """
         return self._fit(X, y, sample_weight, **params)
 
     def _solve(self, source: Source, /, **params: Any) -> dict[str, Any]:

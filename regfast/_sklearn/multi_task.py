@@ -13,7 +13,19 @@ from regfast._stream.sources import Source
 
 
 class _MultiTask(Grouped):
-    """A model whose y is a matrix, and whose `coef_` has a row for each column of it."""
+    """A model whose y is a matrix, and whose `coef_` has a row for each column of it.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (K, p)
+        The coefficients in the units of X, one row a target.
+    intercept_ : ndarray of shape (K,)
+        The intercept of each target, or 0.0 without `fit_intercept`.
+    kkt_ : float
+        The worst relative violation of an optimality (KKT) condition.
+    dual_gap_ : float
+        The duality gap, which bounds how far the objective is above its minimum.
+    """
 
     _is_multi_task = True
 
@@ -46,26 +58,35 @@ class MultiTaskElasticNet(_MultiTask, GivenPenalty):
         sum_i w_i |y_i - b - x_i B|^2 / (2 sum_i w_i)
         + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * |s_j B_j|^2)
 
-    The norms are Euclidean. `ElasticNet` describes the parameters. A penalised column's bounds
-    must be 0 or infinite, and `lower=0` allows no negative coefficients.
+    The norms are Euclidean. A penalised column's bounds must be 0 or infinite, and `lower=0`
+    allows no negative coefficients.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (K, p)
-    intercept_ : ndarray of shape (K,)
-    kkt_ : float
-        The worst violation of an optimality condition, on the scale of `tol`.
-    dual_gap_ : float
     eps_ : float
         `tol` times the sum of squares of y, as in scikit-learn. The solver does not stop on it.
     n_iter_ : int
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+        The checks of all columns. Zero if the start was already optimal.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_linnerud
+    >>> from regfast import MultiTaskElasticNet
+    >>> X, y = load_linnerud(return_X_y=True)
+    >>> MultiTaskElasticNet(alpha=10.0).fit(X, y).coef_.shape
+    (3, 3)
     """
 
+    eps_: float = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit the K columns of y together."""
+        """Fit the K columns of y together.
+
+        Parameters
+        ----------
+        y : array-like of shape (n, K)
+            One column a target. A target in large units counts for more.
+        """
         return self._fit(X, y, sample_weight)
 
 
@@ -73,7 +94,15 @@ class MultiTaskElasticNet(_MultiTask, GivenPenalty):
 class MultiTaskLasso(MultiTaskElasticNet):
     """One set of features for several targets, in place of scikit-learn's `MultiTaskLasso`.
 
-    This is `MultiTaskElasticNet` at `l1_ratio=1`, with its other parameters and its attributes.
+    This is `MultiTaskElasticNet` at `l1_ratio=1`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_linnerud
+    >>> from regfast import MultiTaskLasso
+    >>> X, y = load_linnerud(return_X_y=True)
+    >>> MultiTaskLasso(alpha=50.0).fit(X, y).coef_.any(axis=0).tolist()
+    [False, True, True]
     """
 
     l1_ratio: float = field(default_factory=lambda: 1.0, init=False)
@@ -83,8 +112,20 @@ class MultiTaskLasso(MultiTaskElasticNet):
 class MultiTaskElasticNetCV(_MultiTask, ChosenPenalty):
     """`MultiTaskElasticNet` with a cross-validated penalty, in place of scikit-learn's class.
 
-    `ElasticNetCV` describes the search, its parameters and its attributes. `mse_path_` holds the
-    mean over the targets, as in scikit-learn, and `cv_path_` their sum, as `cv_path` does.
+    One penalty serves all K columns of y, and is chosen by their total squared error.
+
+    Attributes
+    ----------
+    l1_ratio_ : float
+        The candidate whose path reached the least error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_linnerud
+    >>> from regfast import MultiTaskElasticNetCV
+    >>> X, y = load_linnerud(return_X_y=True)
+    >>> MultiTaskElasticNetCV(l1_ratio=[0.5, 1.0]).fit(X, y).mse_path_.shape
+    (2, 100, 5)
     """
 
     path = staticmethod(enet_path)
@@ -93,12 +134,22 @@ class MultiTaskElasticNetCV(_MultiTask, ChosenPenalty):
     l1_ratio: Data = 0.5
     verbose: bool | int = 0
 
+    l1_ratio_: float = field(init=False)
+
 
 @estimator()
 class MultiTaskLassoCV(_MultiTask, ChosenPenalty):
     """`MultiTaskLasso` with a cross-validated alpha, in place of scikit-learn's class.
 
-    This is `MultiTaskElasticNetCV` at `l1_ratio=1`, with its other parameters and attributes.
+    This is `MultiTaskElasticNetCV` at `l1_ratio=1`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_linnerud
+    >>> from regfast import MultiTaskLassoCV
+    >>> X, y = load_linnerud(return_X_y=True)
+    >>> MultiTaskLassoCV().fit(X, y).coef_.shape
+    (3, 3)
     """
 
     path = staticmethod(lasso_path)

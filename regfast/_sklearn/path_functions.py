@@ -4,6 +4,7 @@ import math
 from types import SimpleNamespace
 from typing import Any
 
+from regfast._base.docstrings import documented
 from regfast._base.types import Data
 from regfast._engine.dataset import check_rows
 from regfast._engine.fits import rounded_models
@@ -31,6 +32,7 @@ _ALPHAS = either(RULES["alphas"], NONE, options("warn"))
 
 
 @public(alphas=_ALPHAS)
+@documented()
 def enet_path(
     X: Data,
     y: Data,
@@ -57,39 +59,51 @@ def enet_path(
 ) -> tuple[Any, ...]:
     """Fit an elastic-net path with no intercept, in place of scikit-learn's `enet_path`.
 
-    The objective is that of `fit_path`, which also describes the parameters that are not below.
-    Several targets share the multi-task penalty.
+    The objective is that of `fit_path`. Several targets share the multi-task penalty.
 
     Parameters
     ----------
-    alphas : int or array
-        The values, or the length of an automatic grid: 100 by default.
+    eps : float
+        The last alpha of an automatic grid over its first.
     n_alphas : int
-        Another spelling of that length.
-    coef_init : array of shape (p,) or (K, p), optional
+        The length of that grid, if `alphas` is unset. The default stands for 100.
+    alphas : int or array-like
+        The values, or the length of an automatic grid. The default, like None, leaves it unset.
+    Xy : array-like of shape (p,) or (p, K)
+        Has no effect: the solver forms its own products.
+    coef_init : array-like of shape (p,) or (K, p)
         Where to start at the first alpha.
     return_n_iter : bool
-    positive : bool
-        Allow no negative coefficients.
-    verbose : bool or int
-        Show a progress bar from the start, even in a log or a pipe.
-    precompute, Xy, copy_X, check_input
-        Accepted, with no effect: the solver picks its method, and never writes to its input.
-    **params
-        `tol`, `max_iter` and `sample_weight`; and, with no effect, `random_state`, `selection`,
-        `do_screening` and `early_stopping`.
+        Return `n_iters` too.
+    **params : dict
+        `tol` (1e-4), `max_iter` (1000) and `sample_weight`, as in `fit_path`. `random_state`,
+        `selection`, `do_screening` and `early_stopping` are accepted, and have no effect.
 
     Returns
     -------
-    alphas : ndarray of shape (m,), falling
-    coefs : ndarray of shape (p, m), or (K, p, m) if y has K columns
+    alphas : ndarray of shape (m,)
+        The alphas, falling.
+    coefs : ndarray of shape (p, m) or (K, p, m)
+        The coefficients at each, with a first axis if y has K columns.
     dual_gaps : ndarray of shape (m,)
-    n_iters : list of int, if `return_n_iter`
+        The duality gap at each.
+    n_iters : list of int
+        The checks of all columns at each, only with `return_n_iter`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import enet_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> alphas, coefs, gaps = enet_path(X, y - y.mean(), alphas=20)
+    >>> coefs.shape
+    (10, 20)
     """
     return _fit("enet_path", **locals())
 
 
 @public(alphas=_ALPHAS)
+@documented(enet_path)
 def lasso_path(
     X: Data,
     y: Data,
@@ -114,7 +128,16 @@ def lasso_path(
 ) -> tuple[Any, ...]:
     """Fit a lasso path with no intercept, in place of scikit-learn's `lasso_path`.
 
-    This is `enet_path` at `l1_ratio=1`, with its other parameters and its results.
+    This is `enet_path` at `l1_ratio=1`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import lasso_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> alphas, coefs, gaps = lasso_path(X, y - y.mean(), alphas=[1.0, 0.1])
+    >>> (coefs != 0).sum(axis=0).tolist()
+    [3, 7]
     """
     return _fit("lasso_path", l1_ratio=1.0, **locals())
 

@@ -1,13 +1,14 @@
 """Drop-ins for scikit-learn's `Ridge`, `RidgeClassifier` and `ridge_regression`."""
 
 import math
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._base.types import Data, Doubles
+from regfast._base.docstrings import documented
+from regfast._base.types import Data, Doubles, Integers
 from regfast._engine.dataset import Rows, check_rows
 from regfast._engine.fits import rounded_models
 from regfast._engine.problem import Problem
@@ -41,7 +42,15 @@ class Response(NamedTuple):
 
 
 class RidgeModel(Penalised):
-    """The base of the ridge estimators. Each joins a way to read y with a way to choose alpha."""
+    """The base of the ridge estimators. Each joins a way to read y with a way to choose alpha.
+
+    Attributes
+    ----------
+    n_iter_ : ndarray of shape (K,)
+        The iterations that each target took. A direct solve counts as one.
+    """
+
+    n_iter_: Integers
 
     def _read(self, source: Source) -> Response:
         raise NotImplementedError
@@ -71,7 +80,20 @@ class RidgeOnTargets(LinearRegressor, RidgeModel):
 
 @parameters()
 class RidgeOnClasses(LinearClassifier, RidgeModel):
-    """Reads y as classes, each of which becomes a target of -1 and 1. Two classes share one."""
+    """Reads y as classes, each of which becomes a target of -1 and 1. Two classes share one.
+
+    Parameters
+    ----------
+    class_weight : dict or "balanced"
+        A factor on the weights of each class's rows. "balanced" is inverse to their number.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (p,) or (K, p)
+        The coefficients in the units of X: a vector for the second of two classes, else a row each.
+    intercept_ : ndarray of shape (1,) or (K,)
+        The intercept for each of those, or 0.0 without `fit_intercept`.
+    """
 
     # If y had one column a label, what it held where a label did not apply.
     _absent = None
@@ -96,7 +118,13 @@ class RidgeOnClasses(LinearClassifier, RidgeModel):
 
     @row_wise
     def predict(self, X: Data) -> NDArray[Any]:
-        """Return the best class or, if y had one column a label, such a matrix."""
+        """Predict the class with the highest score, or every label with a positive one.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, K)
+            One of `classes_` for each row or, if y had one column a label, such a matrix.
+        """
         if self._absent is None:
             return super().predict(X)
         return np.where(self.decision_function(X) > 0, 1, self._absent)
@@ -109,7 +137,26 @@ class RidgeOnClasses(LinearClassifier, RidgeModel):
 
 @parameters(**_SPECIAL)
 class _GivenAlpha(RidgeModel):
-    """Fits at the alpha that the user gives."""
+    """Fits at the alpha that the user gives.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (K,)
+        The strength of the penalty, for all targets or for each. Zero is least squares.
+    max_iter : int
+        The most steps of conjugate gradients or, under bounds, checks of all columns. None is ten
+        times the smaller side of X, and at least 1,000. A direct solve ignores it.
+    tol : float
+        The most by which a column may violate its optimality (KKT) condition, on a scale that is
+        free of units. A direct solve is exact to rounding.
+    solver : {"auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"}
+        Has no effect: the method follows from the shape and storage of X.
+
+    Attributes
+    ----------
+    solver_ : str
+        `solver`, or for "auto" the name that scikit-learn would report.
+    """
 
     alpha: Data = 1.0
     _: KW_ONLY
@@ -121,8 +168,16 @@ class _GivenAlpha(RidgeModel):
     positive: bool = False
     random_state: int | np.random.RandomState | None = None
 
+    solver_: str = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit the model. Scaling `sample_weight` up weakens the penalty, as more rows would."""
+        """Fit the model. Scaling `sample_weight` up weakens the penalty, as more rows would.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,) or (n, K)
+            One or several targets. For a classifier, one class a row or one 0/1 column a label.
+        """
         return self._fit(X, y, sample_weight)
 
     def _solve(self, source: Source, /) -> dict[str, Any]:
@@ -144,37 +199,18 @@ class Ridge(RidgeOnTargets, _GivenAlpha, Incremental):
 
         sum_i w_i (y_i - b - x_i B)^2 + alpha * sum_j f_j * (s_j B_j)^2
 
-    Parameters
-    ----------
-    alpha : float or array of shape (targets,)
-        The strength of the penalty. Zero is least squares.
-    fit_intercept : bool
-    max_iter : int, optional
-        The most steps of conjugate gradients or, under bounds, checks of all columns.
-    tol : float
-        The largest relative violation of a column's optimality condition.
-    positive : bool
-        Allow no negative coefficients.
-    standardize : bool
-        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
-        the units of X.
-    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
-    solver, copy_X, random_state
-        Checked, with no effect: the library picks its method, and never writes to its input.
+    See Also
+    --------
+    RidgeCV : Chooses alpha by leave-one-out or on folds.
+    ridge_path : Fits many alphas from one decomposition.
 
-    Attributes
-    ----------
-    coef_ : ndarray of shape (p,) or (targets, p)
-    intercept_ : float or ndarray of shape (targets,)
-    kkt_ : float or ndarray of shape (targets,)
-        The worst violation of a column's optimality condition, on the scale of `tol`.
-    n_iter_ : ndarray of shape (targets,)
-    solver_ : str
-        `solver`, or for "auto" the name that scikit-learn would report.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> round(Ridge(alpha=0.1).fit(X, y).score(X, y), 2)
+    0.51
     """
 
 
@@ -182,21 +218,25 @@ class Ridge(RidgeOnTargets, _GivenAlpha, Incremental):
 class RidgeClassifier(RidgeOnClasses, _GivenAlpha):
     """Ridge regression on classes coded as -1 and 1, in place of scikit-learn's `RidgeClassifier`.
 
-    y holds one class a row, or one column a label, with 1 where it applies. The other parameters
-    and attributes are those of `Ridge`, with one target a class, or a single one for two classes.
+    Each class is a target of `Ridge`, and two classes share one. y holds one class a row, or one
+    column a label, with 1 where it applies.
 
-    Parameters
-    ----------
-    class_weight : dict or "balanced", optional
-        A factor on the weights of each class. "balanced" is inverse to its number of rows.
+    See Also
+    --------
+    RidgeClassifierCV : Chooses alpha by leave-one-out or on folds.
 
-    Attributes
-    ----------
-    classes_ : ndarray
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from regfast import RidgeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> RidgeClassifier().fit(X, y).predict(X[[0, -1]]).tolist()
+    [0, 2]
     """
 
 
 @public(**_SPECIAL)
+@documented(Ridge)
 def ridge_regression(
     X: Data,
     y: Data,
@@ -219,21 +259,29 @@ def ridge_regression(
 ) -> Any:
     """Return the coefficients of `Ridge`, in place of scikit-learn's `ridge_regression`.
 
-    `Ridge` describes the parameters that are not below.
-
     Parameters
     ----------
+    verbose : int
+        Has no effect.
     return_n_iter : bool
+        Return `n_iter` too.
     return_intercept : bool
         Fit an intercept and return it. Otherwise the model has none.
-    verbose, check_input
-        Checked, with no effect.
 
     Returns
     -------
-    coef : ndarray of shape (p,) or (targets, p)
-    n_iter : ndarray of shape (targets,), if `return_n_iter`
-    intercept : float or ndarray of shape (targets,), if `return_intercept`
+    coef : ndarray of shape (p,) or (K, p)
+        The coefficients, with a row for each target if there are several.
+    n_iter : ndarray of shape (K,)
+        The iterations that each target took, only with `return_n_iter`.
+    intercept : float or ndarray of shape (K,)
+        The intercept of each target, only with `return_intercept`.
+
+    Examples
+    --------
+    >>> from regfast import ridge_regression
+    >>> ridge_regression([[1.0], [2.0]], [2.0, 4.0], alpha=5.0).round(6).tolist()
+    [1.0]
     """
     model = Ridge(
         alpha,

@@ -41,7 +41,13 @@ class Splitting(LinearModel):
     cv: Any
 
     def get_metadata_routing(self) -> Any:
-        """Return the routes from `fit` to the splitter."""
+        """Say where the keywords of `fit` go.
+
+        Returns
+        -------
+        MetadataRouter
+            The routes to the splitter.
+        """
         router = super().get_metadata_routing()
         if not isinstance(router, MetadataRouter):  # it is one where callbacks take metadata
             router = MetadataRouter(owner=self).add_self_request(self)
@@ -63,7 +69,13 @@ class CrossValidated(Splitting):
     scoring: Any
 
     def get_metadata_routing(self) -> Any:
-        """Return the routes from `fit` to the splitter and the scorer."""
+        """Say where the keywords of `fit` go.
+
+        Returns
+        -------
+        MetadataRouter
+            The routes to the splitter and the scorer.
+        """
         to_score = MethodMapping().add(caller="fit", callee="score")
         return super().get_metadata_routing().add(scorer=self._scorer(), method_mapping=to_score)
 

@@ -1,7 +1,7 @@
 """Drop-ins for scikit-learn's `PoissonRegressor`, `GammaRegressor` and `TweedieRegressor`."""
 
 import math
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -35,7 +35,28 @@ from regfast._stream.sources import Source, read, with_response
 
 @parameters(solver=options(*SOLVERS))
 class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
-    """A model whose loss is half a Tweedie deviance. A subclass gives its power and link."""
+    """A model whose loss is half a Tweedie deviance. A subclass gives its power and link.
+
+    Parameters
+    ----------
+    solver : {"auto", "lbfgs", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"}
+        Has no effect: every name takes every penalty, and gives the same fit.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (p,)
+        The coefficients of the linear predictor, in the units of X.
+    intercept_ : float
+        Its intercept, or 0.0 without `fit_intercept`.
+    kkt_ : float
+        The worst relative violation of a column's optimality (KKT) condition.
+    n_iter_ : int
+        The checks of all columns.
+    solver_ : str
+        `solver`, or for "auto" the name that scikit-learn would report.
+    has_offset_ : bool
+        Whether the fit had an offset, so that predictions and `score` need one.
+    """
 
     _takes_dask = True
 
@@ -48,6 +69,11 @@ class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
     tol: float = 1e-4
     warm_start: bool = False
     verbose: bool | int = 0
+
+    kkt_: float = field(init=False)
+    n_iter_: int = field(init=False)
+    solver_: str = field(init=False)
+    has_offset_: bool = field(init=False)
 
     @property
     def _power(self) -> float:
@@ -63,12 +89,24 @@ class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
         return True
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> Self:
-        """Fit the model. For totals over unequal exposures, `offset` is their logarithm."""
+        """Fit the model. For totals over unequal exposures, `offset` is their logarithm.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The count or amount of each row.
+        """
         return self._fit(X, y, sample_weight, offset)
 
     @row_wise
     def predict(self, X: Data, *, offset: Data = None) -> Floats:
-        """Return the mean: `exp(offset + intercept_ + X @ coef_)` under a log link."""
+        """Predict the mean of y.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            `offset + intercept_ + X @ coef_` or, under a log link, its exponential.
+        """
         eta = self._linear_predictor(X)
         if offset is not None:
             eta = eta + check_per_row(offset, "offset", len(eta))
@@ -80,7 +118,18 @@ class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
         return np.exp(eta) if self._has_log_link else eta
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
-        """Return D squared: the share explained of the deviance of an intercept and the offset."""
+        """Measure the share of the deviance that the model explains.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The count or amount of each row.
+
+        Returns
+        -------
+        float
+            D squared, against a model with only an intercept and, under a log link, the offset.
+        """
         if is_dask(X):
             shares, terms = score_terms(self, _chunk_terms, X, y, sample_weight, offset)
         else:
@@ -149,30 +198,16 @@ class PoissonRegressor(GeneralizedRegressor):
         sum_i w_i (exp(eta_i) - y_i eta_i) / sum_i w_i
         + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
 
-    `ElasticNet` describes the parameters that are not below.
+    y holds counts or rates, none of them negative.
 
-    Parameters
-    ----------
-    l1_ratio : float from 0 (ridge) to 1 (lasso)
-    solver : str
-        Checked, with no effect.
-    verbose : bool or int
-        Show a progress bar.
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (p,)
-    intercept_ : float
-    kkt_ : float
-        The worst violation of a column's optimality condition, on the scale of `tol`.
-    n_iter_ : int
-    solver_ : str
-        `solver`, or for "auto" the name that scikit-learn would report.
-    has_offset_ : bool
-        Whether the fit had an offset, so that `predict` and `score` need one.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from regfast import PoissonRegressor
+    >>> X, claims, years = [[0.0], [1.0]], [2, 12], [2.0, 4.0]
+    >>> model = PoissonRegressor(alpha=0.0).fit(X, claims, offset=np.log(years))
+    >>> model.predict(X, offset=0).round(2).tolist()
+    [1.0, 3.0]
     """
 
     _power = 1.0
@@ -183,8 +218,15 @@ class PoissonRegressor(GeneralizedRegressor):
 class GammaRegressor(GeneralizedRegressor):
     """A log-linear model of positive amounts, in place of scikit-learn's `GammaRegressor`.
 
-    It is `PoissonRegressor` with the loss `y exp(-eta) + eta`, and has the same parameters and
-    attributes.
+    Its objective is that of `PoissonRegressor`, with the loss `y exp(-eta) + eta`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import GammaRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> round(GammaRegressor(alpha=0.01, standardize=True).fit(X, y).score(X, y), 2)
+    0.48
     """
 
     _power = 2.0
@@ -195,16 +237,23 @@ class GammaRegressor(GeneralizedRegressor):
 class TweedieRegressor(GeneralizedRegressor):
     """A model with the variance `mu ** power`, in place of scikit-learn's `TweedieRegressor`.
 
-    Its loss is half the Tweedie deviance. `PoissonRegressor` describes the rest of the objective,
-    the attributes, and the parameters that are not below.
+    Its objective is that of `PoissonRegressor`, with half the Tweedie deviance as the loss.
 
     Parameters
     ----------
     power : float
         0 is normal, 1 Poisson, 2 Gamma and 3 inverse Gaussian. Above 0, y cannot be negative, and
         from 2 on it must be positive.
-    link : "auto", "identity" or "log"
-        "auto" is the logarithm for a positive power, and otherwise the identity.
+    link : {"auto", "identity", "log"}
+        The function of the mean that is linear in X. "auto" is the logarithm for a positive power,
+        and otherwise the identity.
+
+    Examples
+    --------
+    >>> from regfast import TweedieRegressor
+    >>> X, cost = [[0.0], [0.0], [1.0], [1.0]], [0.0, 20.0, 0.0, 80.0]
+    >>> TweedieRegressor(power=1.5, alpha=0.0).fit(X, cost).predict([[0], [1]]).round().tolist()
+    [10.0, 40.0]
     """
 
     _: KW_ONLY

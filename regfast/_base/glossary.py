@@ -1,0 +1,69 @@
+"""What a parameter means in any public docstring that has no entry of its own for it.
+
+In a shape, n counts the rows of X, p its columns, K the targets or classes, and m the alphas.
+"""
+
+GLOSSARY = """\
+X : array-like, sparse matrix or data frame of shape (n, p)
+    One row a sample and one column a feature. It is never written to.
+y : array-like of shape (n,) or (n, K)
+    The target of each row, or one column for each of K targets.
+sample_weight : array-like of shape (n,)
+    The weight w_i of each row: not negative, and not all zero. None weighs them alike.
+offset : float or array-like of shape (n,)
+    A known term of each row's linear predictor. A model fitted with one needs one to predict.
+alpha : float
+    The strength of the penalty. Zero is no penalty.
+l1_ratio : float
+    The share of the penalty that is L1, from 0 (ridge) to 1 (lasso).
+fit_intercept : bool
+    Fit an intercept b, which is not penalised. Otherwise b is 0.
+standardize : bool
+    Penalise each column as if it had unit variance: s_j is its weighted standard deviation, and
+    not 1. A fold uses its own training rows for that. Coefficients stay in the units of X.
+penalty_factor : float, array-like of shape (p,) or Series
+    The factor f_j on each column's penalty, used as given. Zero leaves a column unpenalised, and
+    None is 1 for all. A Series is matched to the columns by label.
+lower : float, array-like of shape (p,) or Series
+    The least value of each coefficient, in the units of X. None sets no bound.
+upper : float, array-like of shape (p,) or Series
+    The greatest value of each coefficient, in the units of X. None sets no bound.
+positive : bool
+    Allow no negative coefficients, by raising any lower bound to zero.
+column_groups : array-like of shape (p,), mapping or Series
+    A label for each column. The L1 term then selects the columns of one label together, by the
+    norm of their coefficients times the root of their number.
+group_ratio : float
+    The share of the L1 term that acts on whole groups: 1 is the group lasso, and less is the
+    sparse-group lasso, which also drops single columns.
+tol : float
+    The most by which a column may violate its optimality (KKT) condition, relative to its L1
+    penalty or, if it has none, to a scale that is free of units.
+max_iter : int
+    The most checks of all columns at one alpha. The model on the working columns is solved
+    between two checks, so few are needed. A fit that runs out gives a ConvergenceWarning.
+cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
+    The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
+rule : {"min", "1se"}
+    Take the penalty with the best held-out score, or the strongest whose score is within one
+    standard error of the best.
+n_jobs : int
+    The number of threads. None or -1 is every core that the process may use, and -2 all but one.
+    It does not change the result.
+warm_start : bool
+    Start from the coefficients of the last fit, if there are any. Only the time depends on it.
+verbose : bool or int
+    Show a progress bar from the start, even in a log or a pipe. Otherwise one appears after two
+    seconds in a terminal or a notebook.
+copy_X : bool
+    Has no effect: X is never written to.
+check_input : bool
+    Has no effect: input is always checked.
+precompute : bool, "auto" or array-like of shape (p, p)
+    Has no effect: the solver decides whether to form a Gram matrix. One that is given is compared
+    with X in one entry, and refused if they differ.
+selection : {"cyclic", "random"}
+    Has no effect: the solver picks its own order of columns.
+random_state : int or RandomState
+    Has no effect: the same data always give the same fit.
+"""
