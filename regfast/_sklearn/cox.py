@@ -1,6 +1,6 @@
 """Cox regression as a scikit-learn estimator."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
@@ -30,28 +30,30 @@ class CoxRegression(Grouped):
         -log partial likelihood(eta) / sum_i w_i
         + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
 
-    `ElasticNet` describes the parameters that are not below.
-
     Parameters
     ----------
-    l1_ratio : float from 0 (ridge) to 1 (lasso)
-    ties : "efron" or "breslow"
+    ties : {"efron", "breslow"}
         How the likelihood treats events at the same time.
 
     Attributes
     ----------
     coef_ : ndarray of shape (p,)
-        The log hazard ratios.
+        The log hazard ratios, for one unit of each column.
     intercept_ : float
-        Always 0.
+        Always 0, since the baseline hazard takes its place.
     kkt_ : float
-        The worst violation of a column's optimality condition, on the scale of `tol`.
+        The worst relative violation of a column's optimality (KKT) condition.
     n_iter_ : int
+        The checks of all columns.
     has_offset_ : bool
         Whether the fit had an offset, so that predictions and `score` need one.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+
+    Examples
+    --------
+    >>> from regfast import CoxRegression, survival
+    >>> X, y = [[2.0], [0.0], [1.0], [-1.0]], survival([3, 5, 8, 9], [1, 1, 1, 0])
+    >>> CoxRegression().fit(X, y).predict_survival(X, [4, 8]).shape
+    (4, 2)
     """
 
     _: KW_ONLY
@@ -62,12 +64,28 @@ class CoxRegression(Grouped):
     tol: float = 1e-4
     warm_start: bool = False
 
+    kkt_: float = field(init=False)
+    n_iter_: int = field(init=False)
+    has_offset_: bool = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> Self:
-        """Fit the coefficients, and the baseline hazard of each stratum."""
+        """Fit the coefficients, and the baseline hazard of each stratum.
+
+        Parameters
+        ----------
+        y : structured array of shape (n,)
+            The times and events, from `regfast.survival` or in scikit-survival's form.
+        """
         return self._fit(X, y, sample_weight, offset)
 
     def predict(self, X: Data, *, offset: Data = None) -> Floats:
-        """Return the log relative risk, `offset + X @ coef_`."""
+        """Predict the log relative risk.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            `offset + X @ coef_`. A higher value means an earlier event.
+        """
         refuse_dask(X, "X", type(self).__name__)
         eta = self._linear_predictor(X)
         if offset is not None:
@@ -79,13 +97,37 @@ class CoxRegression(Grouped):
     def predict_survival(
         self, X: Data, times: Data, *, strata: Data = None, offset: Data = None
     ) -> Doubles:
-        """Return each row's chance of outliving each of the times: (n, len(times))."""
+        """Predict survival curves.
+
+        Parameters
+        ----------
+        times : array-like of shape (T,)
+            The times at which to read the curves.
+        strata : array-like of shape (n,)
+            The stratum of each row, if the fit had strata.
+
+        Returns
+        -------
+        ndarray of shape (n, T)
+            Each row's chance of outliving each of the times.
+        """
         eta = self.predict(X, offset=offset)[:, np.newaxis]
         baseline: Baseline = vars(self)["_baseline"]
         return survival_curves(baseline, eta, times, strata)[:, 0]
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
-        """Return Harrell's concordance, or NaN if no row outlives another's event."""
+        """Measure how well the predicted risks order the events.
+
+        Parameters
+        ----------
+        y : structured array of shape (n,)
+            The times and events, from `regfast.survival` or in scikit-survival's form.
+
+        Returns
+        -------
+        float
+            Harrell's concordance, or NaN if no row outlives another's event.
+        """
         eta = self.predict(X, offset=offset)
         weights = check_weights(sample_weight, len(eta))
         return concordance(check_survival(y, len(eta), type(self).__name__)[0], eta, weights)
