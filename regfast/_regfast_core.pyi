@@ -9,7 +9,7 @@ from typing import NotRequired, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._base.specs import Csc, DataSpec, FoldSpec, LossSpec, PathSpec, PenaltySpec
+from regfast._base.specs import Csc, DataSpec, FoldSpec, Hstack, LossSpec, PathSpec, PenaltySpec
 from regfast._base.types import Doubles, Floats, Integers
 
 # Called every 50 ms, on the calling thread, with the number of path points solved so far.
@@ -130,7 +130,9 @@ def cross_validate(
 ) -> list[Validation]:
     """Fit a path on all rows and on each training set, for each l1_ratio."""
 
-def predictors(X: Floats | Csc, rows: Integers, fits: Fits, first: int, count: int) -> Doubles:
+def predictors(
+    X: Floats | Csc | Hstack, rows: Integers, fits: Fits, first: int, count: int
+) -> Doubles:
     """Return the (count, rows, K) linear predictors of rising rows, at some points of a path."""
 
 def column_dots(X: Floats | Csc, vector: Doubles) -> Doubles:

@@ -11,12 +11,13 @@ from regfast._api.display import Summarised
 from regfast._api.grid import Points
 from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_filter_path, plot_lcurve
-from regfast._base.types import Data, Doubles, Floats, Integers, Matrix, Names
+from regfast._base.types import Data, Doubles, Floats, Integers, Matrix, Names, Schema
 from regfast._engine.fits import rounded_models
-from regfast._engine.prediction import check_new_rows, linear_predictor
+from regfast._engine.prediction import check_new_table, linear_predictor
 from regfast._engine.problem import Problem
-from regfast._input.labels import feature_names, other_labels
+from regfast._input.labels import feature_names, other_labels, schema_of
 from regfast._input.parameters import check_named, check_parameters, options
+from regfast._input.stacked import Stacked
 from regfast._select.choice import LCurve, least_error, match_noise
 from regfast._stream.lazy_prediction import row_wise
 
@@ -39,6 +40,7 @@ class FilterPath(Summarised):
     feature_names: Names | None
     _other_labels: Names | None  # a frame's labels as text, if they were not strings
     _effective_rows: float = field(default=np.inf, kw_only=True)
+    _schema: Schema | None = field(default=None, kw_only=True)
     _target_names: Names | None = field(default=None, kw_only=True)
     # Of the columns that the core saw: those in `_kept`, or else all.
     _variances: Doubles | None = field(default=None, kw_only=True)
@@ -58,6 +60,7 @@ class FilterPath(Summarised):
             penalties=fits["penalties"].reshape(shape),
             feature_names=feature_names(data.labels),
             _other_labels=other_labels(data.labels),
+            _schema=schema_of(data.labels),
             _effective_rows=data.effective_rows,
             _target_names=target_names(y),
             _variances=fits.get("variances"),
@@ -125,9 +128,9 @@ class FilterPath(Summarised):
         eta = eta.reshape(-1, *intercepts.shape)
         return eta[:, 0] if points.is_single else np.moveaxis(eta, 1, -1)
 
-    def _check_rows(self, X: Data) -> Matrix:
-        owner = type(self).__name__
-        return check_new_rows(X, self.n_features, self.feature_names, owner, self._other_labels)
+    def _check_rows(self, X: Data) -> Matrix | Stacked:
+        columns = self.n_features, self.feature_names, self._other_labels, self._schema
+        return check_new_table(X, type(self).__name__, *columns)
 
     def _mean(self, values: Doubles) -> Doubles:
         """Average over any several targets."""

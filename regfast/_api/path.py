@@ -15,19 +15,19 @@ from regfast._api.grid import locate
 from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_path
 from regfast._base.progress import Progress
-from regfast._base.types import Data, Doubles, Floats, Integers, Names
+from regfast._base.types import Data, Doubles, Floats, Integers, Names, Schema
 from regfast._engine.baseline import Baseline, fit_baseline, survival_curves
 from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.fits import result_types
 from regfast._engine.outcome import Outcome
-from regfast._engine.prediction import check_new_rows, linear_predictor
+from regfast._engine.prediction import check_new_table, linear_predictor
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._engine.trials import Trials, read_trials
 from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.groups import with_groups
-from regfast._input.labels import feature_names, other_labels
+from regfast._input.labels import feature_names, other_labels, schema_of
 from regfast._input.parameters import FRACTION, NONE, either, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._input.rows import check_offset
@@ -92,6 +92,7 @@ class Path(Summarised):
     group_labels: Names | None = None
     multi_task: bool = False
     _groups: Integers | None = None  # each column's place in `group_labels`
+    _schema: Schema | None = None
     _target_names: Names | None = None
     # Of the columns that the core saw: those in `_kept`, or else all.
     _variances: Doubles | None = None
@@ -346,7 +347,8 @@ class Path(Summarised):
         """Return the (n, k) or (n, k, K) linear predictors of k models."""
         if self.has_offset and offset is None:
             raise ValueError("This path was fitted with an offset, so it needs one to predict.")
-        matrix = check_new_rows(X, self.n_features, self.feature_names, "Path", self._other_labels)
+        columns = self.n_features, self.feature_names, self._other_labels, self._schema
+        matrix = check_new_table(X, "Path", *columns)
 
         intercepts = models.intercepts
         coefs = models.coefs.reshape((intercepts.size, self.n_features)).tocsr()
@@ -510,6 +512,7 @@ def make_path(problem: Problem, path: Fits, targets: Names | None = None) -> Pat
         group_labels=problem.penalty.group_labels,
         multi_task=problem.penalty.multi_task,
         _groups=problem.penalty.groups,
+        _schema=schema_of(problem.data.labels),
         _target_names=targets,
         _variances=path.get("variances"),
         _kept=path.get("kept"),

@@ -14,6 +14,9 @@ Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64, aligned, in
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Labels: TypeAlias = Sequence[Hashable] | None  # of a frame's columns
 Names: TypeAlias = NDArray[np.object_]  # those labels, if they are strings
+Levels: TypeAlias = tuple[str | float, ...]  # of a factor, in the order of its 0/1 columns
+# The label of each column of a frame that has factors, and its levels if it is one.
+Schema: TypeAlias = tuple[tuple[Hashable, Levels | None], ...]
 Compressed: TypeAlias = "sparse.csr_array[Any, tuple[int, int]] | sparse.csc_array[Any]"
 Matrix: TypeAlias = "Floats | Compressed"
 

@@ -12,8 +12,9 @@ from regfast._base.types import Data, Doubles, Integers, Labels, Matrix
 from regfast._input.arrays import check_finite
 from regfast._input.classes import Classes
 from regfast._input.labels import column_labels
-from regfast._input.rows import as_columns, check_matrix, check_weights
+from regfast._input.rows import as_columns, check_matrix, check_table, check_weights
 from regfast._input.sparse import core_matrix
+from regfast._input.stacked import Stacked
 
 
 class Dataset(Protocol):
@@ -64,7 +65,7 @@ class Dataset(Protocol):
 class Rows:
     """Rows in memory. X may hold a NaN, which the core refuses as it reads it."""
 
-    X: Matrix
+    X: Matrix | Stacked
     y: Data  # as the user gave it, until `with_targets` or `with_response` has made it doubles
     weights: Doubles | None = None
     offset: Data = None  # likewise
@@ -76,6 +77,12 @@ class Rows:
         self.n_rows, self.n_columns = self.X.shape
         self.dtype, self.size = self.X.dtype, int(self.X.size)
         self.has_offset = self.offset is not None
+
+    @property
+    def matrix(self) -> Matrix:
+        """The X of rows that were read without factors, as a drop-in's are."""
+        assert not isinstance(self.X, Stacked)
+        return self.X
 
     @property
     def target_shape(self) -> tuple[int, ...]:
@@ -121,10 +128,14 @@ class Rows:
 
     def by_columns(self) -> Self:
         """Return the rows with sparse X in the core's format, to save each call converting."""
-        return self if isinstance(self.X, np.ndarray) else replace(self, X=self.X.tocsc())
+        if isinstance(self.X, (np.ndarray, Stacked)):
+            return self
+        return replace(self, X=self.X.tocsc())
 
 
-def check_rows(X: Data, y: Data, sample_weight: Data, offset: Data = None) -> Rows:
+def check_rows(
+    X: Data, y: Data, sample_weight: Data, offset: Data = None, *, with_factors: bool = False
+) -> Rows:
     """Check X and the weights. What y and the offset may be depends on the model."""
-    matrix = check_matrix(X)
-    return Rows(matrix, y, check_weights(sample_weight, matrix.shape[0]), offset, column_labels(X))
+    matrix, labels = check_table(X) if with_factors else (check_matrix(X), column_labels(X))
+    return Rows(matrix, y, check_weights(sample_weight, matrix.shape[0]), offset, labels)

@@ -1,5 +1,7 @@
 """The linear predictor of every model, summed in double precision."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,7 +9,17 @@ import numpy as np
 from regfast import _regfast_core
 from regfast._base.errors import EntryError
 from regfast._base.specs import Csc
-from regfast._base.types import Compressed, Data, Doubles, Floats, Integers, Labels, Matrix, Names
+from regfast._base.types import (
+    Compressed,
+    Data,
+    Doubles,
+    Floats,
+    Integers,
+    Labels,
+    Matrix,
+    Names,
+    Schema,
+)
 from regfast._input.arrays import check_finite
 from regfast._input.labels import (
     check_same_names,
@@ -16,8 +28,9 @@ from regfast._input.labels import (
     feature_names,
     other_labels,
 )
-from regfast._input.rows import check_matrix
+from regfast._input.rows import check_like, check_matrix
 from regfast._input.sparse import check_stored_values
+from regfast._input.stacked import Stacked
 
 # Dense X is checked and widened this many values at a time, so that each block stays in cache.
 _BLOCK_VALUES = 1 << 17
@@ -37,6 +50,27 @@ def check_new_rows(
     return matrix
 
 
+def check_new_table(
+    X: Data,
+    owner: str,
+    n_features: int,
+    names: Names | None,
+    others: Names | None,
+    schema: Schema | None,
+) -> Matrix | Stacked:
+    """Do the same for a model that may have factors, whose levels are matched by value."""
+    if schema is None:
+        return check_new_rows(X, n_features, names, owner, others)
+    if isinstance(X, np.ndarray) and X.shape[1:] == (len(schema),) != (n_features,):
+        raise TypeError(
+            f"{owner} was fitted on a frame with factors, so X must be a frame too, or else have "
+            f"a column for each of the {n_features} feature_names."
+        )
+    matrix = check_like(X, schema)
+    check_width(matrix.shape[1], n_features, owner)
+    return matrix
+
+
 def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
     """Split rows of `width` values into blocks that stay in cache."""
     step = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // width)
@@ -44,7 +78,7 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
 
 
 def linear_predictor(
-    X: Matrix,
+    X: Matrix | Stacked,
     coefs: Matrix,
     intercepts: Floats | float,
     names: Names | None = None,
@@ -62,6 +96,10 @@ def linear_predictor(
             _check_block(block, rows.start, names)
             used = block if columns is None else block[:, columns]
             product[rows] = used @ weights
+    elif isinstance(X, Stacked):
+        weights = np.zeros((X.shape[1], *coefs.shape[1:]))
+        weights[slice(None) if columns is None else columns] = _dense_doubles(coefs)
+        product = X @ weights
     else:
         _check_block(X, 0, names)
         product = _sparse_product(X if columns is None else X[:, columns], coefs)
@@ -110,12 +148,12 @@ def _dense_doubles(coefs: Matrix) -> Doubles:
     return np.asarray(coefs if isinstance(coefs, np.ndarray) else coefs.toarray(), np.float64)
 
 
-def check_finite_matrix(X: Matrix, labels: Labels = None) -> None:
+def check_finite_matrix(X: Matrix | Stacked, labels: Labels = None) -> None:
     """Refuse a NaN or an infinity in X, without a mask of its size."""
     if isinstance(X, np.ndarray):
         for rows in row_blocks(*X.shape):
             _check_block(X[rows], rows.start, labels)
-    else:
+    elif not isinstance(X, Stacked):  # which was checked as it was read
         _check_block(X, 0, labels)
 
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from regfast._base import phrases
 from regfast._base.errors import EntryError
 from regfast._base.types import Data, Doubles, Floats
+from regfast._input.frames import Frame, as_frame, require_eager
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _TEXT_AND_TIME = (str, bytes, np.datetime64, np.timedelta64)
@@ -21,7 +22,7 @@ def as_floats(values: Data, name: str) -> Floats:
     if type(values) is np.ndarray and values.dtype in (_DOUBLE, _SINGLE) and values.flags.aligned:
         return values
     numbers = _as_numbers(values, name)
-    return np.require(numbers, _float_type(numbers.dtype), ["A"])
+    return np.require(numbers, float_type(numbers.dtype), ["A"])
 
 
 def as_doubles(values: Data, name: str) -> Doubles:
@@ -47,12 +48,6 @@ def check_finite(values: Floats, name: str) -> None:
 def non_finite_error(name: str, value: float, position: tuple[int, ...]) -> ValueError:
     """Describe a NaN or an infinity, and where it is."""
     return _error_at(position, name, "contains NaN" if math.isnan(value) else "contains infinity")
-
-
-def is_frame(values: Data) -> bool:
-    """Recognise a pandas, polars or Dask data frame without importing any of them."""
-    has_columns = hasattr(type(values), "dtypes") and hasattr(type(values), "columns")
-    return has_columns and getattr(values, "ndim", 2) == 2  # a Dask series has both
 
 
 def is_sparse(values: Data) -> bool:
@@ -90,7 +85,8 @@ def _error_at(position: tuple[int, ...], name: str, fault: str) -> ValueError:
     return ValueError(f"{name} {fault}{place}.")
 
 
-def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the type in which values of a dtype are fitted."""
     return _SINGLE if dtype.type is np.float32 else _DOUBLE
 
 
@@ -99,8 +95,8 @@ def _as_numbers(values: Data, name: str) -> NDArray[Any]:
     refuse_dask(values[0] if isinstance(values, (list, tuple)) and values else values, name)
     if is_sparse(values):
         raise TypeError(f"{name} is sparse, but it must be dense.")
-    if is_frame(values):
-        return _frame_as_numbers(values, name)
+    if frame := as_frame(values):
+        return frame_as_numbers(frame, name)
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise _error_at(_first(np.ma.getmaskarray(values)), name, "contains a masked value")
     try:
@@ -140,20 +136,17 @@ def _objects_as_numbers(array: NDArray[Any], name: str) -> Doubles:
         raise ValueError(f"{name} must hold numbers: {error}") from None
 
 
-def _frame_as_numbers(frame: Data, name: str) -> NDArray[Any]:
+def frame_as_numbers(frame: Frame, name: str) -> NDArray[Any]:
     """Convert a frame of mixed types column by column, lest a date pass as a number."""
-    if not hasattr(frame, "shape"):
-        raise TypeError(f"{name} is a {type(frame).__name__}. Collect it into a data frame first.")
-    dtypes = {str(dtype).lower() for dtype in set(frame.dtypes)}
-    if dtypes <= {"float64"} or dtypes == {"float32"}:
-        whole = np.asarray(frame)
-        if whole.dtype.kind == "f" or not dtypes:
-            return whole
-    is_polars = hasattr(type(frame), "iter_columns")
-    series = frame.iter_columns() if is_polars else (column for _, column in frame.items())
-    columns = [_column_as_numbers(each, f"Column {each.name!r} of {name}") for each in series]
-    dtype = _float_type(np.result_type(*{column.dtype for column in columns}))
-    return np.array(columns, dtype).T
+    require_eager(frame, name)
+    if (block := frame.as_block()) is not None:
+        return _as_numbers(block, name)
+    columns = [
+        _column_as_numbers(frame.column(j), f"Column {label!r} of {name}")
+        for j, label in enumerate(frame.labels)
+    ]
+    dtype = np.result_type(*{column.dtype for column in columns})
+    return np.array(columns, dtype if dtype.itemsize < 4 else float_type(dtype)).T
 
 
 def _column_as_numbers(series: Data, name: str) -> NDArray[Any]:

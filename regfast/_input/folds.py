@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from regfast._base.specs import Pair, RowLabels, Splits
 from regfast._base.types import Data, Doubles, Integers
-from regfast._input.arrays import is_dask, is_frame, refuse_dask
+from regfast._input.arrays import is_dask, refuse_dask
+from regfast._input.frames import is_frame
 
 DEFAULT_FOLDS = 5
 

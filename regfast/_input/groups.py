@@ -1,13 +1,22 @@
 """The checks on groups of columns: their labels, and the factors and bounds that they allow."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Labels
-from regfast._input.labels import label_order
+from regfast._input.labels import by_name, column_counts, column_order, describe_columns
+
+
+@dataclass(frozen=True)
+class _Alone:
+    """The group of a column that a mapping leaves out, which no label of the user's can join."""
+
+    place: int
+    label: Hashable
 
 
 def with_groups(
@@ -24,10 +33,11 @@ def with_groups(
         given = _by_column(column_groups, n_columns, labels)
         numbers = _number(given)
         groups = np.fromiter(map(numbers.__getitem__, given), np.int64, n_columns)
+        names = (each.label if isinstance(each, _Alone) else each for each in numbers)
         penalty = penalty._replace(
             groups=groups,
             group_sizes=np.bincount(groups)[groups].astype(np.float64),
-            group_labels=np.fromiter(numbers, object, len(numbers)),
+            group_labels=np.fromiter(names, object, len(numbers)),
         )
         _check_factors(penalty, given)
     if column_groups is not None or multi_task:
@@ -38,13 +48,8 @@ def with_groups(
 def _by_column(column_groups: Data, n_columns: int, labels: Labels) -> list[Any]:
     """Return the label of each column's group. A mapping or a pandas Series goes by column name."""
     if isinstance(column_groups, Mapping):
-        names = labels or range(n_columns)
-        if missing := [name for name in names if name not in column_groups]:
-            raise ValueError(
-                "column_groups must map each column of X to the label of its group, but it lacks "
-                f"{len(missing)} of them, such as {missing[0]!r}."
-            )
-        return [column_groups[name] for name in names]
+        alone = [_Alone(*each) for each in enumerate(labels or range(n_columns))]
+        return by_name(column_groups, "column_groups", labels, alone)
     if isinstance(column_groups, Set) or getattr(column_groups, "ndim", 1) != 1:
         raise ValueError("column_groups must be a vector of labels, in the order of the columns.")
     given: list[Any] = (
@@ -52,14 +57,13 @@ def _by_column(column_groups: Data, n_columns: int, labels: Labels) -> list[Any]
         if hasattr(column_groups, "__array__")
         else list(column_groups)
     )
-    if len(given) != n_columns:
+    if len(given) not in column_counts(n_columns, labels):
         raise ValueError(
-            f"column_groups must hold a label for each of the {n_columns} columns of X, but it "
-            f"holds {len(given)}."
+            "column_groups must hold a label for each of the "
+            f"{describe_columns(n_columns, labels)}, but it holds {len(given)}."
         )
-    if not hasattr(column_groups, "iloc"):
-        return given
-    return [given[place] for place in label_order(column_groups, "column_groups", labels)]
+    places = column_order(column_groups, "column_groups", len(given), labels)
+    return [given[place] for place in places.tolist()]
 
 
 def _number(given: list[Any]) -> dict[Any, int]:

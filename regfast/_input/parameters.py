@@ -84,7 +84,8 @@ ARRAY = Rule(
     ),
 )
 _SHARE = real("[0.0, 1.0]", lambda value: 0 <= value <= 1)
-_PER_COLUMN = either(NONE, Rule("a number", lambda value: isinstance(value, Real)), ARRAY)
+_MAPPING = Rule("a mapping", lambda value: isinstance(value, Mapping))
+_PER_COLUMN = either(NONE, Rule("a number", lambda value: isinstance(value, Real)), ARRAY, _MAPPING)
 _GENERATOR = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
 _SPLITS = Rule(
     "a splitter or an iterable of splits",
@@ -104,9 +105,7 @@ RULES = {
         NONE, options("balanced"), Rule("a dict", lambda value: isinstance(value, dict))
     ),
     "coef_init": either(NONE, ARRAY),
-    "column_groups": either(
-        NONE, ARRAY, Rule("a mapping", lambda value: isinstance(value, Mapping))
-    ),
+    "column_groups": either(NONE, ARRAY, _MAPPING),
     "copy_X": BOOLEAN,
     "cv": either(NONE, integer(2), _SPLITS),
     "do_screening": BOOLEAN,

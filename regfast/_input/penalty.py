@@ -30,10 +30,10 @@ def check_penalty(
         valid = np.isfinite(factor) & (factor >= 0)
         _require(valid, "penalty_factor must be finite and non-negative", factor)
     if lower is not None:
-        lower = check_per_column(lower, "lower", n_columns, labels)
+        lower = check_per_column(lower, "lower", n_columns, labels, -np.inf)
         _require(lower < np.inf, "lower must be finite or -inf", lower)
     if upper is not None:
-        upper = check_per_column(upper, "upper", n_columns, labels)
+        upper = check_per_column(upper, "upper", n_columns, labels, np.inf)
         _require(upper > -np.inf, "upper must be finite or inf", upper)
         if lower is not None:
             _require(lower <= upper, "lower must not exceed upper", lower)

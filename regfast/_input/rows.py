@@ -1,14 +1,19 @@
 """The checks on X and on what comes with its rows: targets, weights and offsets."""
 
+from __future__ import annotations
+
 from collections.abc import Sized
 
 import numpy as np
 
 from regfast._base import phrases
 from regfast._base.errors import EntryError
-from regfast._base.types import Data, Doubles, Matrix
-from regfast._input.arrays import as_finite_doubles, as_floats, is_sparse
-from regfast._input.sparse import as_compressed, from_sparse_frame, is_sparse_frame
+from regfast._base.types import Data, Doubles, Labels, Matrix, Schema
+from regfast._input.arrays import as_finite_doubles, as_floats, is_sparse, refuse_dask
+from regfast._input.frames import Frame, as_frame, require_eager
+from regfast._input.sparse import as_compressed
+from regfast._input.stacked import Stacked, merged
+from regfast._input.tables import learn_table, match_table
 
 # BLAS and the core's sparse row indices count in 32 bits.
 MAX_DIMENSION = 2**31 - 1
@@ -18,14 +23,31 @@ NO_WEIGHT = "sample_weight is all zero: at least one weight must be positive."
 def check_matrix(X: Data, *, allow_empty: bool = False) -> Matrix:
     """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
     if not isinstance(X, np.ndarray):
-        if is_sparse_frame(X):
-            X = from_sparse_frame(X)
+        if frame := _check_frame(X, allow_empty):
+            X = merged(match_table(frame, None))
         if is_sparse(X):
             _check_shape(X.shape, allow_empty)
             return as_compressed(X)
         X = as_floats(X, "X")
     _check_shape(X.shape, allow_empty)  # before an array is converted, which may copy it
     return as_floats(X, "X")
+
+
+def check_table(X: Data) -> tuple[Matrix | Stacked, Labels]:
+    """Do as `check_matrix`, but with factors for text and categories. Also return the labels."""
+    if (frame := _check_frame(X, False)) is None:
+        return check_matrix(X), None
+    matrix, labels = learn_table(frame)
+    return matrix if isinstance(matrix, Stacked) else check_matrix(matrix), labels
+
+
+def check_like(X: Data, schema: Schema | None, *, allow_empty: bool = False) -> Matrix | Stacked:
+    """Do as `check_table` with the factors of a schema. Any other X has a column a level."""
+    if isinstance(X, Stacked):
+        return X
+    if schema is None or (frame := _check_frame(X, allow_empty)) is None:
+        return check_matrix(X, allow_empty=allow_empty)
+    return match_table(frame, schema)
 
 
 def check_targets(y: Data, n_rows: int) -> Doubles:
@@ -108,6 +130,15 @@ def check_weights(sample_weight: Data, n_rows: int, *, allow_zero: bool = False)
     if not (allow_zero or weights.any()):
         raise ValueError(NO_WEIGHT)
     return weights
+
+
+def _check_frame(X: Data, allow_empty: bool) -> Frame | None:
+    if is_sparse(X) or (frame := as_frame(X)) is None:
+        return None
+    refuse_dask(X, "X")
+    require_eager(frame, "X")
+    _check_shape((frame.n_rows, len(frame.labels)), allow_empty)
+    return frame
 
 
 def _check_shape(shape: tuple[int, ...], allow_empty: bool) -> None:

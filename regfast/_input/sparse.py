@@ -5,16 +5,19 @@ cached flags go stale when a user edits a matrix. So the arrays are checked firs
 in a new object, which shares their memory and none of the flags.
 """
 
+from __future__ import annotations
+
 from itertools import chain
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from regfast._base.specs import Csc
+from regfast._base.specs import Codes, Csc, Hstack
 from regfast._base.types import Compressed, Data, Floats, Integers, Matrix
-from regfast._input.arrays import as_floats, is_frame, non_finite_error
+from regfast._input.arrays import as_floats, non_finite_error
+from regfast._input.stacked import Stacked
 
 
 def as_compressed(X: Data) -> Compressed:
@@ -28,10 +31,16 @@ def as_compressed(X: Data) -> Compressed:
     return matrix
 
 
-def core_matrix(X: Matrix) -> Floats | Csc:
+@overload
+def core_matrix(X: Matrix) -> Floats | Csc: ...
+@overload
+def core_matrix(X: Stacked) -> Hstack: ...
+def core_matrix(X: Matrix | Stacked) -> Floats | Csc | Hstack:
     """Return a matrix as the core reads it."""
     if isinstance(X, np.ndarray):
         return X
+    if isinstance(X, Stacked):
+        return Hstack(tuple(p if isinstance(p, Codes) else core_matrix(p) for p in X.parts))
     columns = _arrays_of(_canonical(X.tocsc(), is_shared=X.format == "csc"), X.shape[0])
     if X.format == "csr" and X.indices.dtype == np.int32 and X.has_canonical_format:
         return columns._replace(transposed=_arrays_of(X, X.shape[1]))
@@ -50,27 +59,6 @@ def check_stored_values(X: Compressed, name: str) -> None:
         major, minor = int(np.searchsorted(X.indptr, entry, "right")) - 1, int(X.indices[entry])
         position = (major, minor) if X.format == "csr" else (minor, major)
         raise non_finite_error(name, X.data[entry], position)
-
-
-def is_sparse_frame(X: Data) -> bool:
-    """Recognise a pandas frame whose columns are all sparse, with zero as the fill value."""
-    if not (is_frame(X) and hasattr(type(X), "sparse")):
-        return False
-    fills = np.array([getattr(dtype, "fill_value", None) for dtype in set(X.dtypes)])
-    if fills.size == 0 or fills.dtype.kind not in "biuf":
-        return False
-    if np.isnan(fills).all() and X.sparse.density < 1:
-        raise ValueError(
-            "X contains NaN, as the fill value of its sparse columns. If those entries mean "
-            "zero, pass X.sparse.to_coo()."
-        )
-    return not fills.any()
-
-
-def from_sparse_frame(frame: Data) -> Data:
-    """Return a SciPy matrix. pandas would give one of objects if some columns are boolean."""
-    dtype, *others = set(frame.dtypes)
-    return (frame.astype(type(dtype)(np.float64, 0.0)) if others else frame).sparse.to_coo()
 
 
 def _compress(X: Data) -> Compressed:

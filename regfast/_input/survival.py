@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from regfast._base.errors import EntryError
 from regfast._base.types import Data, Doubles, Integers
-from regfast._input.arrays import as_finite_doubles, is_frame, refuse_dask
+from regfast._input.arrays import as_finite_doubles, refuse_dask
+from regfast._input.labels import column_labels
 from regfast._input.rows import check_given, check_length
 
 TIME, EVENT, START, STRATUM = range(4)
@@ -58,7 +59,7 @@ def check_survival(y: Data, n_rows: int, owner: str) -> tuple[Doubles, NDArray[A
     """Return the columns TIME, EVENT, START and STRATUM, and any labels that the last numbers."""
     check_given(y)
     refuse_dask(y, "y", owner)
-    names = tuple(y.columns) if is_frame(y) else getattr(getattr(y, "dtype", None), "names", None)
+    names: Any = column_labels(y) or getattr(getattr(y, "dtype", None), "names", None)
     if names and {"time", "event"} <= set(names) <= {"time", "event", "start", "strata"}:
         records = survival(**{name: y[name] for name in names})
     elif names and len(names) == 2 and np.asarray(y[names[0]]).dtype == np.bool_:

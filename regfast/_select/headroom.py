@@ -20,6 +20,7 @@ from regfast._engine.families import rules_for
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
+from regfast._input.stacked import Stacked, merged
 from regfast._select.curve import ends_level
 from regfast._select.waiting import MOST_ROWS, spaced_rows
 from regfast._stream.passes import Passes
@@ -86,8 +87,8 @@ def _sampled(problem: Problem) -> Problem:
         return problem
     rows, X = spaced_rows(data, MOST_ROWS), data.X
     if not _is_tall(problem):
-        columns = _widest(X[spaced_rows(data, _RANKING_ROWS)], _most_columns(problem))
-        X = X[rows[:, np.newaxis], columns]
+        columns = _widest(merged(X[spaced_rows(data, _RANKING_ROWS)]), _most_columns(problem))
+        X = X[rows].merged()[:, columns] if isinstance(X, Stacked) else X[rows[:, None], columns]
         problem = problem._replace(penalty=select_penalty(problem.penalty, columns))
     elif len(rows) < data.n_rows:
         X = X[rows]

@@ -20,6 +20,7 @@ from regfast._base.threads import with_serial_blas
 from regfast._engine.baseline import martingale_residuals
 from regfast._engine.families import rules_for
 from regfast._engine.prediction import row_blocks
+from regfast._input.stacked import Stacked
 from regfast._stream.passes import Passes
 from regfast._stream.pooled import Pooled
 
@@ -129,8 +130,10 @@ def _from_rows(problem: Problem, path: Fits, ends: Compressed) -> _Scores:
     return _Scores(columns, coefs[:, -last.shape[1] :], *terms, (weights @ last**2).sum())
 
 
-def _sample(X: Matrix, rows: Integers) -> tuple[Matrix, Integers, Integers]:
+def _sample(X: Matrix | Stacked, rows: Integers) -> tuple[Matrix, Integers, Integers]:
     """Return a matrix that holds the rows, their places in it, and the columns that it keeps."""
+    if isinstance(X, Stacked):
+        X, rows = X[rows].merged(), np.arange(len(rows))
     if isinstance(X, np.ndarray):
         return X, rows, np.arange(X.shape[1])
     sample = sparse.csr_array(X[rows])

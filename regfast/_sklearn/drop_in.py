@@ -104,7 +104,7 @@ def check_precompute(precompute: Data, source: Source, *, fit_intercept: bool) -
         raise ValueError(
             f"precompute has shape {gram.shape}, but the Gram matrix of X is {(p, p)}."
         )
-    ends, weights = source.X[:, [0, p - 1]], source.weights
+    ends, weights = source.matrix[:, [0, p - 1]], source.weights
     pair = np.asarray(ends if isinstance(ends, np.ndarray) else ends.toarray(), np.float64)
     if not np.isfinite(pair).all():
         return  # for the core to report, with its position

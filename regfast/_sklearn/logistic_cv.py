@@ -126,7 +126,7 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
         (name, grid), l1_ratios = self._grid(), self._l1_ratios()
         alphas, Cs = _both_spellings(name, grid)
         assert isinstance(source, Rows)
-        X, weights, data = source.X, source.weights, self._read_rows(source)
+        X, weights, data = source.matrix, source.weights, self._read_rows(source)
         problem = self._pose_classes(data, self._penalty(source, l1_ratios.max()))
         # From scikit-learn 1.10 on, `class_weight` weights the scores too.
         metadata = self._route(data.weights if SKLEARN >= (1, 10) else weights, params)

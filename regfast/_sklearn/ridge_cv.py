@@ -71,7 +71,7 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
                 scores, se = search.by_scorer(self._scorer(), record)
         else:
             if isinstance(source, Rows):
-                splits = self._splits(source.X, numbered.y, source.weights, metadata)
+                splits = self._splits(source.matrix, numbered.y, source.weights, metadata)
             scores, se = search.on_folds(splits, self._metric(), self._scorer(), self.rule)
 
         if np.isnan(scores).all(axis=0).any():

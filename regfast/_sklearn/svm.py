@@ -153,7 +153,7 @@ class LinearSVC(CostClassifier):
     def _fit_primal(
         self, rows: Rows, tasks: Iterable[_OneVsRest], outcome: Outcome, bar: Progress
     ) -> "Fits":
-        if not isinstance(X := rows.X, np.ndarray):  # once, for all machines
+        if not isinstance(X := rows.matrix, np.ndarray):  # once, for all machines
             X = X.tocsc(copy=not X.has_canonical_format)
             X.sum_duplicates()
         penalty, machines = PenaltySpec(float(self.penalty == "l1")), []
@@ -170,7 +170,7 @@ class LinearSVC(CostClassifier):
     ) -> "Fits":
         check_finite_matrix(rows.X, rows.labels)
         bounds = np.array([_signed_costs(float(self.C), *task) for task in tasks])
-        transposed, kept = drop_empty_rows(core_matrix(rows.X.T))
+        transposed, kept = drop_empty_rows(core_matrix(rows.matrix.T))
 
         def work(n_threads: int) -> "Fits":
             return _regfast_core.hinge_fits(

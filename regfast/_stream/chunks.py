@@ -16,14 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regfast._base.errors import EntryError
-from regfast._base.types import Data, Doubles, Integers, Labels
+from regfast._base.types import Data, Doubles, Integers, Labels, Schema
 from regfast._engine.dataset import Rows
 from regfast._input.arrays import as_doubles, is_dask
 from regfast._input.classes import as_labels
-from regfast._input.labels import check_same_labels, column_labels
+from regfast._input.labels import Layout, check_same_labels, column_labels, schema_of
 from regfast._input.rows import (
     check_given,
     check_length,
+    check_like,
     check_matrix,
     check_targets,
     check_weights,
@@ -127,6 +128,15 @@ class Chunks:
         check_targets(np.empty((0, *self.target_shape)), 0)
         return self
 
+    def with_factors(self, schema: Schema | None) -> Self:
+        """Return these chunks with the factors of a schema, if there is one and X is a frame."""
+        if schema is None or self.labels is None:
+            return self
+        changed = copy.copy(self)
+        changed.labels = Layout(schema)
+        changed.n_columns = len(changed.labels)
+        return changed
+
     def then(self, step: Step | list[Step]) -> Self:
         """Return these chunks as they are after a further step: one for all, or one each."""
         changed = copy.copy(self)
@@ -222,8 +232,9 @@ def _run(
         )
     given = constants | dict(zip(names, blocks, strict=True))
     try:
-        check_same_labels(labels, column_labels(given["X"]))
-        X = check_matrix(given["X"], allow_empty=True)
+        if (schema := schema_of(labels)) is None:
+            check_same_labels(labels, column_labels(given["X"]))
+        X = check_like(given["X"], schema, allow_empty=True)
         weights = check_weights(given["sample_weight"], X.shape[0], allow_zero=True)
         chunk = Chunk(X, given["y"], weights, given["offset"], parts=given.get("cv"))
         for step in steps:

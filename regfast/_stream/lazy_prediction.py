@@ -7,8 +7,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from regfast._base.types import Data, Doubles
+from regfast._base.types import Data, Doubles, Schema
 from regfast._input.arrays import as_floats, is_dask
+from regfast._input.frames import is_frame
+from regfast._input.rows import check_like
 from regfast._stream.chunks import Chunk, Chunks
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -44,18 +46,22 @@ def score_terms(
 
 def _map(model: Any, name: str, X: Data, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     offset = keywords.pop("offset", None)
-    chunks = Chunks(X, None, offset=offset)
+    schema = getattr(model, "_schema", None)
+    chunks = Chunks(X, None, offset=offset).with_factors(schema)
     # One made-up row raises at once what every chunk would, and shows the shape of a result.
     first = {} if offset is None else {"offset": np.zeros((1, *np.shape(offset)[1:]))}
-    empty = getattr(model, name)(_probe(X), *args, **keywords, **first)[:0]
+    empty = getattr(model, name)(_probe(X, schema), *args, **keywords, **first)[:0]
     work = functools.partial(_apply, _for_workers(model), name, args, keywords, empty)
     return chunks.map(work, empty)
 
 
-def _probe(X: Data) -> Data:
+def _probe(X: Data, schema: Schema | None = None) -> Data:
     """Return a row of zeros with the columns and the precision of X."""
-    if not hasattr(type(X), "columns"):
+    if not is_frame(X):
         return np.zeros((1, X.shape[1]), X.dtype)
+    if schema is not None:
+        empty = check_like(X._meta, schema, allow_empty=True)
+        return np.zeros((1, empty.shape[1]), empty.dtype)
     row = np.zeros((1, X.shape[1]), as_floats(X._meta, "X").dtype)
     return type(X._meta)(row, columns=X.columns)
 

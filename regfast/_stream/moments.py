@@ -18,6 +18,7 @@ from regfast._input.arrays import is_dask
 from regfast._input.labels import check_same_labels, check_width, column_labels, feature_names
 from regfast._input.rows import as_columns, check_matrix, check_targets, check_weights
 from regfast._input.sparse import core_matrix
+from regfast._input.stacked import Stacked
 from regfast._stream.chunks import Chunk, Chunks
 
 if TYPE_CHECKING:
@@ -155,7 +156,9 @@ def _layout(
     return moments
 
 
-def _gather(X: Matrix, y: Doubles, weights: Doubles | None, n_jobs: int | None) -> Moments:
+def _gather(
+    X: Matrix | Stacked, y: Doubles, weights: Doubles | None, n_jobs: int | None
+) -> Moments:
     moments = _layout(X.shape[1], y.shape[1:])
     moments.n_samples, moments._is_single = len(y), X.dtype == np.float32 or not len(y)
     if not (len(y) if weights is None else weights.any()):
@@ -204,7 +207,7 @@ def _gather_chunk(chunk: Chunk) -> dict[int, Moments]:
     if len(present) == 1:
         return {present[0]: _gather(X, y, weights, 1)}
     check_finite_matrix(X)  # while its rows still have their numbers
-    by_rows = X if isinstance(X, np.ndarray) else X.tocsr()
+    by_rows = X if isinstance(X, (np.ndarray, Stacked)) else X.tocsr()
     parts = {}
     for part in present:
         rows = np.flatnonzero(chunk.parts == part)

@@ -19,6 +19,7 @@ from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.classes import Classes
 from regfast._input.folds import count_folds, sides_of
 from regfast._input.rows import check_offset
+from regfast._input.stacked import merged
 from regfast._stream.chunks import Chunk, Chunks, Step
 from regfast._stream.moments import Moments, gather_parts
 from regfast._stream.pooled import Pooled
@@ -206,4 +207,4 @@ def _pick(ranks: Integers, chunk: Chunk) -> Chunk:
     weights, offset = (
         None if each is None else each[rows] for each in (chunk.weights, chunk.offset)
     )
-    return Chunk(chunk.X[rows], chunk.y[rows], weights, offset)
+    return Chunk(merged(chunk.X[rows]), chunk.y[rows], weights, offset)

@@ -54,7 +54,7 @@ def test_labels_of_any_type_give_the_same_path(groups):
     ("settings", "message"),
     [
         ({"column_groups": GROUPS[1:]}, "each of the 7 columns of X, but it holds 6"),
-        ({"column_groups": {"dose": ["a", "c"]}}, "lacks 7 of them, such as 'a'"),
+        ({"column_groups": {"dose": ["a", "c"]}}, "names 'dose', which is no column"),
         ({"column_groups": pd.Series(GROUPS, list("tuvwxyz"))}, "do not match the columns"),
         ({"column_groups": [[0]] * 7}, "one label a column"),
         ({"column_groups": set("abcdefg")}, "in the order of the columns"),

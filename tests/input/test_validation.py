@@ -114,7 +114,7 @@ WITH_NAN = pd.DataFrame(spoiled(X, np.nan), columns=NAMES)
         (spoiled(X, "1.5", object), "X must hold numbers.*'1.5'"),
         (spoiled(X, {}, object), "X must hold numbers.*dict"),
         (X.astype("datetime64[D]"), "X must hold numbers.*dates"),
-        (FRAME.assign(b="red"), "Column 'b' of X.*'red'"),
+        (FRAME.assign(b=["red", *X[1:, 1]]), "Column 'b' of X.*'red'"),
         (FRAME.assign(b=pd.Timestamp(0)), "Column 'b' of X.*dates"),
         (POLARS.with_columns(b=pl.date(2020, 1, 1)), "Column 'b' of X.*dates"),
         (POLARS.with_columns(b=pl.concat_arr("a", "b")), "Column 'b' of X.*arrays"),
@@ -176,7 +176,7 @@ def test_bad_array_is_refused(options, message):
         ("max_iter", 1.5),
         ("max_nonzero", -1),
         ("n_jobs", 0),
-        ("penalty_factor", {"a": 1}),
+        ("penalty_factor", "a"),
         ("tol", np.nan),
     ],
 )
