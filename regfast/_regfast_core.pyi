@@ -118,6 +118,7 @@ class Validation(TypedDict):
     errors: Doubles
     held_out: Doubles  # (folds,): each test set's share of the total weight
     ends: Ends
+    out_of_fold: NotRequired[Doubles]  # (m, n) or (m, n, K) linear predictors, which Python adds
 
 def cross_validate(
     data: DataSpec,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from regfast._api.display import Summarised, Summary
@@ -21,14 +22,24 @@ from regfast._engine.problem import Problem
 from regfast._engine.solve import check_not_empty
 from regfast._engine.trials import read_trials
 from regfast._input.groups import with_groups
-from regfast._input.parameters import CALLABLE, FRACTION, NONE, check_named, either, options, public
+from regfast._input.parameters import (
+    CALLABLE,
+    FRACTION,
+    GENERATOR,
+    NONE,
+    RULES,
+    check_named,
+    either,
+    options,
+    public,
+)
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._select.curve import choose, degrees_of_freedom
 from regfast._select.cv_grid import error_curve, extend_grid, validate_grid
-from regfast._select.metrics import METRICS, error_name
+from regfast._select.metrics import METRICS
 from regfast._select.scoring import check_scoring, check_without_rows
 from regfast._select.unseen import read_folds
-from regfast._stream.sources import open_source, with_response
+from regfast._stream.sources import describe_cv, open_source, with_response
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +68,11 @@ class CVPath(Summarised):
     path : Path
         The fit on all rows.
     scoring : str
-        The name of the error, or of the score that it is 1 minus.
+        The name of the error, or of the score that it is 1 minus. Plots and printed tables show
+        such a score as itself.
+    held_out : ndarray of shape (n, m) or (n, m, K), or None
+        With `keep=True`, each row's linear predictor from the fold that held it out, with any
+        offset. It is the mean if several folds did, and NaN for a row that none scored.
     """
 
     __module__ = "regfast"
@@ -70,6 +85,10 @@ class CVPath(Summarised):
     alpha_1se: float
     path: Path
     scoring: str
+    held_out: Doubles | None = None
+    _folds: str | None = None  # how they were cut
+    _tally: tuple[int, int] | None = None  # the fits that fell short, and all, with the folds' own
+    _is_callable: bool = False  # whether `scoring` names the user's function, which is a loss
 
     def coef(self, rule: str = "min") -> Floats:
         """Return the coefficients of the chosen model, in the units of X.
@@ -194,27 +213,53 @@ class CVPath(Summarised):
         return self.path.predict_survival(X, times, alpha, strata=strata, offset=offset)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the error with its bars, and mark both alphas. This needs matplotlib."""
+        """Draw the error or the score with its bars, and mark both alphas. This needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         return plot_cv_path(self, ax)
 
     def _alpha(self, rule: str, method: str) -> float:
         check_named(f"CVPath.{method}", rule=rule)
         return self.alpha_min if rule == "min" else self.alpha_1se
 
+    def _is_score(self) -> bool:
+        return not self._is_callable and self.scoring in METRICS and METRICS[self.scoring].is_score
+
+    def _shown(self, errors: Doubles) -> Doubles:
+        """Return errors as people read them: an accuracy, say, and not 1 minus it."""
+        return 1 - errors if self._is_score() else errors
+
     def _summary(self) -> Summary:
         m, n_folds = self.fold_errors.shape
         chosen = [choose(self.alphas, self.mean, self.se, rule) for rule in ("min", "1se")]
         facts = [f"alphas: {m}", f"folds: {n_folds}", f"features: {self.path.n_features}"]
+        facts.append(f"scoring: {self.scoring}")
+        short, total = self._tally or (int(np.count_nonzero(~self.path.converged)), m)
+        fits = f"{total} fits {'on the folds and ' if self._tally else ''}on all rows"
+        outcome = f"{short} of the {fits} fell short." if short else f"All {fits} converged."
         return Summary(
-            [*facts, f"scoring: {error_name(self.scoring)}"],
+            [*facts, f"{short} not converged"] if short else facts,
             {
                 "rule": (["min", "1se"], 4, "s"),
                 "index": (chosen, 6, "d"),
                 "alpha": (self.alphas[chosen], 11, ".4g"),
-                "mean": (self.mean[chosen], 12, ".6g"),
+                self.scoring if self._is_score() else "mean": (
+                    self._shown(self.mean[chosen]),
+                    12,
+                    ".6g",
+                ),
                 "se": (self.se[chosen], 10, ".4g"),
                 "n_nonzero": (self.path.n_nonzero[chosen], 10, "d"),
             },
+            (f"Folds: {self._folds}.", outcome) if self._folds else (outcome,),
         )
 
 
@@ -222,6 +267,7 @@ class CVPath(Summarised):
     family=ANY_FAMILY,
     eps=either(NONE, FRACTION),
     scoring=either(NONE, options(*METRICS), CALLABLE),
+    random_state=either(RULES["random_state"], GENERATOR),
 )
 def cv_path(
     X: Data,
@@ -229,7 +275,9 @@ def cv_path(
     *,
     cv: Any = 5,
     groups: Data = None,
+    random_state: Any = None,
     scoring: str | Callable[..., Any] | None = None,
+    keep: bool = False,
     family: AnyFamily = "gaussian",
     l1_ratio: float = 1.0,
     alphas: Data = 100,
@@ -260,17 +308,21 @@ def cv_path(
     X : as for `fit_path`, or a list of `Moments` in place of X and y
         Each is one fold, unless `cv` splits the list in another way than by a count.
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
-        A count of consecutive, unshuffled folds, a scikit-learn splitter, its splits, or one fold
-        label a row. A count stratifies classes, and a Cox model's events.
+        A count of consecutive folds, a scikit-learn splitter, its splits, or one fold label a
+        row. A count stratifies classes, and a Cox model's events.
     groups : array of shape (n,), optional
         Passed to the splitter.
+    random_state : int, RandomState or Generator, optional
+        Shuffles a count of folds, as `KFold` or `StratifiedKFold` does with `shuffle=True`.
     scoring : str or callable, optional
-        "deviance", which is the default and for squared loss is called "mse"; for numbers and
-        counts "mse" or "mae"; for classes "accuracy" or "roc_auc", stored as 1 minus the score.
-        A Cox model takes "concordance", which is stored likewise.
+        "deviance", which is the default and for squared loss is called "mse"; "mse" or "mae", of
+        the mean response or the probabilities; for classes "accuracy" or "roc_auc", stored as 1
+        minus the score. A Cox model takes "concordance", which is stored likewise.
         A callable returns a loss from `(y, predictions)` on a fold's test rows, and also gets
         their weights as `sample_weight` if the fit has any. For classes it gets the labels, and
         the probability of the second class (binomial) or of each (multinomial).
+    keep : bool
+        Store the out-of-fold linear predictors as `held_out`. The rows must be in memory.
     eps : float, optional
         By default an automatic grid starts as that of `fit_path`, and grows while the error
         still falls, or while a smaller penalty promises a lower one. A value fixes its end.
@@ -280,6 +332,10 @@ def cv_path(
         A row's "mse" or "mae" is the sum over its targets.
     max_nonzero : int, optional
         The fit on all rows decides where the grid ends.
+
+    Returns
+    -------
+    CVPath
     """
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source(
@@ -293,19 +349,24 @@ def cv_path(
     scoring = rules_for(family).deviance_names[0] if scoring is None else scoring
     if not isinstance(source, Rows):
         check_without_rows(scoring, family)
-    data, splits = read_folds(source, family, cv, X, {} if groups is None else {"groups": groups})
+        if keep:
+            raise ValueError("keep=True needs the rows in memory, not Moments or Dask input.")
+    keywords = {} if groups is None else {"groups": groups}
+    data, splits = read_folds(source, family, cv, X, keywords, random_state)
     outcome = Outcome(tol)
     problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
     error = check_scoring(scoring, problem)
 
     with Progress(progress, "cv_path") as bar:
-        result = validate_grid(problem, splits, error, grid, eps, bar)
+        result = validate_grid(problem, splits, error, grid, eps, bar, keep=bool(keep))
         check_not_empty(result["path"])
         dof = degrees_of_freedom(splits, result["held_out"], data.unit_weights)
         if eps is None and isinstance(grid, int):
             extend_grid(result, problem, splits, error, grid, dof, bar)
-    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss")
-    validated = make_cv_path(problem, result, result["held_out"], dof, name, target_names(y))
+    folds = describe_cv(source, family, cv, is_shuffled=random_state is not None)
+    validated = make_cv_path(
+        problem, result, result["held_out"], dof, scoring, folds, target_names(y)
+    )
     outcome.report()
     return validated
 
@@ -315,7 +376,8 @@ def make_cv_path(
     result: Validation,
     fold_weights: Doubles,
     dof: float,
-    scoring: str,
+    scoring: str | Callable[..., Any],
+    folds: str,
     targets: Names | None = None,
 ) -> CVPath:
     """Summarise the core's result, with the given weight for each fold."""
@@ -324,5 +386,17 @@ def make_cv_path(
     alpha_min, alpha_1se = (
         float(path.alphas[choose(path.alphas, mean, se, rule)]) for rule in ("min", "1se")
     )
-    errors = result["errors"].T.copy()
-    return CVPath(path.alphas, errors, mean, se, alpha_min, alpha_1se, path, scoring)
+    return CVPath(
+        alphas=path.alphas,
+        fold_errors=result["errors"].T.copy(),
+        mean=mean,
+        se=se,
+        alpha_min=alpha_min,
+        alpha_1se=alpha_1se,
+        path=path,
+        scoring=scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "loss"),
+        held_out=result["out_of_fold"].swapaxes(0, 1) if "out_of_fold" in result else None,
+        _folds=folds,
+        _tally=problem.outcome.tally(),
+        _is_callable=callable(scoring),
+    )

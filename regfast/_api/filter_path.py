@@ -41,6 +41,7 @@ class FilterPath(Summarised):
     _other_labels: Names | None  # a frame's labels as text, if they were not strings
     _effective_rows: float = field(default=np.inf, kw_only=True)
     _schema: Schema | None = field(default=None, kw_only=True)
+    _null_rms: Doubles | None = field(default=None, kw_only=True)  # of each target's residuals
     _target_names: Names | None = field(default=None, kw_only=True)
     # Of the columns that the core saw: those in `_kept`, or else all.
     _variances: Doubles | None = field(default=None, kw_only=True)
@@ -62,6 +63,7 @@ class FilterPath(Summarised):
             _other_labels=other_labels(data.labels),
             _schema=schema_of(data.labels),
             _effective_rows=data.effective_rows,
+            _null_rms=fits["target_scales"],
             _target_names=target_names(y),
             _variances=fits.get("variances"),
             _kept=fits.get("kept"),
@@ -73,17 +75,54 @@ class FilterPath(Summarised):
         """The number of columns of X."""
         return int(self.coefs.shape[-1])
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the coefficients against alpha or the iterations. This needs matplotlib."""
-        return plot_filter_path(self, *self._parameter(), ax)
+    def plot(
+        self, ax: Axes | None = None, *, standardize: bool = False, against: str | None = None
+    ) -> Axes:
+        """Draw the coefficients. This needs matplotlib.
+
+        The ten whose effects per standard deviation are ever largest have a colour and a name.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+        standardize : bool
+            Multiply each coefficient by the standard deviation of its column.
+        against : {"alpha", "iterations", "deviance"}, optional
+            What runs along the bottom: the path's own parameter, which is the default, or the
+            share of the variance of y that is explained.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        against = self._parameter()[0] if against is None else against
+        return plot_filter_path(self, ax, standardize, against)
 
     def plot_lcurve(self, ax: Axes | None = None) -> Axes:
-        """Draw the penalty's norm against the residual's, and any corner. This needs matplotlib."""
+        """Draw the penalty's norm against the residual's, and any corner. This needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         return plot_lcurve(self._lcurve(), ax)
 
     def _parameter(self) -> tuple[str, Doubles | Integers]:
         """Return the name of what varies along the path, and its values."""
         raise NotImplementedError
+
+    def _r2(self) -> Doubles:
+        """Return the share of the null model's error that is explained, over all targets."""
+        if self._null_rms is None:
+            raise ValueError("This path does not hold the variance of y. Fit it again.")
+        null = np.mean(self._null_rms**2)
+        return 1 - self._mean(self.mse) / null if null else np.zeros(len(self.dof))
 
     def _lcurve(self) -> LCurve:
         mse, penalties, gcv = map(self._mean, (self.mse, self.penalties, self.gcv))

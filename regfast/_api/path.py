@@ -320,9 +320,27 @@ class Path(Summarised):
         curves = survival_curves(baseline, self._predictors(models, X, offset), times, strata)
         return curves[:, 0] if models.points.is_single else curves
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the coefficients, or the norms of groups, against alpha. This needs matplotlib."""
-        return plot_path(self, ax)
+    def plot(
+        self, ax: Axes | None = None, *, standardize: bool = False, against: str = "alpha"
+    ) -> Axes:
+        """Draw the coefficients, or the norms of groups. This needs matplotlib.
+
+        The ten whose effects per standard deviation are ever largest have a colour and a name.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+        standardize : bool
+            Multiply each coefficient by the standard deviation of its column.
+        against : {"alpha", "deviance"}
+            What runs along the bottom: `alphas` on a log scale, or `deviance_ratio`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return plot_path(self, ax, standardize, against)
 
     def _models(self, method: str, alpha: Data, interpolate: bool) -> Models:
         """Turn what a method was asked into coefficients. Every method reads the path here."""

@@ -7,13 +7,14 @@ matplotlib is optional, and is imported only when something is drawn.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy
 
 from regfast._base.types import Doubles, Floats, Integers
-from regfast._select.metrics import error_name
+from regfast._input.parameters import check_named, check_parameters, options
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +22,12 @@ if TYPE_CHECKING:
 
     from regfast._api.cv_path import CVPath
     from regfast._api.filter_path import FilterPath
+    from regfast._api.models import Legend
     from regfast._api.path import Path
     from regfast._select.choice import LCurve
 
+PER_SD = " per SD"
+MARGIN = 0.03  # of the width of the axes, at each side
 MOST_NAMED = 10  # the length of matplotlib's cycle of colours
 LONGEST_NAME = 28  # in characters
 NAME_SHARE = 0.4  # of the width of the axes: the most that names may take from the curves
@@ -33,60 +37,66 @@ LEADER = 16  # from the end of a curve to its name
 TICK_PITCH = 55  # between the model sizes along the top
 
 
-def plot_path(path: Path, ax: Axes | None = None) -> Axes:
+class Abscissa(NamedTuple):
+    """What runs along the bottom, with a value for each point of a path."""
+
+    title: str
+    values: Doubles
+    is_log: bool = True
+
+
+def plot_path(path: Path, ax: Axes | None, standardize: bool, against: str) -> Axes:
     """Draw the coefficients that are ever nonzero, under their count, or the norms of groups."""
-    if path.group_labels is not None or path.multi_task:
-        return _plot_groups(path, _axes(ax))
-    ax, coefs = _axes(ax), path.sparse_coefs
-    used, classes = np.unique(coefs.indices), path.classes if path.intercepts.ndim > 1 else None
-    _draw_curves(ax, path.alphas, coefs[:, used].toarray(), lambda j: _name(path, classes, used[j]))
-    _draw_sizes(ax, path.alphas, path.n_nonzero, "d", "nonzero coefficients")
-    return ax
-
-
-def _plot_groups(path: Path, ax: Axes) -> Axes:
-    norms, labels = path._group_norms(path.sparse_coefs), path.group_labels
-    used = np.unique(norms.indices)
+    legend = path._legend()
+    _check_options("Path.plot", legend, standardize, against, "alpha")
+    x = Abscissa("alpha", path.alphas) if against == "alpha" else _explained(path.deviance_ratio)
+    ax, coefs, effects = _axes(ax), path.sparse_coefs, path.sparse_coefs
+    effects.data = effects.data * _scales(legend, effects.indices)
+    counts, counted = path.n_nonzero, "nonzero coefficients"
+    if is_grouped := path.group_labels is not None or path.multi_task:
+        coefs, effects = path._group_norms(coefs), path._group_norms(effects)
+        counts = np.diff(coefs.indptr)
+        counted = f"active {'features' if path.group_labels is None else 'groups'}"
+    used = np.unique(coefs.indices)
 
     def name(j: int) -> str:
-        if labels is None:
-            return _name(path, None, used[j])
-        return " ".join(str(labels[used[j]]).split())
+        if path.group_labels is not None:
+            return str(path.group_labels[used[j]])
+        return legend.name(used[j]) if is_grouped else _name(legend, used[j])
 
-    _draw_curves(ax, path.alphas, norms[:, used].toarray(), name)
-    sizes = np.diff(norms.indptr)
-    _draw_sizes(ax, path.alphas, sizes, "d", f"active {'features' if labels is None else 'groups'}")
-    ax.set_ylabel("norm of the coefficients")
+    sizes = effects[:, used].toarray()
+    _draw_curves(ax, x, sizes if standardize else coefs[:, used].toarray(), sizes, name)
+    _draw_sizes(ax, x, counts, "d", counted)
+    noun = "norm of the coefficients" if is_grouped else "coefficient"
+    ax.set_ylabel(noun + PER_SD * bool(standardize))
     return ax
 
 
-def plot_filter_path(
-    path: FilterPath, title: str, values: Doubles | Integers, ax: Axes | None
-) -> Axes:
+def plot_filter_path(path: FilterPath, ax: Axes | None, standardize: bool, against: str) -> Axes:
     """Draw the coefficients of every target, under the degrees of freedom."""
-    ax, grid, curves = _axes(ax), values.astype(np.float64), path.coefs.reshape(len(values), -1)
-    n_targets = curves.shape[1] // path.n_features
-    targets = [f"y{target}" for target in range(n_targets)] if n_targets > 1 else None
-    _draw_curves(ax, grid, curves, lambda j: _name(path, targets, j))
-    _draw_sizes(ax, grid, path.dof, ".1f", "degrees of freedom")
-    ax.set_xlabel(title)
+    legend, (title, values) = path._legend(), path._parameter()
+    _check_options(f"{type(path).__name__}.plot", legend, standardize, against, title)
+    x = Abscissa(title, values.astype(np.float64)) if against == title else _explained(path._r2())
+    ax, coefs = _axes(ax), path.coefs.reshape(len(values), -1)
+    effects = coefs * _scales(legend, np.arange(coefs.shape[1]))
+    _draw_curves(ax, x, effects if standardize else coefs, effects, partial(_name, legend))
+    _draw_sizes(ax, x, path.dof, ".1f", "degrees of freedom")
+    ax.set_ylabel("coefficient" + PER_SD * bool(standardize))
     return ax
 
 
 def plot_cv_path(cv_path: CVPath, ax: Axes | None = None) -> Axes:
-    """Draw the mean error with bars of one standard error, and mark both chosen alphas."""
+    """Draw the mean error or score with bars of one standard error, and mark both chosen alphas."""
     ax, alphas = _axes(ax), cv_path.alphas
-    ax.errorbar(
-        alphas, cv_path.mean, cv_path.se, fmt="o", ms=3, ecolor="0.75", elinewidth=1, capsize=1
-    )
+    mean = cv_path._shown(cv_path.mean)
+    ax.errorbar(alphas, mean, cv_path.se, fmt="o", ms=3, ecolor="0.75", elinewidth=1, capsize=1)
     for rule, alpha, style in ("1se", cv_path.alpha_1se, ":"), ("min", cv_path.alpha_min, "--"):
-        label = f"alpha_{rule} = {alpha:.3g}"
+        label = f"alpha_{rule} = {alpha:.4g}"
         ax.axvline(alpha, color="0.3", linestyle=style, linewidth=1, label=label)
     ax.legend(loc="best", fontsize="small", framealpha=1)
-    error = error_name(cv_path.scoring)
-    ax.set_ylabel(f"cross-validated {error}", parse_math=False, usetex=False)
-    _draw_alphas(ax, alphas, spare=0)
-    _draw_sizes(ax, alphas, cv_path.path.n_nonzero, "d", "nonzero coefficients")
+    ax.set_ylabel(f"cross-validated {cv_path.scoring}", parse_math=False, usetex=False)
+    _draw_abscissa(ax, x := Abscissa("alpha", alphas), spare=0)
+    _draw_sizes(ax, x, cv_path.path.n_nonzero, "d", "nonzero coefficients")
     return ax
 
 
@@ -124,45 +134,61 @@ def _axes(ax: Axes | None) -> Axes:
     return pyplot.figure(layout="constrained").add_subplot()
 
 
-def _name(path: Path | FilterPath, predictors: Any, place: int) -> str:
+def _check_options(owner: str, legend: Legend, standardize: bool, against: str, own: str) -> None:
+    check_named(owner, standardize=standardize)
+    check_parameters(owner, {"against": options(own, "deviance")}, {"against": against})
+    if standardize and legend.variances is None:
+        raise ValueError("This path does not hold the columns' standard deviations. Fit it again.")
+
+
+def _explained(shares: Doubles) -> Abscissa:
+    return Abscissa("share of the deviance explained", shares, is_log=False)
+
+
+def _scales(legend: Legend, places: Integers) -> Doubles:
+    """Return what frees some coefficients of their columns' units, or 1 where that is unknown."""
+    return np.nan_to_num(legend.spreads(places % legend.n_features), nan=1.0)
+
+
+def _name(legend: Legend, place: int) -> str:
     """Name a coefficient by its column, after the name of its class or target if it has one."""
-    predictor, column = divmod(place, path.n_features)
-    name = f"x{column}" if path.feature_names is None else path.feature_names[column]
-    return " ".join((name if predictors is None else f"{predictors[predictor]}: {name}").split())
+    k, column = divmod(place, legend.n_features)
+    if legend.predictors is None:
+        return legend.name(column)
+    is_numbered = legend.predictor == "target" and legend.predictors.dtype.kind == "i"
+    return f"{'y' * is_numbered}{legend.predictors[k]}: {legend.name(column)}"
 
 
 def _points(ax: Axes, pixels: float) -> float:
     return pixels * 72 / ax.figure.dpi
 
 
-def _draw_curves(ax: Axes, alphas: Doubles, curves: Floats, name: Callable[[int], str]) -> None:
-    """Draw a curve a column: the first to leave zero in colour and with names.
-
-    Sizes depend on the columns' units, so they only break ties, as on a ridge path.
-    """
+def _draw_curves(
+    ax: Axes, x: Abscissa, curves: Floats, effects: Floats, name: Callable[[int], str]
+) -> None:
+    """Draw a curve a column: in colour and with names, those whose `effects` are ever largest."""
     from matplotlib.collections import LineCollection
 
-    reach = np.abs(curves).max(axis=0)
-    order = np.lexsort((-reach, (curves != 0).argmax(axis=0)))
-    order = order[reach[order] > 0]
+    order = np.argsort(-np.abs(effects).max(axis=0), kind="stable")
+    order = order[np.count_nonzero(curves, axis=0)[order] > 0]
     count = min(MOST_NAMED, int(_points(ax, ax.bbox.height) / LINE_PITCH))
-    leading, rest = order[:count], order[count:]
+    leading, rest, along = order[:count], order[count:], x.values
 
-    ax.hlines(0, alphas[0], alphas[-1], color="0.4", linewidth=0.6)
-    if len(alphas) > 1:
-        lines = [np.column_stack([alphas, curves[:, j]]) for j in rest]
+    ax.hlines(0, along[0], along[-1], color="0.4", linewidth=0.6)
+    if len(along) > 1:
+        lines = [np.column_stack([along, curves[:, j]]) for j in rest]
         ax.add_collection(LineCollection(lines, colors="0.8", linewidths=0.6, zorder=1))
     else:
-        ax.plot(alphas.repeat(len(rest)), curves[0, rest], ".", color="0.8")
+        ax.plot(along.repeat(len(rest)), curves[0, rest], ".", color="0.8")
     labels = []
     for j in leading:
-        [line] = ax.plot(alphas, curves[:, j], marker="o" if len(alphas) == 1 else "")
-        labels.append(_label(ax, name(j), (alphas[-1], curves[-1, j]), line.get_color()))
-    ax.set_ylabel("coefficient")
+        [line] = ax.plot(along, curves[:, j], marker="o" if len(along) == 1 else "")
+        text = " ".join(name(j).split())
+        labels.append(_label(ax, text, (along[-1], curves[-1, j]), line.get_color()))
 
     widest = max((label.get_window_extent().width for label in labels), default=0)
     spare = _points(ax, widest) + LEADER if labels else 0
-    _draw_alphas(ax, alphas, spare / _points(ax, ax.bbox.width))
+    _draw_abscissa(ax, x, spare / _points(ax, ax.bbox.width))
     _spread(ax, labels)
 
 
@@ -210,26 +236,28 @@ def _spread(ax: Axes, labels: list[Annotation]) -> None:
         ax.annotate("", label.xy, label.xyann, textcoords=label.anncoords, arrowprops=style)
 
 
-def _set_scale(ax: Axes, alphas: Doubles) -> None:
-    """Use a log scale. If the path reaches zero, that step is linear."""
-    if alphas.min() > 0:
+def _set_scale(ax: Axes, x: Abscissa) -> None:
+    """Use a log scale where it is wanted. If the path reaches zero, that step is linear."""
+    if not x.is_log:
+        return
+    if x.values.min() > 0:
         ax.set_xscale("log")
     else:
-        positive = alphas[alphas > 0]
+        positive = x.values[x.values > 0]
         decade = 10 ** np.floor(np.log10(positive.min())) if len(positive) else 1.0
         ax.set_xscale("symlog", linthresh=decade)
 
 
-def _draw_alphas(ax: Axes, alphas: Doubles, spare: float) -> None:
-    """Lay the alphas along the bottom, and keep a share of the width spare to their right."""
-    _set_scale(ax, alphas)
-    scale, ends = ax.xaxis.get_transform(), alphas[[0, -1]]
+def _draw_abscissa(ax: Axes, x: Abscissa, spare: float) -> None:
+    """Lay the values along the bottom, and keep a share of the width spare to their right."""
+    _set_scale(ax, x)
+    ends = x.values[[0, -1]] if x.is_log else np.array([x.values.min(), x.values.max()])
+    scale = ax.xaxis.get_transform()
     first, last = scale.transform(ends)
-    margin = 0.03
-    width = (first - last or 1) / (1 - 2 * margin - min(spare, 0.8))
-    left = (first + margin * width) if first != last else (first + 0.5 + margin * width)
+    width = (first - last or 1) / (1 - 2 * MARGIN - min(spare, 0.8))
+    left = (first + MARGIN * width) if first != last else (first + 0.5 + MARGIN * width)
     ax.set_xlim(*scale.inverted().transform(np.array([left, left - width])))
-    ax.set_xlabel("alpha")
+    ax.set_xlabel(x.title)
 
     major, minor = (
         [tick for tick in ax.get_xticks(minor=minor) if ends.min() <= tick <= ends.max()]
@@ -243,17 +271,16 @@ def _draw_alphas(ax: Axes, alphas: Doubles, spare: float) -> None:
         ax.set_xticks([], minor=True)
 
 
-def _draw_sizes(
-    ax: Axes, alphas: Doubles, sizes: Integers | Doubles, form: str, title: str
-) -> None:
-    """Write the size of the model above the last alpha, and above others as there is room."""
-    pixels = ax.get_xaxis_transform().transform(np.column_stack([alphas, np.ones(len(alphas))]))
-    shown = [len(alphas) - 1]
-    for k in reversed(range(len(alphas))):
+def _draw_sizes(ax: Axes, x: Abscissa, sizes: Integers | Doubles, form: str, title: str) -> None:
+    """Write the size of the model above the last point, and above others as there is room."""
+    m = len(x.values)
+    pixels = ax.get_xaxis_transform().transform(np.column_stack([x.values, np.ones(m)]))
+    shown = [m - 1]
+    for k in reversed(range(m)):
         if _points(ax, pixels[shown[-1], 0] - pixels[k, 0]) >= TICK_PITCH:
             shown.append(k)
     top = ax.secondary_xaxis("top")
-    _set_scale(top, alphas)  # type: ignore[arg-type]
-    top.set_xticks(alphas[shown], labels=[format(size, form) for size in sizes[shown]])
+    _set_scale(top, x)  # type: ignore[arg-type]
+    top.set_xticks(x.values[shown], labels=[format(size, form) for size in sizes[shown]])
     top.set_xticks([], minor=True)
     top.set_xlabel(title)

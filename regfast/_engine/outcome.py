@@ -61,6 +61,10 @@ class Outcome:
         self._failures -= int((marked & ~fits["converged"]).sum())
         return int(marked.sum())
 
+    def tally(self) -> tuple[int, int]:
+        """Return the number of fits that `report` would warn of, and the number of all."""
+        return self._failures + self._unbounded + self._unresolved, self._fits
+
     def report(self) -> None:
         """Warn once if any fit has no optimum or fell short of it."""
         faults = []

@@ -22,28 +22,37 @@ def check_cv(
     y: Doubles,
     deal: Callable[[Doubles, int], RowLabels] | None,
     keywords: dict[str, Any],
+    random_state: Any = None,
 ) -> Splits:
     """Read a count, a splitter that takes the `keywords`, splits, or fold labels.
 
     A count gives consecutive folds, unless `deal` makes others from y.
     """
-    kind, cv = read_cv(cv, keywords)
+    kind, cv = read_cv(cv, keywords, random_state)
     if kind == "count":
         check_count(cv, len(y))
-        return consecutive_folds(len(y), cv) if deal is None else deal(y, cv)
+        folds = consecutive_folds(len(y), cv) if deal is None else deal(y, cv)
+        if random_state is None:
+            return folds
+        return shuffle_folds(folds, None if deal is None else y, random_state)
     if kind == "labels":
         return _check_labels(cv, len(y))
     pairs = cv.split(X, y, **keywords) if kind == "splitter" else cv
     return _compact(check_pairs(pairs, len(y)), len(y))
 
 
-def read_cv(cv: Any, keywords: dict[str, Any]) -> tuple[str, Any]:
+def read_cv(cv: Any, keywords: dict[str, Any], random_state: Any = None) -> tuple[str, Any]:
     """Return "splitter", "count", "labels" or "pairs", and `cv` with its default filled in."""
     if isinstance(cv, type):
         raise TypeError(f"cv is the class {cv.__name__}. Pass an instance: cv={cv.__name__}().")
     if is_frame(cv) or getattr(cv, "shape", ())[1:] == (1,):
         raise ValueError(
             f"cv is a table of shape {cv.shape}, but fold labels must be a vector. Pass one column."
+        )
+    if random_state is not None and not isinstance(cv, Integral | None):
+        raise ValueError(
+            "random_state would be ignored, since it shuffles only a count of folds. Pass a count "
+            "as cv, or give a splitter its own random_state."
         )
     for name, value in keywords.items():
         refuse_dask(value, name, "A splitter")
@@ -83,6 +92,20 @@ def stratified_folds(y: Doubles, count: int) -> RowLabels:
     folds = np.empty(len(y), np.int32)
     folds[line] = dealt[np.lexsort((dealt, first_rows[classes[line]]))]
     return folds
+
+
+def shuffle_folds(folds: RowLabels, classes: Data, random_state: Any) -> RowLabels:
+    """Permute the labels, within any classes, as scikit-learn's splitters do from the same seed."""
+    is_seed = isinstance(random_state, Integral)
+    generator = np.random.RandomState(int(random_state)) if is_seed else random_state
+    shuffled = np.empty_like(folds)
+    if classes is None:
+        shuffled[generator.permutation(len(folds))] = folds
+        return shuffled
+    for first_row in np.sort(np.unique(classes, return_index=True)[1]):
+        rows = classes == classes[first_row]
+        shuffled[rows] = generator.permutation(folds[rows])
+    return shuffled
 
 
 def count_folds(splits: Splits) -> int:

@@ -75,6 +75,7 @@ NON_NEGATIVE = real("[0.0, inf)", lambda value: 0 <= value < math.inf)
 POSITIVE = real("(0.0, inf)", lambda value: 0 < value < math.inf)
 FRACTION = real("(0.0, 1.0]", lambda value: 0 < value <= 1)
 CALLABLE = Rule("a callable", callable)
+GENERATOR = Rule("a Generator", lambda value: isinstance(value, np.random.Generator))
 GRID_LENGTH = integer(1, MAX_ALPHAS)
 ARRAY = Rule(
     "an array",
@@ -86,7 +87,7 @@ ARRAY = Rule(
 _SHARE = real("[0.0, 1.0]", lambda value: 0 <= value <= 1)
 _MAPPING = Rule("a mapping", lambda value: isinstance(value, Mapping))
 _PER_COLUMN = either(NONE, Rule("a number", lambda value: isinstance(value, Real)), ARRAY, _MAPPING)
-_GENERATOR = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
+_RANDOM_STATE = Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState))
 _SPLITS = Rule(
     "a splitter or an iterable of splits",
     lambda value: (
@@ -135,7 +136,7 @@ RULES = {
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),
     "progress": either(BOOLEAN, options("auto")),
-    "random_state": either(NONE, integer(0, 2**32 - 1), _GENERATOR),
+    "random_state": either(NONE, integer(0, 2**32 - 1), _RANDOM_STATE),
     "refit": BOOLEAN,
     "return_intercept": BOOLEAN,
     "return_n_iter": BOOLEAN,

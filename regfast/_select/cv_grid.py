@@ -24,6 +24,7 @@ from regfast._select.curve import (
     summarise,
 )
 from regfast._select.headroom import headroom
+from regfast._select.held_out import out_of_fold
 from regfast._select.scoring import Error, score_folds
 from regfast._select.waiting import Waiting, waiting_columns
 from regfast._stream.pooled import Pooled
@@ -56,13 +57,17 @@ def validate_grid(
     eps: float | None,
     bar: Progress,
     starts: Ends | None = None,
+    *,
+    keep: bool = False,
 ) -> Validation:
     """Fit the path on all rows, and score that of each fold, at one grid of alphas."""
     l1_ratios = np.array([problem.penalty.l1_ratio])
-    folds = FoldSpec(splits, l1_ratios, keeps_fold_coefs=error is not None, starts=starts)
+    folds = FoldSpec(splits, l1_ratios, keeps_fold_coefs=keep or error is not None, starts=starts)
     [result] = validate_paths(problem, folds, alphas, eps, bar)
     if error is not None:
         score_folds(problem, splits, result, error, bar)
+    if keep:
+        result["out_of_fold"] = out_of_fold(problem, splits, result)
     result["fold_paths"] = []
     return result
 
@@ -86,7 +91,10 @@ def extend_grid(
         further = alphas[-1] * ratio ** np.arange(1.0, count + 1)
         if not len(further := _resolved(problem, result, further)):
             return
-        more = validate_grid(problem, splits, error, further, None, bar, result["ends"])
+        keep = "out_of_fold" in result
+        more = validate_grid(problem, splits, error, further, None, bar, result["ends"], keep=keep)
+        if keep:
+            result["out_of_fold"] = np.concatenate([result["out_of_fold"], more["out_of_fold"]])
         result["path"] = join_paths(result["path"], more["path"])
         result["errors"] = np.concatenate([result["errors"], more["errors"]], axis=1)
         result["ends"] = more["ends"]

@@ -49,7 +49,9 @@ def _deviance(loss: LossSpec, y: Doubles, eta: Doubles, weights: Doubles | None)
 def _distance(
     size: Any, loss: LossSpec, y: Doubles, eta: Doubles, weights: Doubles | None
 ) -> float:
-    distances = size(y - FAMILIES[loss.name].mean_response(eta))
+    family = FAMILIES[loss.name]
+    truth = y[:, np.newaxis] == np.arange(loss.n_classes) if family.per_class else y
+    distances = size(truth - family.mean_response(eta))
     return weighted_mean(as_columns(distances).sum(axis=1), weights)
 
 
@@ -101,8 +103,3 @@ METRICS = {
     "roc_auc": Metric(lambda _, *rows: ranking_error(*rows), is_score=True, is_mean=False),
     "concordance": Metric(_discordance, is_score=True, is_mean=False),
 }
-
-
-def error_name(scoring: str) -> str:
-    """Return what to call the error that is stored for `scoring`, which may be a user's."""
-    return f"1 - {scoring}" if scoring in METRICS and METRICS[scoring].is_score else scoring

@@ -18,10 +18,15 @@ from regfast._stream.sources import Source, read_split
 
 
 def read_folds(
-    source: Source, family: AnyFamily, cv: Any, X: Data, keywords: dict[str, Any]
+    source: Source,
+    family: AnyFamily,
+    cv: Any,
+    X: Data,
+    keywords: dict[str, Any],
+    random_state: Any = None,
 ) -> tuple[Dataset, Splits]:
     """Do as `read_split` does, and leave those test rows out."""
-    data, splits = read_split(source, family, cv, X, keywords)
+    data, splits = read_split(source, family, cv, X, keywords, random_state)
     if is_scorable := rules_for(family).is_scorable:
         splits = leave_out_unseen(splits, data.unit_means, data.unit_weights, is_scorable)
     return data, splits

@@ -20,7 +20,7 @@ from regfast._sklearn.drop_in import check_l1_ratios, check_precompute, progress
 from regfast._sklearn.estimator import Grouped, LinearRegressor, estimator, parameters
 from regfast._sklearn.path_functions import enet_path, lasso_path
 from regfast._sklearn.routing import Splitting
-from regfast._stream.sources import Source, with_response, with_targets
+from regfast._stream.sources import Source, describe_cv, with_response, with_targets
 
 
 @parameters()
@@ -120,7 +120,8 @@ class ChosenPenalty(Splitting, LinearRegressor, Grouped):
         dof = degrees_of_freedom(splits, alike, data.unit_weights)
         if self.rule == "1se":
             check_standard_error(dof)
-        curves = [make_cv_path(problem, result, alike, dof, "mse") for result in results]
+        folds = describe_cv(source, "gaussian", self.cv)
+        curves = [make_cv_path(problem, result, alike, dof, "mse", folds) for result in results]
         winner = int(np.argmin([np.nanmin(curve.mean) for curve in curves]))
         l1_ratio, curve, path = l1_ratios[winner], curves[winner], results[winner]["path"]
         problem.outcome.report()

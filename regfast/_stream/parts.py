@@ -11,12 +11,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from regfast._base.specs import Pair, Splits
+from regfast._base.specs import Pair, RowLabels, Splits
 from regfast._base.types import Data, Doubles, Integers
 from regfast._input.arrays import is_dask
-from regfast._input.folds import check_count, check_pairs, number_folds, read_cv
+from regfast._input.folds import check_count, check_pairs, number_folds, read_cv, shuffle_folds
 from regfast._stream.census import Census
-from regfast._stream.chunks import Chunk, Chunks
+from regfast._stream.chunks import Chunk, Chunks, Step
 from regfast._stream.dask_graph import as_blocks, map_runs
 from regfast._stream.moments import check_size
 
@@ -25,14 +25,18 @@ _MOST_PARTS = 256
 
 
 def divide(
-    chunks: Chunks, cv: Any, keywords: dict[str, Any], census: Census | None
+    chunks: Chunks, cv: Any, keywords: dict[str, Any], census: Census | None, random_state: Any
 ) -> tuple[Chunks, Splits]:
     """Read `cv` without reading X, except to count it. A census makes a count stratify."""
-    kind, cv = read_cv(cv, keywords)
+    kind, cv = read_cv(cv, keywords, random_state)
     if keywords or kind in ("labels", "pairs"):
         chunks.check_order("cv", as_blocks(cv, "cv") if is_dask(cv) else None)
     if kind in ("labels", "count"):
-        chunks = _by_labels(chunks, cv) if kind == "labels" else _by_count(chunks, cv, census)
+        chunks = (
+            _by_labels(chunks, cv)
+            if kind == "labels"
+            else _by_count(chunks, cv, census, random_state)
+        )
         return chunks, np.arange(chunks.n_parts, dtype=np.int32)
     n_rows = chunks.edges()[-1]
     if kind == "splitter":
@@ -58,8 +62,8 @@ def _look_up(places: dict[Any, int], chunk: Chunk) -> Chunk:
     return replace(chunk, parts=np.array([places[name] for name in names.tolist()], int)[rows])
 
 
-def _by_count(chunks: Chunks, n_folds: int, census: Census | None) -> Chunks:
-    """Give the chunks the labels of `stratified_folds`, from counts alone.
+def _by_count(chunks: Chunks, n_folds: int, census: Census | None, random_state: Any) -> Chunks:
+    """Give the chunks the labels of `stratified_folds`, from counts alone, and shuffle if asked.
 
     With one class they are those of `consecutive_folds`.
     """
@@ -69,15 +73,29 @@ def _by_count(chunks: Chunks, n_folds: int, census: Census | None) -> Chunks:
     counts, order = (census.counts, census.order) if census else (sizes, np.zeros(1, np.intp))
     line = np.append(0, counts.sum(axis=0)[order].cumsum())
     dealt = (line[:, np.newaxis] + n_folds - 1 - np.arange(n_folds)) // n_folds
-    quotas = np.diff(dealt, axis=0)[order.argsort()]
-    ends, earlier = quotas.cumsum(axis=1), counts.cumsum(axis=0) - counts
-    return chunks.in_parts(n_folds).then(
-        [functools.partial(_deal, ends, *own) for own in zip(earlier, counts, strict=True)]
-    )
+    quotas, shuffled = np.diff(dealt, axis=0), None
+    if random_state is not None:  # which alone needs a label for every row in memory
+        labels = np.tile(np.arange(n_folds, dtype=np.int32), len(order)).repeat(quotas.ravel())
+        shuffled = shuffle_folds(
+            labels, order.repeat(np.diff(line)) if census else None, random_state
+        )
+    ends = quotas.cumsum().reshape(quotas.shape)[order.argsort()]
+    starts = line[order.argsort()] + counts.cumsum(axis=0) - counts
+    steps: list[Step] = []
+    for firsts, own in zip(starts, counts, strict=True):
+        runs = [slice(first, first + size) for first, size in zip(firsts, own, strict=True)]
+        drawn = None if shuffled is None else [shuffled[run] for run in runs]
+        steps.append(functools.partial(_deal, ends, firsts, own, drawn))
+    return chunks.in_parts(n_folds).then(steps)
 
 
-def _deal(ends: Integers, earlier: Integers, own: Integers, chunk: Chunk) -> Chunk:
-    """Of class c, `ends[c, k]` rows are in folds up to k, and `earlier[c]` in earlier chunks."""
+def _deal(
+    ends: Integers, firsts: Integers, own: Integers, drawn: list[RowLabels] | None, chunk: Chunk
+) -> Chunk:
+    """Label the rows of class c as `drawn[c]`, or else by their places in the line of all classes.
+
+    There, the chunk's rows of that class start at `firsts[c]`, and fold k's end at `ends[c, k]`.
+    """
     parts = np.empty(chunk.n_rows, np.intp)
     classes: Doubles = chunk.y if len(ends) > 1 else np.zeros(len(parts))
     for c, size in enumerate(own):
@@ -87,7 +105,9 @@ def _deal(ends: Integers, earlier: Integers, own: Integers, chunk: Chunk) -> Chu
                 f"{rows.sum()} rows were found where {size} were expected. The sizes that Dask "
                 "states for the chunks are wrong, or the data change between passes."
             )
-        parts[rows] = ends[c].searchsorted(earlier[c] + np.arange(size), "right")
+        parts[rows] = (
+            drawn[c] if drawn else ends[c].searchsorted(firsts[c] + np.arange(size), "right")
+        )
     return replace(chunk, parts=parts)
 
 

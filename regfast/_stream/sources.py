@@ -15,7 +15,7 @@ from regfast._base.types import Data
 from regfast._engine.dataset import Dataset, Rows, check_rows
 from regfast._engine.families import AnyFamily, rules_for
 from regfast._input.arrays import is_dask
-from regfast._input.folds import DEFAULT_FOLDS, check_cv, stratified_folds
+from regfast._input.folds import DEFAULT_FOLDS, check_cv, read_cv, stratified_folds
 from regfast._input.labels import feature_names
 from regfast._input.rows import check_offset, check_targets, refuse_several_targets
 from regfast._input.survival import check_survival, require_event
@@ -109,24 +109,48 @@ def read(source: Source, family: AnyFamily = "gaussian") -> Dataset:
 
 
 def read_split(
-    source: Source, family: AnyFamily, cv: Any, X: Data, keywords: dict[str, Any]
+    source: Source,
+    family: AnyFamily,
+    cv: Any,
+    X: Data,
+    keywords: dict[str, Any],
+    random_state: Any = None,
 ) -> tuple[Dataset, Splits]:
     """Do as `read` does, and split the units. A splitter of rows gets X as the user gave it."""
     classes_of = rules_for(family).fold_classes
     if isinstance(source, Rows):
         if classes_of is None:
-            return source, check_cv(cv, X, source.y, None, keywords)
-        return source, check_cv(cv, X, classes_of(source.y), stratified_folds, keywords)
+            return source, check_cv(cv, X, source.y, None, keywords, random_state)
+        return source, check_cv(
+            cv, X, classes_of(source.y), stratified_folds, keywords, random_state
+        )
     if isinstance(source, Pooled):
+        if random_state is not None:
+            raise ValueError("random_state cannot shuffle Moments, since they hold no rows.")
         return source, _split_moments(len(source.parts), cv)
     if family != "gaussian" and not is_dask(cv):
         source.check_repeatable()
     chunks, census = _numbered(source, family)
     if classes_of and not census and isinstance(cv, Integral | None):  # counts, which are in memory
-        cv = check_cv(cv, X, classes_of(np.ravel(source.y)), stratified_folds, keywords)
-    chunks, splits = divide(chunks, cv, keywords, census)
+        classes = classes_of(np.ravel(source.y))
+        cv, random_state = check_cv(cv, X, classes, stratified_folds, keywords, random_state), None
+    chunks, splits = divide(chunks, cv, keywords, census, random_state)
     data = _read_chunks(chunks, family, census)
     return data, data.in_cells(splits) if isinstance(data, ClassPasses) else splits
+
+
+def describe_cv(source: Source, family: AnyFamily, cv: Any, *, is_shuffled: bool = False) -> str:
+    """Say in a few words how `read_split` cuts the folds."""
+    kind, _ = read_cv(cv, {})
+    if kind == "splitter":
+        return f"by {type(cv).__name__}{', shuffled' if getattr(cv, 'shuffle', False) else ''}"
+    if kind != "count":
+        return "by the labels given as cv" if kind == "labels" else "the splits given as cv"
+    if isinstance(source, Pooled):
+        return "one for each Moments"
+    if rules_for(family).fold_classes:
+        return f"stratified, {'shuffled' if is_shuffled else 'not shuffled'}"
+    return "shuffled" if is_shuffled else "consecutive rows, not shuffled"
 
 
 def _with_joint_targets(source: Source, family: AnyFamily) -> Source:
