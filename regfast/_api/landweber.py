@@ -12,6 +12,8 @@ import numpy as np
 from regfast._api.display import Summary, summarise_points
 from regfast._api.filter_path import FilterPath
 from regfast._api.grid import Points, locate
+from regfast._base.docstrings import documented
+from regfast._base.glossary import READING
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Integers
 from regfast._engine.dataset import check_rows
@@ -30,6 +32,7 @@ _DEFAULT_LENGTH = 100
 MAX_COEFS = 10**9
 
 
+@documented(methods=READING)
 @dataclass(frozen=True, eq=False, repr=False)
 class LandweberPath(FilterPath):
     """The models after m rising counts of iterations, as `landweber_path` returns them.
@@ -40,9 +43,13 @@ class LandweberPath(FilterPath):
     Attributes
     ----------
     iterations : ndarray of int, of shape (m,)
+        The counts of iterations.
     step : float
+        The step that was used.
     coefs : ndarray of shape (m, p)
+        The coefficients, in the units of X.
     intercepts : ndarray of shape (m,)
+        The intercepts, or zeros without `fit_intercept`.
     dof : ndarray of shape (m,)
         The effective degrees of freedom: the trace of the hat matrix, so the intercept counts.
     mse : ndarray of shape (m,)
@@ -53,6 +60,8 @@ class LandweberPath(FilterPath):
         The sum of the squared coefficients, standardised if the fit is.
     feature_names : ndarray of str, or None
         The column names of X, if it was a data frame whose labels are strings.
+    n_features : int
+        The number of columns of X, p.
     """
 
     __module__ = "regfast"
@@ -66,8 +75,8 @@ class LandweberPath(FilterPath):
         Parameters
         ----------
         rule : {"gcv", "lcurve", "discrepancy"}
-        noise_std : float, for "discrepancy" only
-            Both are as for `RidgePath.select`.
+            The least `gcv`, the corner of the L-curve, or the residual that matches `noise_std`, as
+            in `RidgePath.select`.
 
         Returns
         -------
@@ -77,11 +86,6 @@ class LandweberPath(FilterPath):
 
     def coef(self, iteration: Data = None) -> Floats:
         """Return the coefficients, in the units of X.
-
-        Parameters
-        ----------
-        iteration : int or array of shape (k,), optional
-            One or several of `iterations`. The default is all of them.
 
         Returns
         -------
@@ -93,11 +97,6 @@ class LandweberPath(FilterPath):
     def intercept(self, iteration: Data = None) -> Any:
         """Return the intercept.
 
-        Parameters
-        ----------
-        iteration : int or array of shape (k,), optional
-            One or several of `iterations`. The default is all of them.
-
         Returns
         -------
         float, or ndarray of shape (targets,)
@@ -108,13 +107,6 @@ class LandweberPath(FilterPath):
     def table(self, iteration: Data = None, *, nonzero: bool = True) -> DataFrame:
         """Return the intercept and the coefficients by name. This needs pandas.
 
-        Parameters
-        ----------
-        iteration : int or array of shape (k,), optional
-            One or several of `iterations`. The default is all of them.
-        nonzero : bool
-            Leave out the coefficients that are zero. The intercept is always listed.
-
         Returns
         -------
         pandas.DataFrame
@@ -124,13 +116,6 @@ class LandweberPath(FilterPath):
 
     def predict(self, X: Data, iteration: Data = None) -> Floats:
         """Return `intercept + X @ coef`.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        iteration : int or array of shape (k,), optional
-            One or several of `iterations`. The default is all of them.
 
         Returns
         -------
@@ -158,6 +143,7 @@ class LandweberPath(FilterPath):
 
 
 @public()
+@documented()
 def landweber_path(
     X: Data,
     y: Data,
@@ -180,7 +166,6 @@ def landweber_path(
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
         The smaller of n and p may be at most 20,000.
-    y : array of shape (n,) or (n, targets)
     iterations : int or array, optional
         A number k, for iterates 1 to k, or whole numbers from 0 to 1e15, in any order. The default
         is 100 counts from 1 to 1e15, about evenly spaced on a log scale. The result may hold
@@ -188,14 +173,22 @@ def landweber_path(
     step : float, optional
         The default is one over the largest squared singular value of the centred X, with its rows
         times the roots of their weights. From twice that, descent diverges and is refused.
-    sample_weight : array of shape (n,), optional
-    fit_intercept : bool
     standardize : bool
         Descend on columns of unit weighted variance. The coefficients stay in the units of X.
 
     Returns
     -------
     LandweberPath
+        The fit, its degrees of freedom and its errors after each count.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import landweber_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> path = landweber_path(X, y, iterations=[1, 10, 1000])
+    >>> path.select("gcv")
+    10
     """
     data = read(with_targets(check_rows(X, y, sample_weight)))
     feature_names(data.labels)  # which refuses a mix of strings and other labels

@@ -12,6 +12,8 @@ from regfast._api.display import Summary, summarise_alphas
 from regfast._api.filter_path import FilterPath
 from regfast._api.fingerprint import Fingerprint, check_training_set, fingerprint
 from regfast._api.grid import Points, locate
+from regfast._base.docstrings import documented
+from regfast._base.glossary import READING
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix
 from regfast._engine.dataset import Rows
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 _NEEDS_ROWS = "{} needs the rows, but this path was fitted from Moments or Dask input."
 
 
+@documented(methods=READING)
 @dataclass(frozen=True, eq=False, repr=False)
 class RidgePath(FilterPath):
     """The ridge models at m falling alphas, as `ridge_path` returns them.
@@ -39,8 +42,11 @@ class RidgePath(FilterPath):
     Attributes
     ----------
     alphas : ndarray of shape (m,)
+        The strengths of the penalty, on the scale of `Ridge`.
     coefs : ndarray of shape (m, p)
+        The coefficients, in the units of X.
     intercepts : ndarray of shape (m,)
+        The intercepts, or zeros without `fit_intercept`.
     dof : ndarray of shape (m,)
         The effective degrees of freedom: the sum of the leverages, so the intercept counts.
     loo : ndarray of shape (m,)
@@ -54,8 +60,11 @@ class RidgePath(FilterPath):
     kkt : ndarray of shape (m,)
         The worst relative violation of a column's optimality condition.
     converged : ndarray of bool, of shape (m,)
+        Whether each fit reached its optimum.
     feature_names : ndarray of str, or None
         The column names of X, if it was a data frame whose labels are strings.
+    n_features : int
+        The number of columns of X, p.
     """
 
     __module__ = "regfast"
@@ -88,9 +97,6 @@ class RidgePath(FilterPath):
             The least `loo` or `gcv`, the corner of the L-curve, or the root of `mse` that is
             nearest to `noise_std` times 1 + 2 / sqrt(n), a margin for the luck of the sample. Each
             takes the mean over any several targets.
-        noise_std : float, for "discrepancy" only
-            The standard deviation of the noise in y. If rows differ in it, the root of the
-            weighted mean of their variances.
 
         Returns
         -------
@@ -103,14 +109,6 @@ class RidgePath(FilterPath):
     def coef(self, alpha: Data = None, *, interpolate: bool = False) -> Floats:
         """Return the coefficients, in the units of X.
 
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            One or several of `alphas`, exactly or as printed to three or more digits. The default
-            is all of them.
-        interpolate : bool
-            Accept an alpha between two points, and blend their fits linearly in alpha.
-
         Returns
         -------
         ndarray of shape (p,) or (targets, p)
@@ -120,13 +118,6 @@ class RidgePath(FilterPath):
 
     def intercept(self, alpha: Data = None, *, interpolate: bool = False) -> Any:
         """Return the intercept.
-
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
 
         Returns
         -------
@@ -140,15 +131,6 @@ class RidgePath(FilterPath):
     ) -> DataFrame:
         """Return the intercept and the coefficients by name. This needs pandas.
 
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        nonzero : bool
-            Leave out the coefficients that are zero. The intercept is always listed.
-
         Returns
         -------
         pandas.DataFrame
@@ -158,15 +140,6 @@ class RidgePath(FilterPath):
 
     def predict(self, X: Data, alpha: Data = None, *, interpolate: bool = False) -> Floats:
         """Return `intercept + X @ coef`.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
 
         Returns
         -------
@@ -183,10 +156,12 @@ class RidgePath(FilterPath):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (n, p)
-        alpha : float or array of shape (k,)
-            They need not be on the path.
-        sample_weight : array of shape (n,), optional
+        X : array-like, sparse matrix or data frame of shape (n, p)
+            The training rows, in the same order and any storage.
+        alpha : float or array-like of shape (k,)
+            The strengths of the penalty. They need not be on the path.
+        sample_weight : array-like of shape (n,)
+            The training weights, if there were any.
 
         Returns
         -------
@@ -227,6 +202,7 @@ class RidgePath(FilterPath):
 
 
 @public()
+@documented()
 def ridge_path(
     X: Data,
     y: Data = None,
@@ -251,11 +227,10 @@ def ridge_path(
     X : array, data frame or sparse matrix of shape (n, p)
         The smaller of n and p may be at most 20,000. X may also be a Dask array or frame, or
         `Moments` in place of X and y, which give everything but `loo` and `leverage`.
-    y : array of shape (n,) or (n, targets)
     alphas : int or array
         The values, on `Ridge`'s scale and in any order, or the length of an automatic grid.
-    sample_weight : array of shape (n,), optional
-    fit_intercept : bool
+    sample_weight : array-like of shape (n,)
+        The weight w_i of each row: not negative, and not all zero. Their scale matters.
     standardize : bool
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
         the units of X, and leaving a row out does not change s_j.
@@ -268,6 +243,16 @@ def ridge_path(
     Returns
     -------
     RidgePath
+        The fit, its degrees of freedom and its errors at each alpha.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import ridge_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> path = ridge_path(X, y)
+    >>> path.coef(path.select("loo")).shape
+    (10,)
     """
     source = with_targets(open_source("ridge_path", X, y, sample_weight))
     p, labels, grid = source.n_columns, source.labels, check_alphas(alphas)

@@ -23,15 +23,18 @@ _ENTRY = re.compile(r"^(\S.*?)(?: : (.*?)(?:, default=.*|, optional)?)?$((?:\n+ 
 _STARS = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
 
 
-def documented(*sources: object) -> Callable[[_Public], _Public]:
-    """Complete the docstring of a function, or those of a class and its public methods."""
+def documented(*sources: object, methods: str = "") -> Callable[[_Public], _Public]:
+    """Complete the docstring of a function, or those of a class and its public methods.
+
+    `methods` holds entries that for those methods override the glossary's.
+    """
 
     def decorate(public: _Public) -> _Public:
         bases = [each for each in getattr(public, "__mro__", ()) if _is_ours(each)]
-        _complete(public, *bases[1:], *sources)
+        _complete(public, (*bases[1:], *sources), GLOSSARY)
         for name in {name for base in bases for name in vars(base) if not name.startswith("_")}:
             if inspect.isfunction(method := getattr(public, name)) and _is_ours(method):
-                _complete(method)
+                _complete(method, (), GLOSSARY + methods)
         return public
 
     return decorate
@@ -42,7 +45,7 @@ def _is_ours(thing: Any) -> bool:
 
 
 @functools.cache  # many classes inherit the same method
-def _complete(public: Any, *sources: object) -> None:
+def _complete(public: Any, sources: tuple[object, ...], glossary: str) -> None:
     if not public.__doc__:  # as under python -OO
         return
     own, *inherited = (_sections(each.__doc__ or "") for each in (public, *sources))
@@ -52,11 +55,11 @@ def _complete(public: Any, *sources: object) -> None:
         for name, entry in _entries(each.get("Attributes", "")).items():
             attributes.setdefault(name, entry)
     returns = ChainMap(own, *inherited).get("Returns", "")
-    if signature.return_annotation is Self and not returns:
+    if signature.return_annotation in (Self, "Self") and not returns:
         returns = "self : object\n    The same object, changed in place."
     sections = dict.fromkeys(_ORDER, "") | own
     sections |= {
-        "Parameters": _text(_parameters(signature, own, *inherited, {"Parameters": GLOSSARY})),
+        "Parameters": _text(_parameters(signature, own, *inherited, {"Parameters": glossary})),
         "Attributes": _text(attributes),
         "Returns": returns,
     }

@@ -42,8 +42,6 @@ tol : float
 max_iter : int
     The most checks of all columns at one alpha. The model on the working columns is solved
     between two checks, so few are needed. A fit that runs out gives a ConvergenceWarning.
-cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
-    The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
 rule : {"min", "1se"}
     Take the penalty with the best held-out score, or the strongest whose score is within one
     standard error of the best.
@@ -60,10 +58,31 @@ copy_X : bool
 check_input : bool
     Has no effect: input is always checked.
 precompute : bool, "auto" or array-like of shape (p, p)
-    Has no effect: the solver decides whether to form a Gram matrix. One that is given is compared
-    with X in one entry, and refused if they differ.
+    Has no effect, but a Gram matrix is compared with X in one entry, and refused if they differ.
+    `Lasso` and `ElasticNet` do not take "auto".
 selection : {"cyclic", "random"}
     Has no effect: the solver picks its own order of columns.
 random_state : int or RandomState
     Has no effect: the same data always give the same fit.
+"""
+
+# What they mean in the methods that read a fitted path.
+READING = """\
+X : array-like, sparse matrix or data frame of shape (n, p)
+    Rows with the columns of the fit. Dask input gives a lazy Dask array.
+offset : float or array-like of shape (n,) or (n, K)
+    A known term of each row's linear predictor. It is required if the fit had one.
+alpha : float or array-like of shape (k,)
+    One or several of `alphas`, exactly or as printed to three or more digits. None is all of them.
+interpolate : bool
+    Accept an alpha between two points, and blend their fits linearly in alpha.
+iteration : int or array-like of shape (k,)
+    One or several of `iterations`. None is all of them.
+noise_std : float
+    For the rule "discrepancy", the standard deviation of the noise in y. If rows differ in it, the
+    root of the weighted mean of their variances.
+nonzero : bool
+    Leave out the coefficients that are zero. The intercept is always listed.
+ax : matplotlib.axes.Axes
+    The axes to draw on. None makes a new figure.
 """

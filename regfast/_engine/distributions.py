@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
+from regfast._base.docstrings import documented
 from regfast._engine.families import FAMILIES, Family, Parametric, check_range
 from regfast._input.parameters import POSITIVE, check_parameters, real
 from regfast._input.rows import check_single_target
@@ -43,6 +44,7 @@ class IdentityTweedie(AnyTweedie):
         )
 
 
+@documented()
 @dataclass(frozen=True)
 class Tweedie(AnyTweedie):
     """The `family` with a log link and a variance in proportion to `mu ** power`.
@@ -52,6 +54,13 @@ class Tweedie(AnyTweedie):
     power : float, at least 1
         1 is Poisson and 2 is Gamma. Between them y is a sum of a random number of amounts, and may
         be zero. From 2 on it must be positive.
+
+    Examples
+    --------
+    >>> from regfast import Tweedie, fit_path
+    >>> X, cost = [[0.0], [0.0], [1.0], [1.0]], [0.0, 20.0, 0.0, 80.0]
+    >>> fit_path(X, cost, family=Tweedie(1.5), alphas=[0.0]).predict([[1.0]]).round().tolist()
+    [[40.0]]
     """
 
     __module__ = "regfast"
@@ -60,6 +69,7 @@ class Tweedie(AnyTweedie):
         check_parameters("Tweedie", {"power": _POWER}, vars(self))
 
 
+@documented()
 @dataclass(frozen=True)
 class NegativeBinomial(Parametric):
     """The `family` of counts with a log link and the variance `mu + mu ** 2 / theta`.
@@ -68,6 +78,14 @@ class NegativeBinomial(Parametric):
     ----------
     theta : positive float
         It is given, not estimated. As it grows, the family tends to Poisson.
+
+    Examples
+    --------
+    >>> from regfast import NegativeBinomial, fit_path
+    >>> X, counts = [[0.0], [0.0], [1.0], [1.0]], [0, 2, 1, 9]
+    >>> path = fit_path(X, counts, family=NegativeBinomial(2.0), alphas=[0.0])
+    >>> path.predict([[1.0]]).round().tolist()
+    [[5.0]]
     """
 
     __module__ = "regfast"

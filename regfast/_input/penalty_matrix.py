@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy import sparse
 
+from regfast._base.docstrings import documented
 from regfast._base.types import Compressed, Data, Labels, Matrix
 from regfast._input.arrays import as_finite_doubles
 from regfast._input.labels import column_labels, match_labels
@@ -23,12 +24,31 @@ _LEAST_SIZE = 1e-140
 
 
 @public(p=integer(1, MAX_DIMENSION), order=integer(0, MAX_ORDER))
+@documented()
 def difference_matrix(p: int, order: int = 1) -> sparse.csr_array:
     """Return the sparse (p - order, p) matrix L for which `L @ b` is `np.diff(b, order)`.
 
     As the `penalty_matrix` of `ridge_path`, it leaves polynomials of degree below `order`
     unpenalised: order 1 favours flat coefficients, and order 2 straight ones. Order 0 is the
     identity.
+
+    Parameters
+    ----------
+    p : int
+        The number of coefficients.
+    order : int
+        How many times they are differenced: below p, and at most 56.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (p - order, p)
+        One row a difference.
+
+    Examples
+    --------
+    >>> from regfast import difference_matrix
+    >>> difference_matrix(3, order=2).toarray().tolist()
+    [[1.0, -2.0, 1.0]]
     """
     p, order = int(p), int(order)
     if order >= p:

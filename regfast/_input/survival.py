@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._base.docstrings import documented
 from regfast._base.errors import EntryError
 from regfast._base.types import Data, Doubles, Integers
 from regfast._input.arrays import as_finite_doubles, refuse_dask
@@ -14,6 +15,7 @@ from regfast._input.rows import check_given, check_length
 TIME, EVENT, START, STRATUM = range(4)
 
 
+@documented()
 def survival(time: Data, event: Data, *, start: Data = None, strata: Data = None) -> NDArray[Any]:
     """Return the y of a Cox model, as a structured array with a field for each argument given.
 
@@ -27,6 +29,17 @@ def survival(time: Data, event: Data, *, start: Data = None, strata: Data = None
         A row is at risk in (start, time]. By default it is from the beginning.
     strata : array of shape (n,), optional
         Labels. Each stratum has a baseline hazard of its own.
+
+    Returns
+    -------
+    structured ndarray of shape (n,)
+        One record a row, which splitters can index.
+
+    Examples
+    --------
+    >>> from regfast import survival
+    >>> survival([3.0, 5.0], [1, 0])["event"].tolist()
+    [True, False]
     """
     given = {"time": time, "event": event, "start": start, "strata": strata}
     fields = {

@@ -1,10 +1,11 @@
 """A drop-in for scikit-learn's `LogisticRegressionCV`."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED, MethodMapping, process_routing
 
@@ -42,39 +43,69 @@ _DEFAULT_CS = default(_DEFAULT_LENGTH, since_1_10="deprecated")
 class LogisticRegressionCV(CrossValidated, LogisticModel):
     """`LogisticRegression` with a cross-validated penalty, in place of scikit-learn's class.
 
-    `LogisticRegression` describes the objective, and the parameters and attributes that are not
-    below. The defaults are those of the installed scikit-learn, and none of them warns.
+    It has the objective of `LogisticRegression`. The defaults are those of the installed
+    scikit-learn, where "warn" and "deprecated" mean unset. None of them warns.
 
     Parameters
     ----------
-    alphas : int or array
-        The candidates, or the length of a geometric grid from 1e4 to 1e-4.
-    Cs : int or array
+    alphas : int or array-like
+        The candidate strengths of the penalty, or the length of a geometric grid from 1e4 to 1e-4.
+    Cs : int or array-like
         Another spelling: their reciprocals, or that length. Set at most one of the two.
-    l1_ratios : array, optional
-        The candidates. The default is 0, unless `penalty` says "l1".
-    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
-        The default is 5 stratified, unshuffled folds.
-    scoring : str or callable, optional
-        A scikit-learn scorer or its name, which `score` uses too. The default is accuracy.
+    l1_ratios : array-like
+        The candidates for the L1 share of the penalty, from 0 (ridge) to 1 (lasso). Unset, it is 0.
+    cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
+        The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
+        A number is stratified and not shuffled, and None is 5.
+    penalty : {"l1", "l2", "elasticnet"}
+        Another spelling, which takes precedence: an L1 share of 1, of 0, or as in `l1_ratios`.
+    scoring : str or callable
+        A scikit-learn scorer or its name, which `score` uses too. Unset, it is accuracy.
     refit : bool
-        Fit all rows at the best candidate. If False, average the best model of each fold.
+        Fit all rows at the best candidate. If False, average the best model of each fold, which
+        `rule="1se"` cannot do.
     use_legacy_attributes : bool
         True, the default before scikit-learn 1.10, lays the attributes out by class: `alpha_`, `C_`
         and `l1_ratio_` repeat for each row of `coef_`, `scores_` and `coefs_paths_` are dicts by
         label, `n_iter_` has a first axis of length 1, and the axes are (folds, Cs), then l1_ratios
-        if that is an array.
-    rule : "min" or "1se"
-        Take the best C, or the smallest whose score is within a standard error of the best.
+        if that is an array. The shapes below are those for False.
 
     Attributes
     ----------
-    alpha_, C_, l1_ratio_ : float
-    alphas_, Cs_, l1_ratios_ : ndarray
-    scores_, n_iter_ : ndarrays of shape (folds, l1_ratios, Cs)
-    coefs_paths_ : ndarray of shape (folds, l1_ratios, Cs, rows of coef_, p + fit_intercept)
+    alpha_ : float
+        The chosen strength of the penalty.
+    C_ : float
+        Its reciprocal.
+    l1_ratio_ : float
+        The chosen L1 share.
+    alphas_ : ndarray of shape (m,)
+        The candidate strengths.
+    Cs_ : ndarray of shape (m,)
+        Their reciprocals.
+    l1_ratios_ : ndarray of shape (l1_ratios,)
+        The candidate L1 shares, or `[None]` if `l1_ratios` is not an array.
+    scores_ : ndarray of shape (folds, l1_ratios, m)
+        The held-out score of each candidate. Higher is better.
+    coefs_paths_ : ndarray of shape (folds, l1_ratios, m, rows of coef_, p + fit_intercept)
+        Each fold's coefficients at each candidate, followed by any intercept.
+    n_iter_ : ndarray of shape (folds, l1_ratios, m)
+        The checks of all columns in each of those fits.
     kkt_ : float
-        That of the fit on all rows or, without one, the worst of the averaged models.
+        The worst relative violation of an optimality (KKT) condition in the fit on all rows or,
+        without one, in the averaged models.
+
+    See Also
+    --------
+    cv_path : Searches a grid made from the data, and keeps the path sparse.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from regfast import LogisticRegressionCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LogisticRegressionCV(Cs=[0.01, 1.0], use_legacy_attributes=False)
+    >>> model.fit(X, y).C_
+    1.0
     """
 
     __metadata_request__score: ClassVar = {"sample_weight": UNUSED}
@@ -90,12 +121,43 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
     use_legacy_attributes: bool | str = default("warn", since_1_10="deprecated")
     rule: str = "min"
 
+    alphas_: Doubles = field(init=False)
+    Cs_: Doubles = field(init=False)
+    l1_ratios_: NDArray[Any] = field(init=False)
+    # The types of these depend on `use_legacy_attributes`.
+    alpha_: Any = field(init=False)
+    C_: Any = field(init=False)
+    l1_ratio_: Any = field(init=False)
+    scores_: Any = field(init=False)
+    coefs_paths_: Any = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
-        """Choose the penalty and fit. With routing, `params` go to the splitter and the scorer."""
+        """Choose the penalty by cross-validation, and fit.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The class of each row, as labels of any one type that sorts.
+        **params : dict
+            Keywords for the splitter and the scorer, such as `groups`. They need metadata routing.
+        """
         return self._fit(X, y, sample_weight, **params)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> float:
-        """Return the score that `scoring` names. With routing, `params` go to the scorer."""
+        """Score the model as the search did.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The class of each row, as labels of any one type that sorts.
+        **params : dict
+            Keywords for the scorer. They need metadata routing.
+
+        Returns
+        -------
+        float
+            The score that `scoring` names.
+        """
         keywords = check_keywords(self, "score", sample_weight, params)
         if get_config()["enable_metadata_routing"]:
             keywords = process_routing(self, "score", **keywords).scorer.score
@@ -112,7 +174,13 @@ class LogisticRegressionCV(CrossValidated, LogisticModel):
         return named_score(metric, scorer, y, len(eta), self.classes_, keywords)(eta)
 
     def get_metadata_routing(self) -> Any:
-        """Return the routes from `fit` to the splitter, and from it and `score` to the scorer."""
+        """Say where the keywords of `fit` and `score` go.
+
+        Returns
+        -------
+        MetadataRouter
+            The routes from `fit` to the splitter, and from both to the scorer.
+        """
         routes = MethodMapping().add(caller="fit", callee="score")
         routes.add(caller="score", callee="score")
         return super().get_metadata_routing().add(scorer=self._scorer(), method_mapping=routes)

@@ -1,12 +1,12 @@
 """Drop-ins for scikit-learn's `RidgeCV` and `RidgeClassifierCV`."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import Any, Self
 
 import numpy as np
 
 from regfast._base.specs import Splits
-from regfast._base.types import Data
+from regfast._base.types import Data, Floats
 from regfast._base.warnings import warn
 from regfast._engine.dataset import Dataset, Rows
 from regfast._engine.fits import in_single_range
@@ -15,7 +15,7 @@ from regfast._engine.ridge import pose_ridge
 from regfast._input.parameters import ARRAY, NON_NEGATIVE, either
 from regfast._input.penalty import check_alpha_values
 from regfast._select.curve import choose
-from regfast._sklearn.estimator import estimator, parameters
+from regfast._sklearn.estimator import PerTarget, estimator, parameters
 from regfast._sklearn.ridge import RidgeModel, RidgeOnClasses, RidgeOnTargets
 from regfast._sklearn.ridge_search import REGRESSION_METRICS, RidgeSearch
 from regfast._sklearn.routing import CrossValidated
@@ -24,7 +24,32 @@ from regfast._stream.sources import Source, read_split
 
 @parameters(alphas=either(NON_NEGATIVE, ARRAY))
 class _ChosenAlpha(CrossValidated, RidgeModel):
-    """Scores each of the alphas, and fits all rows at the best."""
+    """Scores each of the alphas, and fits all rows at the best.
+
+    Parameters
+    ----------
+    alphas : float or array-like
+        The candidates. Of those that tie, the first wins. Zero needs an explicit `cv`.
+    scoring : str or callable
+        A scikit-learn scorer or its name. None is minus the squared error for leave-one-out, and
+        on folds R squared or, for classes, accuracy.
+    cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
+        The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
+        None is exact leave-one-out, which is refused under `positive` or bounds, and standardises
+        by all rows.
+    store_cv_results : bool
+        Keep `cv_results_`. Only for `cv=None`.
+
+    Attributes
+    ----------
+    alpha_ : float or ndarray of shape (K,)
+        The alpha that `rule` chose. It is an array only if each target has its own.
+    best_score_ : float or ndarray of shape (K,)
+        The held-out score at `alpha_`.
+    cv_results_ : ndarray of shape (n, m) or (n, K, m)
+        Each row's weight times its squared leave-one-out residual or, with `scoring`, its
+        leave-one-out prediction. It is set only with `store_cv_results`.
+    """
 
     alpha_per_target = False  # a parameter of the regressor alone
 
@@ -37,8 +62,20 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
     rule: str = "min"
     positive: bool = False
 
+    alpha_: PerTarget = field(init=False)
+    best_score_: PerTarget = field(init=False)
+    cv_results_: Floats = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, **params: Any) -> Self:
-        """Choose alpha and fit. With metadata routing, `params` go to the splitter and scorer."""
+        """Choose alpha by cross-validation, and fit all rows at it.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,) or (n, K)
+            One or several targets. For a classifier, one class a row or one 0/1 column a label.
+        **params : dict
+            Keywords for the splitter and the scorer, such as `groups`. They need metadata routing.
+        """
         return self._fit(X, y, sample_weight, given=X, metadata=params)
 
     def _solve(self, source: Source, /, **params: Any) -> dict[str, Any]:
@@ -123,35 +160,26 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
 class RidgeCV(RidgeOnTargets, _ChosenAlpha):
     """`Ridge` with alpha chosen by cross-validation, in place of scikit-learn's `RidgeCV`.
 
-    One decomposition, or one a fold, serves every alpha. `Ridge` describes the objective, and the
-    parameters and attributes that are not below.
+    It has the objective of `Ridge`. One decomposition, or one a fold, serves every alpha.
 
     Parameters
     ----------
-    alphas : float or array
-        The candidates. Of those that tie, the first wins. Zero needs an explicit `cv`.
-    scoring : str or callable, optional
-        A scikit-learn scorer. The default is minus the squared error for leave-one-out, and
-        R squared on folds.
-    cv : int, splitter, iterable of (train, test) pairs, or array of fold labels, optional
-        The default is exact leave-one-out, which does not hold under `positive` or bounds.
-    gcv_mode
-        Checked, with no effect.
-    store_cv_results : bool
-        Keep `cv_results_`. Only for `cv=None`.
+    gcv_mode : {"auto", "svd", "eigen"}
+        Has no effect: the decomposition follows from the shape of X.
     alpha_per_target : bool
         Choose an alpha for each column of y.
-    rule : "min" or "1se"
-        Take the best alpha, or the largest whose score is within a standard error of the best.
 
-    Attributes
-    ----------
-    alpha_ : float or ndarray of shape (targets,)
-    best_score_ : float or ndarray of shape (targets,)
-        The score at `alpha_`.
-    cv_results_ : ndarray of shape (n, alphas) or (n, targets, alphas)
-        Each row's weight times its squared leave-one-out residual or, with `scoring`, its
-        leave-one-out prediction.
+    See Also
+    --------
+    ridge_path : Keeps the fit and the errors at every alpha, on a grid made from the data.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import RidgeCV
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> RidgeCV(alphas=[0.01, 0.1, 1.0]).fit(X, y).alpha_
+    0.01
     """
 
     _: KW_ONLY
@@ -163,7 +191,14 @@ class RidgeCV(RidgeOnTargets, _ChosenAlpha):
 class RidgeClassifierCV(RidgeOnClasses, _ChosenAlpha):
     """`RidgeClassifier` with a cross-validated alpha, in place of scikit-learn's class.
 
-    The parameters and attributes are those of `RidgeClassifier` and `RidgeCV`. The default score is
-    minus the squared error of the codes -1 and 1 for leave-one-out, and accuracy on folds. A count
-    of folds is stratified. `class_weight` is worked out on all rows, and weights the scores too.
+    Leave-one-out scores the squared error of the codes -1 and 1 by default. A number of folds is
+    stratified. `class_weight` is worked out on all rows, and weights the scores too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from regfast import RidgeClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> RidgeClassifierCV(alphas=[0.1, 1.0, 10.0]).fit(X, y).alpha_
+    1.0
     """

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -53,42 +53,45 @@ class LinearSVC(CostClassifier):
 
     Parameters
     ----------
-    penalty : "l2" or "l1"
+    penalty : {"l2", "l1"}
         Half the sum of squares, or the sum of absolute values, which needs the squared hinge.
-    loss : "squared_hinge" or "hinge"
+    loss : {"squared_hinge", "hinge"}
         The hinge of a margin m is `max(0, 1 - m)`.
+    dual : bool or "auto"
+        Has no effect: the method follows from the loss, the penalty and X.
     tol : float
         The largest violation of an optimality condition: a column's, relative to its L1 penalty,
         or where the dual is solved a row's, in units of the margin.
     C : float
         The inverse strength of the penalty.
-    multi_class : "ovr"
+    multi_class : {"ovr"}
         Each class against the rest. "crammer_singer" is refused.
     fit_intercept : bool
+        Add a constant column, whose penalised coefficient gives the intercept.
     intercept_scaling : float
         The value of the constant column. A larger one penalises the intercept less.
-    class_weight : dict or "balanced", optional
-        Factors on the weights of each class's rows. With more than two classes, a factor applies
-        only in its class's own machine.
-    verbose : bool or int
-        Show a progress bar.
+    class_weight : dict or "balanced"
+        A factor on the weights of each class's rows. "balanced" makes their totals equal. With
+        more than two classes, a factor applies only in its class's own machine.
     max_iter : int
         The most checks of all columns or, where the dual is solved, of all rows.
-    dual, random_state
-        Checked, with no effect.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (K,)
-    coef_ : ndarray of shape (1, p) for the second of two classes, else (K, p)
-    intercept_ : ndarray of shape (1,) or (K,), or 0.0 without `fit_intercept`
+    intercept_ : ndarray of shape (1,) or (K,)
+        The intercept of each machine, or 0.0 without `fit_intercept`.
     kkt_ : float
         The worst violation of any machine, on the scale of `tol`.
     n_iter_ : int
-        The most of any machine.
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only if X was a data frame whose labels are strings.
+        The most checks that any machine took.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from regfast import LinearSVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(LinearSVC().fit(X, y).score(X, y), 2)
+    0.97
     """
 
     penalty: str = "l2"
@@ -105,8 +108,17 @@ class LinearSVC(CostClassifier):
     random_state: int | np.random.RandomState | None = None
     max_iter: int = 1000
 
+    kkt_: float = field(init=False)
+    n_iter_: int = field(init=False)
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit labels of any one type."""
+        """Fit the machines. Scaling `sample_weight` up weakens the penalty, as more rows would.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+            The class of each row, as labels of any one type that sorts.
+        """
         return self._fit(X, y, sample_weight)
 
     def _solve(self, source: Source, /) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from regfast import _regfast_core
+from regfast._base.docstrings import documented
 from regfast._base.errors import EntryError
 from regfast._base.specs import DataSpec
 from regfast._base.threads import run_on_threads
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 MAX_FEATURES = 20_000
 
 
+@documented()
 class Moments:
     """The means and covariances of some rows: enough for exact lasso, elastic net and ridge.
 
@@ -40,16 +42,29 @@ class Moments:
     n_samples : int
         The rows so far, with or without weight.
     total_weight : float
-    n_features, n_targets : int, or None before the first chunk
+        The sum of their weights.
+    n_features : int or None
+        The number of columns of X, once a chunk has shown it.
     feature_names : ndarray of str, or None
         The column names of X, if a chunk was a data frame whose labels are strings.
+    n_targets : int or None
+        The number of columns of y, once a chunk has shown it.
+
+    Examples
+    --------
+    >>> from regfast import Moments, fit_path
+    >>> moments = Moments().update([[0.0], [1.0]], [1.0, 3.0]).update([[2.0]], [5.0])
+    >>> fit_path(moments, alphas=[0.0]).coefs.round(6).tolist()
+    [[2.0]]
     """
 
     __module__ = "regfast"
 
+    n_samples: int
+    n_features: int | None
+
     def __init__(self) -> None:
-        self.n_samples = 0
-        self.n_features: int | None = None
+        self.n_samples, self.n_features = 0, None
         self._target_shape: tuple[int, ...] = ()  # of one row of y
         self._labels: Labels = None
         self._target_labels: Labels = None
@@ -79,7 +94,6 @@ class Moments:
         ----------
         X : array, data frame or sparse matrix of shape (n, p), or a Dask array or frame
             It must have the columns of earlier chunks, in their order. It may have no rows.
-        y : array of shape (n,) or (n, targets)
         sample_weight : array of shape (n,), optional
             On the same scale in every chunk. They may all be zero.
         """
