@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from regfast._api.display import Summarised, Summary
 from regfast._api.models import target_names
-from regfast._api.path import Path, make_path
+from regfast._api.path import Path, fit_path, make_path
 from regfast._api.plots import plot_cv_path
+from regfast._base.docstrings import documented
+from regfast._base.glossary import READING
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Names
 from regfast._engine.dataset import Rows
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from regfast._regfast_core import Validation
 
 
+@documented(methods=READING)
 @dataclass(frozen=True, eq=False, repr=False)
 class CVPath(Summarised):
     """The held-out error along a path of m falling alphas, as `cv_path` returns it.
@@ -55,6 +58,7 @@ class CVPath(Summarised):
     Attributes
     ----------
     alphas : ndarray of shape (m,)
+        The strengths of the penalty.
     fold_errors : ndarray of shape (m, folds)
         Lower is better. A fold holds NaN and does not count if its test rows have no weight, or for
         "roc_auc" one class, or if its training rows hold one class or no event.
@@ -93,11 +97,6 @@ class CVPath(Summarised):
     def coef(self, rule: str = "min") -> Floats:
         """Return the coefficients of the chosen model, in the units of X.
 
-        Parameters
-        ----------
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-
         Returns
         -------
         ndarray of shape (p,), or (K, p) for K classes or targets
@@ -107,11 +106,6 @@ class CVPath(Summarised):
     def intercept(self, rule: str = "min") -> Any:
         """Return the intercept of the chosen model.
 
-        Parameters
-        ----------
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-
         Returns
         -------
         float, or ndarray of shape (K,) for K classes or targets
@@ -120,13 +114,6 @@ class CVPath(Summarised):
 
     def table(self, rule: str = "min", *, nonzero: bool = True) -> DataFrame:
         """Return the intercept and the coefficients of the chosen model by name. This needs pandas.
-
-        Parameters
-        ----------
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-        nonzero : bool
-            Leave out the coefficients that are zero. The intercept is always listed.
 
         Returns
         -------
@@ -138,15 +125,6 @@ class CVPath(Summarised):
     def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> NDArray[Any]:
         """Return the mean response, the likeliest label, or a Cox model's relative risk.
 
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
-
         Returns
         -------
         ndarray of shape (n,), or (n, K) for K targets
@@ -156,15 +134,6 @@ class CVPath(Summarised):
     def predict_proba(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
         """Return the probabilities of `path.classes`.
 
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
-
         Returns
         -------
         ndarray of shape (n, K)
@@ -173,15 +142,6 @@ class CVPath(Summarised):
 
     def decision_function(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
         """Return the linear predictor, `offset + intercept + X @ coef`.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
 
         Returns
         -------
@@ -196,14 +156,8 @@ class CVPath(Summarised):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (n, p)
-        times : float or array of shape (T,)
-        rule : {"min", "1se"}
-            Whether to use `alpha_min` or `alpha_1se`.
-        strata : label or array of shape (n,), optional
-            One for all rows of X, or one for each. Required if the fit had strata.
-        offset : array of shape (n,), optional
-            Required if the fit had one.
+        X : array-like, sparse matrix or data frame of shape (n, p)
+            Rows with the columns of the fit, in memory.
 
         Returns
         -------
@@ -214,11 +168,6 @@ class CVPath(Summarised):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error or the score with its bars, and mark both alphas. This needs matplotlib.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            By default, those of a new figure.
 
         Returns
         -------
@@ -269,6 +218,7 @@ class CVPath(Summarised):
     scoring=either(NONE, options(*METRICS), CALLABLE),
     random_state=either(RULES["random_state"], GENERATOR),
 )
+@documented(fit_path)
 def cv_path(
     X: Data,
     y: Data = None,
@@ -300,18 +250,20 @@ def cv_path(
 ) -> CVPath:
     """Fit a path on all rows, and measure its error at each alpha by cross-validation.
 
-    `fit_path` describes the objective, and the parameters that are not below. The mean and the
-    standard error weight each fold by the weight of its test rows.
+    The objective is that of `fit_path`. The mean and the standard error weight each fold by the
+    weight of its test rows.
 
     Parameters
     ----------
-    X : as for `fit_path`, or a list of `Moments` in place of X and y
-        Each is one fold, unless `cv` splits the list in another way than by a count.
+    X : array, data frame or sparse matrix of shape (n, p)
+        One row a sample and one column a feature. It may also be a Dask array or frame, or a list
+        of `Moments` in place of X and y. Each of those is one fold, unless `cv` splits the list in
+        another way than by a count.
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
         A count of consecutive folds, a scikit-learn splitter, its splits, or one fold label a
         row. A count stratifies classes, and a Cox model's events.
     groups : array of shape (n,), optional
-        Passed to the splitter.
+        A label for each row, which is passed to the splitter. See `column_groups` for columns.
     random_state : int, RandomState or Generator, optional
         Shuffles a count of folds, as `KFold` or `StratifiedKFold` does with `shuffle=True`.
     scoring : str or callable, optional
@@ -324,18 +276,27 @@ def cv_path(
     keep : bool
         Store the out-of-fold linear predictors as `held_out`. The rows must be in memory.
     eps : float, optional
-        By default an automatic grid starts as that of `fit_path`, and grows while the error
-        still falls, or while a smaller penalty promises a lower one. A value fixes its end.
-    standardize : bool
-        Each fold uses the standard deviations of its own training rows.
+        The last alpha of an automatic grid over its first. By default the grid starts as that of
+        `fit_path`, and grows while the error still falls or a smaller penalty promises a lower one.
     multi_task : bool
-        A row's "mse" or "mae" is the sum over its targets.
+        Put a column's K coefficients in one group, for the multinomial family or for K columns of y
+        under squared loss. A row's "mse" or "mae" is then the sum over its targets.
     max_nonzero : int, optional
-        The fit on all rows decides where the grid ends.
+        End the grid before the fit on all rows has more nonzero coefficients than this.
 
     Returns
     -------
     CVPath
+        The errors, the chosen alphas and the path on all rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import cv_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = cv_path(X, y, cv=10)
+    >>> result.predict(X, rule="1se").shape
+    (442,)
     """
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source(

@@ -84,10 +84,6 @@ class FilterPath(Summarised):
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, optional
-            By default, those of a new figure.
-        standardize : bool
-            Multiply each coefficient by the standard deviation of its column.
         against : {"alpha", "iterations", "deviance"}, optional
             What runs along the bottom: the path's own parameter, which is the default, or the
             share of the variance of y that is explained.
@@ -101,11 +97,6 @@ class FilterPath(Summarised):
 
     def plot_lcurve(self, ax: Axes | None = None) -> Axes:
         """Draw the penalty's norm against the residual's, and any corner. This needs matplotlib.
-
-        Parameters
-        ----------
-        ax : matplotlib.axes.Axes, optional
-            By default, those of a new figure.
 
         Returns
         -------

@@ -14,6 +14,8 @@ from regfast._api.display import Summarised, Summary, summarise_alphas
 from regfast._api.grid import locate
 from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_path
+from regfast._base.docstrings import documented
+from regfast._base.glossary import READING
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names, Schema
 from regfast._engine.baseline import Baseline, fit_baseline, survival_curves
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from regfast._regfast_core import Fits
 
 
+@documented(methods=READING)
 @dataclass(frozen=True, eq=False, repr=False)
 class Path(Summarised):
     """The models along a path of m falling alphas, as `fit_path` returns them.
@@ -48,7 +51,15 @@ class Path(Summarised):
     Attributes
     ----------
     alphas : ndarray of shape (m,)
+        The strengths of the penalty.
+    coefs : ndarray of shape (m, p), or (m, K, p) for K classes or targets
+        The coefficients in the units of X, built anew on each access.
+    sparse_coefs : scipy.sparse.csr_array of shape (m, p) or (m, K p)
+        The same without their zeros, class after class.
+    n_nonzero : ndarray of shape (m,)
+        The number of nonzero coefficients, over all classes or targets.
     intercepts : ndarray of shape (m,), or (m, K) for K classes or targets
+        The intercepts, or zeros without `fit_intercept`.
     kkt : ndarray of shape (m,)
         The worst violation of a column's optimality condition, relative to its L1 penalty.
     converged : ndarray of bool, of shape (m,)
@@ -58,6 +69,7 @@ class Path(Summarised):
         The share of the null model's deviance that is explained on the training rows: for squared
         loss, R squared.
     n_features : int
+        The number of columns, p.
     feature_names : ndarray of str, or None
         The column names of X, if it was a data frame whose labels are strings.
     has_offset : bool
@@ -69,6 +81,9 @@ class Path(Summarised):
     group_labels : ndarray of shape (G,), or None
         The labels in `column_groups`, in the order of their first columns.
     multi_task : bool
+        Whether a column's K coefficients were penalised as one group.
+    group_norms : ndarray of shape (m, G)
+        The Euclidean norm of each group's coefficients.
     """
 
     __module__ = "regfast"
@@ -125,14 +140,6 @@ class Path(Summarised):
     def coef(self, alpha: Data = None, *, interpolate: bool = False) -> Floats:
         """Return the coefficients, in the units of X.
 
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            One or several of `alphas`, exactly or as printed to three or more digits. The default
-            is all of them.
-        interpolate : bool
-            Accept an alpha between two points, and blend their fits linearly in alpha.
-
         Returns
         -------
         ndarray of shape (p,), or (K, p) for K classes or targets
@@ -142,13 +149,6 @@ class Path(Summarised):
 
     def intercept(self, alpha: Data = None, *, interpolate: bool = False) -> Any:
         """Return the intercept.
-
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
 
         Returns
         -------
@@ -162,15 +162,6 @@ class Path(Summarised):
     ) -> DataFrame:
         """Return the intercept and the coefficients by name. This needs pandas.
 
-        Parameters
-        ----------
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        nonzero : bool
-            Leave out the coefficients that are zero. The intercept is always listed.
-
         Returns
         -------
         pandas.DataFrame
@@ -182,13 +173,6 @@ class Path(Summarised):
 
     def active_groups(self, alpha: Data, *, interpolate: bool = False) -> Any:
         """Return the labels of the groups that have a nonzero coefficient.
-
-        Parameters
-        ----------
-        alpha : float or array of shape (k,)
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
 
         Returns
         -------
@@ -207,17 +191,6 @@ class Path(Summarised):
     ) -> NDArray[Any]:
         """Return the mean response, the likeliest label, or a Cox model's relative risk.
 
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
-
         Returns
         -------
         ndarray of shape (n,), or (n, k) for several alphas
@@ -234,17 +207,6 @@ class Path(Summarised):
     ) -> Floats:
         """Return the probabilities of `classes`.
 
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
-
         Returns
         -------
         ndarray of shape (n, K), or (n, k, K) for several alphas
@@ -259,17 +221,6 @@ class Path(Summarised):
         self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
     ) -> Floats:
         """Return the linear predictor, `offset + intercept + X @ coef`.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n, p)
-            With the columns of the fit. Dask input gives a lazy Dask array.
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        offset : array of shape (n,) or (n, K), optional
-            Required if the fit had one.
 
         Returns
         -------
@@ -294,16 +245,8 @@ class Path(Summarised):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix of shape (n, p)
-        times : float or array of shape (T,)
-        alpha : float or array of shape (k,), optional
-            As for `coef`.
-        interpolate : bool
-            As for `coef`.
-        strata : label or array of shape (n,), optional
-            One for all rows of X, or one for each. Required if the fit had strata.
-        offset : array of shape (n,), optional
-            Required if the fit had one.
+        X : array-like, sparse matrix or data frame of shape (n, p)
+            Rows with the columns of the fit, in memory.
 
         Returns
         -------
@@ -329,10 +272,6 @@ class Path(Summarised):
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, optional
-            By default, those of a new figure.
-        standardize : bool
-            Multiply each coefficient by the standard deviation of its column.
         against : {"alpha", "deviance"}
             What runs along the bottom: `alphas` on a log scale, or `deviance_ratio`.
 
@@ -410,6 +349,7 @@ class Path(Summarised):
 
 
 @public(family=ANY_FAMILY, eps=either(NONE, FRACTION))
+@documented()
 def fit_path(
     X: Data,
     y: Data = None,
@@ -444,7 +384,8 @@ def fit_path(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
-        Or a Dask array or frame, which stays out of memory; or `Moments`, in place of X and y.
+        One row a sample and one column a feature. It may also be a Dask array or frame, which stays
+        out of memory, or `Moments` in place of X and y.
     y : array of shape (n,), or (n, K) with `multi_task`
         Numbers, labels of any one type, or counts and amounts that are not negative. If binomial,
         it may be an (n, 2) array of failures and successes. A Cox model takes `survival(...)`.
@@ -452,7 +393,6 @@ def fit_path(
         The objects are `Tweedie(power)`, `NegativeBinomial(theta)` and `Cox(ties)`.
         The loss is `(y - eta)^2 / 2`, or else the negative log-likelihood. A multinomial model has
         an intercept and coefficients for each of its K classes, all under the same penalty.
-    l1_ratio : float from 0 (ridge) to 1 (lasso)
     alphas : int or array
         The values, in any order, or the length of a geometric grid that starts at the smallest
         alpha that keeps every penalised column out. A ridge grid starts where little of the fit
@@ -460,37 +400,33 @@ def fit_path(
     eps : float, optional
         The last alpha of that grid over the first: by default 1e-2 if n < p, else 1e-4, and
         less if an L2 term would still hold the fit back there.
-    sample_weight : array of shape (n,), optional
     offset : array of shape (n,), or (n, K) for K classes or targets, optional
-    fit_intercept : bool
-    standardize : bool
-        Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
-        the units of X.
-    penalty_factor, lower, upper : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given, and the bounds. A Series is matched to columns by label.
-    column_groups : array of shape (p,), mapping or Series, optional
-        A label for each column. Columns with the same label enter the model together: for a
-        group g of p_g columns, `sqrt(p_g) * norm(s_j B_j, j in g)` replaces the sum of the
-        `|s_j B_j|`. They must have the same factor and, if penalised, no finite bound but 0.
-    group_ratio : float from 0 (lasso) to 1 (group lasso)
-        The share of the L1 term that is so replaced. Below 1, a group may be active in part.
+        A known term of each row's linear predictor. The path then needs one to predict.
     multi_task : bool
         Put a column's K coefficients in one group, for the multinomial family or for squared
         loss, which is then summed over the K columns of y.
     max_nonzero : int, optional
         End the path before the first point with more nonzero coefficients.
-    tol : float
-        The largest violation of a column's optimality condition, relative to its L1 penalty.
-    max_iter : int
-        The most checks of all columns at one alpha.
-    n_jobs : int, optional
-        The number of threads: by default, the cores that the process may use.
     progress : "auto" or bool
         Whether to show a progress bar. "auto" does after two seconds, in a terminal or notebook.
 
     Returns
     -------
     Path
+        The model at each alpha.
+
+    See Also
+    --------
+    cv_path : Also measures the held-out error, and chooses alpha.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from regfast import fit_path
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> path = fit_path(X, y, alphas=[1.0, 0.1])
+    >>> path.n_nonzero.tolist()
+    [3, 7]
     """
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)

@@ -21,18 +21,19 @@ fit_intercept : bool
 standardize : bool
     Penalise each column as if it had unit variance: s_j is its weighted standard deviation, and
     not 1. A fold uses its own training rows for that. Coefficients stay in the units of X.
-penalty_factor : float, array-like of shape (p,) or Series
+penalty_factor : float, array-like of shape (p,), mapping or Series
     The factor f_j on each column's penalty, used as given. Zero leaves a column unpenalised, and
-    None is 1 for all. A Series is matched to the columns by label.
-lower : float, array-like of shape (p,) or Series
+    None is 1 for all. A mapping or a Series goes by column label, and a mapping may omit columns.
+lower : float, array-like of shape (p,), mapping or Series
     The least value of each coefficient, in the units of X. None sets no bound.
-upper : float, array-like of shape (p,) or Series
+upper : float, array-like of shape (p,), mapping or Series
     The greatest value of each coefficient, in the units of X. None sets no bound.
 positive : bool
     Allow no negative coefficients, by raising any lower bound to zero.
 column_groups : array-like of shape (p,), mapping or Series
     A label for each column. The L1 term then selects the columns of one label together, by the
-    norm of their coefficients times the root of their number.
+    norm of their coefficients times the root of their number. They must have the same penalty
+    factor and, if penalised, no finite bound but 0.
 group_ratio : float
     The share of the L1 term that acts on whole groups: 1 is the group lasso, and less is the
     sparse-group lasso, which also drops single columns.
@@ -81,8 +82,16 @@ iteration : int or array-like of shape (k,)
 noise_std : float
     For the rule "discrepancy", the standard deviation of the noise in y. If rows differ in it, the
     root of the weighted mean of their variances.
+rule : {"min", "1se"}
+    Whether to use `alpha_min` or `alpha_1se`.
+times : float or array-like of shape (T,)
+    The times at which to read the survival curves.
+strata : label or array-like of shape (n,)
+    One for all rows of X, or one for each. It is required if the fit had strata.
 nonzero : bool
     Leave out the coefficients that are zero. The intercept is always listed.
 ax : matplotlib.axes.Axes
     The axes to draw on. None makes a new figure.
+standardize : bool
+    Multiply each coefficient by the standard deviation of its column.
 """

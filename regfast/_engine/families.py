@@ -12,6 +12,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from regfast._base.docstrings import documented
 from regfast._base.errors import EntryError
 from regfast._base.types import Data, Doubles, Floats
 from regfast._input.classes import Classes, number_classes, probabilities
@@ -91,6 +92,7 @@ class Parametric:
 TIES = options("efron", "breslow")
 
 
+@documented()
 @dataclass(frozen=True)
 class Cox(Parametric):
     """The proportional hazards family, for `y = regfast.survival(time, event)`.
@@ -99,6 +101,13 @@ class Cox(Parametric):
     ----------
     ties : "efron" or "breslow"
         How the partial likelihood treats events at the same time.
+
+    Examples
+    --------
+    >>> from regfast import Cox, fit_path, survival
+    >>> X, y = [[2.0], [0.0], [1.0], [-1.0]], survival([3, 5, 5, 9], [1, 1, 1, 0])
+    >>> fit_path(X, y, family=Cox(ties="breslow"), alphas=[0.1]).coefs.shape
+    (1, 1)
     """
 
     __module__ = "regfast"
