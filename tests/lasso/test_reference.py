@@ -1,11 +1,15 @@
 """The reference and the oracle agree with other software, and notice wrong answers."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import lsq_linear
 from sklearn import linear_model
 from support.oracle import exact_fit
-from support.problems import BOUNDS, STORAGES, correlated, duplicated, patchy, posed
+from support.precise import Entries, Precise
+from support.problems import BOUNDS, STORAGES, correlated, duplicated, patchy, posed, units
 from support.reference import Problem, lasso_gap
 
 
@@ -55,3 +59,35 @@ def test_gap_agrees_with_scikit_learn():
     peer = linear_model.Lasso(0.05, tol=1e-2).fit(X, y)
     gap = lasso_gap(Problem(X, y), 0.05, peer.coef_, peer.intercept_)
     assert gap == pytest.approx(peer.dual_gap_, rel=1e-8)
+
+
+def fractions(values):
+    return np.frompyfunc(Fraction, 1, 1)(values)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("shape", [(40, 7), (2, 1500), (1500, 2)])
+def test_products_have_more_bits_than_an_80_bit_float(shape, store):
+    rng, (n, p) = np.random.default_rng(0), shape
+    scales = units(p, 100)
+    # Terms of one sign make the largest sums, which are the first to be inexact.
+    X, origin = (rng.uniform(0.5, 1, size) * scales for size in (shape, p))
+    origin, coef, vector = -origin / 3, rng.uniform(0.5, 1, p) / scales, rng.uniform(0.5, 1, n)
+    matrix, exact = Precise(Entries(store(X)), origin), fractions(X) - fractions(origin)
+    for parts, want in [
+        (matrix.times(coef), exact @ fractions(coef)),
+        (matrix.transposed_times(vector), fractions(vector) @ exact),
+    ]:
+        assert np.abs(sum(map(fractions, parts)) / want - 1).max() < 2.0**-70
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_residuals_that_are_all_rounding_keep_their_digits(offset, store):
+    X, coef = correlated(30, 6)[0] + offset, np.random.default_rng(0).normal(size=6)
+    y = X @ coef + 0.1
+    want = fractions(y) - fractions(X) @ fractions(coef) - Fraction(0.1)
+    got = Problem(store(X), y).residuals(coef, 0.1)
+    assert np.abs(got - want).max() < 2.0**-16 * np.abs(want).max()

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from support.problems import patchy
+from support.reference import Columns
 from support.routes import route
 
 import regfast
@@ -116,8 +117,9 @@ def test_the_bound_on_the_slopes_holds_for_each_target(store, unit):
     alphas = np.resize(ALPHAS, TARGETS)
     with route("ridge.bounded_slopes"):
         model = regfast.Ridge(alphas * unit**2).fit(store(X * unit), Y)
-    A, coefs = (X - X.mean(axis=0)).astype(np.longdouble), model.coef_.T * unit
-    slopes = A.T @ (Y - Y.mean(axis=0) - A @ coefs) - alphas * coefs
+    A, coefs = Columns(X, np.full(N, 1 / N), centre=True), model.coef_.T * unit
+    residuals = -A.affine(coefs.T, model.intercept_, -Y.T)
+    slopes = A.transposed_times(residuals).T - alphas * coefs
     scales = 1e-3 * N * np.outer(X.std(axis=0), Y.std(axis=0))
     assert (np.abs(slopes) <= model.kkt_ * scales).all()
     assert model.kkt_.max() < 1e-6

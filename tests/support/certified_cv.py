@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 from support.certified import certified_path
 from support.oracle import exact_fit
-from support.reference import EXTENDED
 
 import regfast
 
@@ -27,10 +26,10 @@ def oracle_refit(problem, alphas):
 
 
 def residuals(training, held_out, coefs):
-    """Return the (rows, alphas) residuals. No intercept is formed, so none is rounded."""
-    X = held_out.X.toarray() if sparse.issparse(held_out.X) else held_out.X
-    centred = X.astype(EXTENDED) - training.columns.mean
-    return (held_out.y - training.null_predictor)[:, None] - centred @ coefs.T
+    """Return the (alphas, rows) residuals, less what rounding the intercepts adds to them."""
+    intercepts = training.null_predictor - coefs @ training.columns.mean
+    bias = training.residuals(coefs, intercepts) @ training.weights * training.fit_intercept
+    return held_out.residuals(coefs, intercepts) - bias[:, None]
 
 
 def refitted_errors(problem, splits, alphas, refit=certified_refit, loss=np.square):
@@ -39,8 +38,8 @@ def refitted_errors(problem, splits, alphas, refit=certified_refit, loss=np.squa
     for train, test in splits:
         training, held_out = take(problem, train), take(problem, test)
         losses = loss(residuals(training, held_out, refit(training, alphas)))
-        errors.append(np.average(losses, axis=0, weights=held_out.sample_weight))
-    return np.transpose(errors).astype(float)
+        errors.append(losses @ held_out.weights)
+    return np.transpose(errors)
 
 
 def certified_cv(problem, splits, limit=1e-8, refit=certified_refit, **settings):

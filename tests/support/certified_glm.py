@@ -1,7 +1,7 @@
 """Binomial, multinomial and Poisson fits that the reference or an oracle has found optimal."""
 
 from support.certified import DEFAULT_TOL, assert_close, certified_path
-from support.oracle_glm import better_fit, newton_fit, quasi_newton_fit
+from support.oracle_glm import better_objective, newton_fit, quasi_newton_fit
 
 TIGHT_TOL = 1e-9
 
@@ -30,5 +30,5 @@ def assert_newtons_fit(problem, alpha, limit=1e-6):
 def assert_no_hidden_gain(problem, alpha, coef, intercept):
     """Require that an exact Newton step finds nothing material to gain."""
     got = problem.objective(alpha, coef, intercept)
-    best = problem.objective(alpha, *better_fit(problem, alpha, coef, intercept))
+    best = better_objective(problem, alpha, coef, intercept)
     assert got - best <= 1e-5 * got + 1e-9 * problem.null_slope, f"{got}, but {best} is possible"

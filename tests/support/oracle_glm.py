@@ -5,7 +5,6 @@ from decimal import localcontext
 import numpy as np
 from scipy import linalg, optimize, sparse
 from support.oracle import DIGITS, NEGLIGIBLE, RIDGE, decimals, minimise
-from support.reference import EXTENDED
 from support.reference_glm import Multinomial
 from threadpoolctl import ThreadpoolController
 
@@ -17,15 +16,12 @@ class Scaled:
     """The smooth part of the objective. Its variables have a row a predictor, intercept last."""
 
     def __init__(self, problem, alpha):
-        X = problem.X.toarray() if sparse.issparse(problem.X) else problem.X
-        size = problem.columns.size.astype(float)
+        size = problem.columns.size
         self.problem, self.size = problem, np.where(size > 0, size, 1)
-        X = ((X[problem.rows] - problem.columns.mean) / self.size).astype(float)
+        X = problem.columns.toarray() / self.size
         self.X = np.column_stack([X, np.full(len(X), problem.fit_intercept)])
         l1, l2 = problem.penalties(alpha)
-        self.l1, self.l2 = (
-            np.append(v, 0).astype(float) for v in (l1 / self.size, l2 / self.size**2)
-        )
+        self.l1, self.l2 = np.append(l1 / self.size, 0), np.append(l2 / self.size**2, 0)
         given = problem.target, problem.weights, problem.shifts
         self.y, self.weights, self.shifts = (values.astype(float) for values in given)
         self.zero = np.zeros((*self.y.shape[:-1], len(self.l1)))
@@ -48,7 +44,7 @@ class Scaled:
 
     def in_users_units(self, beta):
         coef = beta[..., :-1] / self.size
-        return coef, (beta[..., -1] - coef @ self.problem.columns.mean).astype(float)
+        return coef, beta[..., -1] - coef @ self.problem.columns.mean
 
 
 @on_one_thread
@@ -87,10 +83,10 @@ def quasi_newton_fit(problem, alpha):
     return scaled.in_users_units(up - down)
 
 
-def better_fit(problem, alpha, coef, intercept):
-    """Return the best point along a proximal Newton step that is solved to 150 digits.
+def better_objective(problem, alpha, coef, intercept):
+    """Return the least objective along a proximal Newton step that is solved to 150 digits.
 
-    No conditioning can hide a gain from that step, and the point is a witness to it.
+    No conditioning can hide a gain from that step, since its points are never rounded to double.
     """
     family, eta = problem.family, problem.predictor(coef, intercept)
     start = np.append(np.reshape(coef, (-1, coef.shape[-1])), np.reshape(intercept, (-1, 1)), 1)
@@ -118,10 +114,13 @@ def better_fit(problem, alpha, coef, intercept):
         l1, l2 = (for_all(weights, 0) for weights in problem.penalties(alpha))
         bounds = map(for_all, problem.bounds, (-free, free))
         step = minimise(hessian + np.diag(l2), linear, l1, *bounds) - point
+        step = step.reshape(start.shape)
+        move = (step @ X.T).astype(float).reshape(eta.shape)
+        step = step[:, :-1].astype(float).reshape(coef.shape)
 
-    step = np.array([str(each) for each in step], EXTENDED).reshape(start.shape)
-    points = [start + step / 4**k for k in range(12)]
-    fits = [(each[:, :-1].reshape(coef.shape), each[:, -1].squeeze()) for each in points]
+    def objective(length):
+        loss = problem.weights @ family.loss(problem.target, eta + length * move)
+        return loss + problem.penalty(alpha, coef + length * step)
+
     with np.errstate(all="ignore"):  # The step may be far too long.
-        objectives = [problem.objective(alpha, *fit) for fit in fits]
-    return fits[np.nan_to_num(objectives, nan=np.inf).argmin()]
+        return np.nan_to_num([objective(4.0**-k) for k in range(12)], nan=np.inf).min()

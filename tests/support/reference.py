@@ -1,10 +1,11 @@
-"""The problem that regfast solves, in extended precision, sharing no code with it.
+"""The problem that regfast solves, sharing no code with it.
 
     minimise  sum_i w_i loss(y_i, b + x_i B) / sum_i w_i
               + alpha * sum_j f_j * (l1_ratio * |s_j B_j| + (1 - l1_ratio) / 2 * (s_j B_j)^2)
     over      lower <= B <= upper
 
-This is squared loss. `reference_glm.py` adds the other families.
+This is squared loss. `reference_glm.py` adds the other families. Sums that cancel, which are the
+residuals and the gradient, are taken beyond double precision by `precise.py`, and then rounded.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -12,11 +13,12 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-
-EXTENDED = np.longdouble
+from support.precise import Entries, Precise, head_bits, split, two_sum
 
 # How many units in the last place a sum of many terms may be off by.
 ROUNDINGS = 64
+# The relative error allowed to this reference where it cancels the mean of y.
+OWN_EPS = 2.0**-63
 
 
 def precision(values):
@@ -24,20 +26,12 @@ def precision(values):
     return ROUNDINGS * np.finfo(float).eps + np.finfo(np.result_type(values)).eps
 
 
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else X
+
+
 class Gaussian:
     """Squared loss."""
-
-    @staticmethod
-    def loss(y, eta):
-        return (y - eta) ** 2 / 2
-
-    @staticmethod
-    def slope(y, eta):
-        return eta - y
-
-    @staticmethod
-    def link(mean):
-        return mean
 
 
 class Columns:
@@ -45,20 +39,22 @@ class Columns:
 
     def __init__(self, X, weights, centre):
         stored = np.finfo(np.float32 if X.dtype == np.float32 else float).eps
-        X = sparse.csc_array(X, dtype=EXTENDED, copy=True)
-        X.sum_duplicates()
-        counts = np.diff(X.indptr)
+        entries = Entries(X)
+        X, values, columns = entries.X, entries.values, entries.columns
 
-        def column_sums(values):
-            return weights @ sparse.csc_array((values, X.indices, X.indptr), X.shape)
+        def column_sums(weights, values):
+            return entries.matrix(values).T @ weights
 
         # Only a column without zeros can have a mean that dwarfs its spread.
-        full = counts == X.shape[0]
-        shift = np.where(full, X[[weights.argmax()]].toarray()[0], 0)
-        shifted = X.data - shift.repeat(counts)
-        rest = column_sums(shifted)
-        weight_of_zeros = np.where(full, 0, 1 - column_sums(np.ones_like(shifted)))
-        variance = column_sums((shifted - rest.repeat(counts)) ** 2) + weight_of_zeros * rest**2
+        full = column_sums(np.ones(len(weights)), 1.0 * (values != 0)) == len(weights)
+        shift = np.where(full, dense(X[[weights.argmax()]])[0], 0)
+        shifted = values - shift[columns]
+        rest = column_sums(weights, shifted)
+        variance = column_sums(weights, (shifted - rest[columns]) ** 2)
+        if entries.is_sparse:
+            parts, ones = split(weights, head_bits(len(weights))), np.ones_like(values)
+            weight_of_zeros = sum(part.sum() - column_sums(part, ones) for part in parts)
+            variance += np.where(full, 0, weight_of_zeros.clip(0)) * rest**2
 
         self.deviation = np.sqrt(variance)
         size = np.abs(shift + rest)
@@ -66,22 +62,38 @@ class Columns:
         rounding = np.maximum(noise, 4 * np.finfo(float).eps * size)
         self.is_rounded_constant = (self.deviation > 0) & (self.deviation <= rounding)
         for j in np.flatnonzero(self.is_rounded_constant):
-            distances = np.abs(X[:, [j]].toarray()[weights > 0] - shift[j] - rest[j])
+            distances = np.abs(dense(X[:, [j]])[weights > 0] - shift[j] - rest[j])
             self.is_rounded_constant[j] = distances.max() < 4 * rounding[j]
-        if centre:
-            X.data, self.mean, self._rest, self.size = shifted, shift + rest, rest, self.deviation
-        else:
-            self.mean = self._rest = np.zeros_like(rest)
-            self.size = np.hypot(self.deviation, shift + rest)
-        self._stored = X
+        self.size = self.deviation if centre else np.hypot(self.deviation, shift + rest)
+        self._shift, self._rest = shift * centre, rest * centre
+        self.mean, self._entries = self._shift + self._rest, entries
 
-    def times(self, coef):
-        """Return the product with a vector, or with each row of a matrix."""
-        support = np.flatnonzero(np.atleast_2d(coef).any(axis=0))
-        return coef[..., support] @ self._stored[:, support].T - (coef @ self._rest)[..., None]
+    @cached_property
+    def _shifted(self):
+        return Precise(self._entries, self._shift)
+
+    @cached_property
+    def _origin(self):
+        return Precise(Entries(self._shift[None]), 0 * self._shift)
+
+    def toarray(self):
+        return dense(self._entries.X) - self._shift - self._rest
+
+    def affine(self, coef, intercept, offset):
+        """Return X B + b + offset on the columns as given, rounded only once all has cancelled.
+
+        `coef` is a vector, or has one in each row.
+        """
+        high, low = self._origin.times(coef)
+        level, error = two_sum(high, np.asarray(intercept, float)[..., None])
+        level, below_level = two_sum(level, error + low)
+        high, low = self._shifted.times(coef)
+        total, error = two_sum(high, level)
+        return (total + offset) + (error + low + below_level)
 
     def transposed_times(self, vector):
-        return vector @ self._stored - self._rest * vector.sum(axis=-1, keepdims=True)
+        high, low = self._shifted.transposed_times(vector)
+        return high + low - self._rest * vector.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,12 +139,13 @@ class Problem:
     @cached_property
     def weights(self):
         given = np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
-        weights = np.asarray(given, EXTENDED)[self.rows]
+        weights = np.asarray(given, float)[self.rows]
+        weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # or their sum may overflow
         return weights / weights.sum()
 
     @cached_property
     def target(self):
-        return np.asarray(self.y, EXTENDED)[self.rows]
+        return np.asarray(self.y, float)[self.rows]
 
     @cached_property
     def columns(self):
@@ -141,16 +154,23 @@ class Problem:
 
     @cached_property
     def null_predictor(self):
-        return self.family.link(self.weights @ self.target) if self.fit_intercept else EXTENDED(0)
+        return self.weights @ self.target if self.fit_intercept else 0.0
+
+    @cached_property
+    def null_residuals(self):
+        if not self.fit_intercept:
+            return self.target
+        shifted = self.target - self.target[self.weights.argmax()]
+        return shifted - self.weights @ shifted
 
     @cached_property
     def null_loss(self):
-        return self.weights @ self.family.loss(self.target, self.null_predictor)
+        return self.weights @ self.null_residuals**2 / 2
 
     @cached_property
     def null_slope(self):
         """The root mean square residual of the model without coefficients."""
-        return np.sqrt(self.weights @ self.family.slope(self.target, self.null_predictor) ** 2)
+        return np.sqrt(2 * self.null_loss)
 
     @cached_property
     def total_weight(self):
@@ -166,29 +186,30 @@ class Problem:
         """Return each column's weights on |B| and on B^2 / 2."""
         deviation = self.columns.deviation * ~self.columns.is_rounded_constant
         scale = np.where(self.standardize & (deviation > 0), deviation, 1)
-        strength = EXTENDED(alpha) * self.per_column(self.penalty_factor, 1.0)
+        strength = float(alpha) * self.per_column(self.penalty_factor, 1.0)
         return strength * self.l1_ratio * scale, strength * (1 - self.l1_ratio) * scale**2
 
-    def predictor(self, coef, intercept):
-        coef = np.asarray(coef, EXTENDED)
-        return self.columns.times(coef) + (intercept + self.columns.mean @ coef)
+    def residuals(self, coef, intercept):
+        return -self.columns.affine(coef, intercept, -self.target)
 
     def loss(self, coef, intercept):
-        return self.weights @ self.family.loss(self.target, self.predictor(coef, intercept))
+        return self.weights @ self.residuals(coef, intercept) ** 2 / 2
+
+    def penalty(self, alpha, coef):
+        l1, l2 = self.penalties(alpha)
+        return np.sum(l1 * np.abs(coef) + l2 * coef * coef / 2)
 
     def objective(self, alpha, coef, intercept):
-        l1, l2 = self.penalties(alpha)
-        coef = np.asarray(coef, EXTENDED)
-        return self.loss(coef, intercept) + np.sum(l1 * np.abs(coef) + l2 * coef**2 / 2)
+        return self.loss(coef, intercept) + self.penalty(alpha, coef)
 
     def slopes(self, coef, intercept):
         """Return the derivatives of the mean loss by each row's linear predictor."""
-        return self.weights * self.family.slope(self.target, self.predictor(coef, intercept))
+        return -self.weights * self.residuals(coef, intercept)
 
     def rounding(self, coef):
         """Return how far rounding moves the centred predictor, at the precision of `coef`."""
         terms = self.null_slope + self.columns.size @ np.abs(coef)
-        own_error = ROUNDINGS * np.finfo(EXTENDED).eps * abs(self.null_predictor)
+        own_error = ROUNDINGS * OWN_EPS * abs(self.null_predictor)
         return precision(coef) * terms + own_error
 
     def residual_rounding(self, coef, intercept):
@@ -215,7 +236,7 @@ class Problem:
         scale = np.where(l1 > 0, l1, self.columns.size * self.null_slope)
         with np.errstate(divide="ignore", invalid="ignore"):
             relative = np.where(excess == 0, 0, excess / scale)
-        return np.where((lower <= coef) & (coef <= upper), relative, np.inf).astype(float)
+        return np.where((lower <= coef) & (coef <= upper), relative, np.inf)
 
     def intercept_violation(self, coef, intercept):
         """Return the mean residual beyond rounding, relative to the null model's residuals."""
@@ -238,6 +259,5 @@ def lasso_gap(problem, alpha, coef, intercept):
     slopes = problem.slopes(coef, intercept)
     l1, _ = problem.penalties(alpha)
     dual = slopes / max(1, np.max(np.abs(problem.columns.transposed_times(slopes)) / l1))
-    centred = problem.target - problem.null_predictor
-    bound = -dual @ centred - dual @ (dual / problem.weights) / 2
+    bound = -dual @ problem.null_residuals - dual @ (dual / problem.weights) / 2
     return float(problem.objective(alpha, coef, intercept) - bound)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
-from support.reference import EXTENDED, Problem, precision
+from support.reference import Problem, precision
 
 
 class Binomial:
@@ -58,7 +58,8 @@ class Poisson:
 
     @staticmethod
     def loss(y, eta):
-        return np.exp(eta) - y - y * (eta - np.log(np.where(y > 0, y, 1)))
+        excess = eta - np.log(np.where(y > 0, y, 1))
+        return np.where(y > 0, y * (np.expm1(excess) - excess), np.exp(eta))
 
     @staticmethod
     def slope(y, eta):
@@ -75,7 +76,7 @@ class GlmProblem(Problem):
     def target(self):
         y = np.asarray(self.y)
         y = y == np.unique(y)[:, None] if self.family is Multinomial else y
-        return y.astype(EXTENDED)[..., self.rows]
+        return y.astype(float)[..., self.rows]
 
     @cached_property
     def shifts(self):
@@ -83,7 +84,8 @@ class GlmProblem(Problem):
         return 0 * self.target if self.offset is None else self.offset[self.rows].T
 
     def root_mean_square(self, values):
-        return np.sqrt(np.mean(values**2 @ self.weights))
+        largest = np.abs(values).max() or 1.0  # whose square may overflow
+        return largest * np.sqrt(np.mean((values / largest) ** 2 @ self.weights))
 
     @cached_property
     def null_slope(self):
@@ -93,9 +95,13 @@ class GlmProblem(Problem):
         return self.root_mean_square(self.target - centre) or self.root_mean_square(self.target)
 
     def predictor(self, coef, intercept):
-        coef = np.asarray(coef, EXTENDED)
-        level = intercept + coef @ self.columns.mean
-        return self.columns.times(coef) + level[..., None] + self.shifts
+        return self.columns.affine(coef, intercept, self.shifts)
+
+    def loss(self, coef, intercept):
+        return self.weights @ self.family.loss(self.target, self.predictor(coef, intercept))
+
+    def slopes(self, coef, intercept):
+        return self.weights * self.family.slope(self.target, self.predictor(coef, intercept))
 
     def residual_rounding(self, coef, intercept):
         eta = self.predictor(coef, intercept)

@@ -33,7 +33,7 @@ def free_directions(problem, alpha, X):
 def seems_to_have_no_optimum(problem, alpha):
     """Look for a direction, free of penalty and bounds, that helps some row and harms none."""
     size = np.where(problem.columns.size > 0, problem.columns.size, 1)
-    X = (problem.columns.times(np.eye(len(size))).T / size).astype(float)
+    X = problem.columns.toarray() / size
     margins, limits = free_directions(problem, alpha, X)
     best = linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=limits)
     return -best.fun > CLEAR_GAIN
