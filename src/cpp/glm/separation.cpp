@@ -101,6 +101,9 @@ Indices lone_separators(const Glm& glm, const Terms& cone) {
   };
   Indices found;
   for (Index j = 0; j < glm.x.cols(); ++j) {
+    bool is_held = true;
+    for (Index k = 0; k < glm.predictors; ++k) is_held &= cone[glm.coefficient(j, k)].is_fixed();
+    if (is_held) continue;
     entries.clear();
     for (Index i = 0; glm.x.is_dense() && i < std::min(kGlance, glm.rows()); ++i)
       entries.push_back({i, glm.x.at(i, j)});

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/run.hpp"
+#include "path/relaxation.hpp"
 
 namespace regfast {
 namespace {
@@ -85,14 +86,35 @@ class FoldEngine {
       for (Index k = 0; k < std::ssize(plan.alphas); ++k) count_progress();
       return;
     }
-    FoldFit& fit = result.folds[fold.index] = learner_.fit(fold, candidate.spec, plan);
-    if (spec_.is_scored) learner_.score(fold, fit);
+    FoldFit& fit = result.folds[fold.index] =
+        learner_.fit(fold, spec_for(fold, candidate.spec), plan);
+    if (spec_.is_scored) score(fold, fit);
     result.ends[fold.index] = fit.path.points.back();
     if (spec_.keeps_fold_coefs) return;
-    for (PathPoint& point : fit.path.points) {
+    const auto strip = [](PathPoint& point) {
       point.support = Indices();
       point.coefs = Vector();
+    };
+    std::ranges::for_each(fit.path.points, strip);
+    for (auto& refit : fit.path.refits) {
+      if (refit) strip(*refit);
     }
+  }
+
+  void score(const Fold& fold, FoldFit& fit) const {
+    learner_.score(fold, fit);
+    if (spec_.gammas.empty()) return;
+    FoldFit blends{blended(fit.path, spec_.gammas), {}};
+    learner_.score(fold, blends);
+    fit.relaxed_errors = std::move(blends.errors);
+  }
+
+  PathSpec spec_for(const Fold& fold, PathSpec path) const {
+    if (spec_.penalties.empty()) return path;
+    const double l1_ratio = path.penalty.l1_ratio;
+    path.penalty = spec_.penalties[fold.index];
+    path.penalty.l1_ratio = l1_ratio;
+    return path;
   }
 
   Plan plan_for(const Fold& fold, Vector alphas) const {

@@ -13,6 +13,7 @@ namespace regfast {
 struct FoldFit {
   Path path;
   Vector errors;  // held out: one for each alpha or, alpha by alpha, one for each target
+  Vector relaxed_errors = {};  // gamma by gamma, one for each alpha
 };
 
 class Learner {
@@ -42,6 +43,9 @@ struct ValidationSpec {
   bool keeps_fold_coefs = false;
   // The `ends` of a validation at larger alphas, from which this one continues.
   std::span<const PathPoint> starts;
+  // One for each fold, if its factors come from its own rows. All share the alphas.
+  std::span<const PenaltySpec> penalties = {};
+  Vector gammas = {};  // at which to score a relaxed path, besides 1
 };
 
 struct Validation {

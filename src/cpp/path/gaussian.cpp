@@ -6,6 +6,7 @@
 #include "linalg/normal_factor.hpp"
 #include "path/predictions.hpp"
 #include "quadratic/stacked.hpp"
+#include "solver/refit_factor.hpp"
 #include "solver/router.hpp"
 
 namespace regfast {
@@ -54,6 +55,13 @@ class GaussianTracker final : public Tracker {
   void reweight(std::unique_ptr<Penalty> penalty) override {
     stage_->solver.reweight(*penalty);
     penalty_ = std::move(penalty);
+  }
+
+  std::optional<PathPoint> refit(IndexSpan columns) override {
+    auto fit = refit_factor_.solve(stage_->x, columns);
+    if (!fit) return std::nullopt;
+    const double loss = std::max(stage_->x.quadratic.loss() - fit->gain, 0.0);
+    return record(std::move(fit->support), std::move(fit->coefs), {{.loss = loss}, 0});
   }
 
  private:
@@ -112,12 +120,19 @@ class GaussianTracker final : public Tracker {
 
   PathPoint record(const Solution& solution) const {
     const Iterate& x = stage_->x;
+    Indices support = x.support();
+    std::ranges::sort(support);
+    Vector coefs(support.size());
+    std::ranges::transform(support, coefs.begin(), [&](Index j) { return x.beta[j]; });
+    return record(std::move(support), std::move(coefs), solution);
+  }
+
+  PathPoint record(Indices support, Vector values, const Solution& solution) const {
+    const Iterate& x = stage_->x;
     PathPoint point{};
     point.alpha = x.alpha;
-    point.support = x.support();
-    std::ranges::sort(point.support);
-    point.coefs.reserve(point.support.size());
-    for (const Index j : point.support) point.coefs.push_back(x.beta[j]);
+    point.support = std::move(support);
+    point.coefs = std::move(values);
     point.intercepts.resize(targets_.size());
     for_targets(point, problem_.sample().x.cols(),
                 [&](Index k, IndexSpan columns, const double* coefs) {
@@ -136,6 +151,7 @@ class GaussianTracker final : public Tracker {
   std::unique_ptr<Penalty> penalty_;
   Form form_;
   std::unique_ptr<Stage> stage_;
+  RefitFactor refit_factor_{problem_.sample().has_rows()};
 };
 
 class GaussianModel final : public Model {
@@ -148,6 +164,11 @@ class GaussianModel final : public Model {
   const Summary& columns() const override { return problem_->columns(); }
 
  private:
+  Index freedom() const override {
+    const Sample& sample = problem_->sample();
+    const Index rows = sample.has_rows() ? sample.count_rows() : problem_->moments().rows;
+    return rows - (problem_->has_intercept() ? 1 : 0);
+  }
   std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) override {
     const Sample& sample = problem_->sample();
     require_no_underflow(sample.x, sample.weights, problem_->columns(), spec, least_alpha);

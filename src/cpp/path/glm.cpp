@@ -42,6 +42,12 @@ class GlmModel final : public Model {
   }
 
  private:
+  // Chunks do not tell their rows, which are many.
+  Index freedom() const override {
+    if (glm_.chunks != nullptr) return glm_.x.cols();
+    return std::ssize(glm_.weights.positive_rows()) - (glm_.fit_intercept ? 1 : 0);
+  }
+
   std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) override {
     require_no_underflow(glm_.x, glm_.weights, glm_.columns, spec, least_alpha);
     Terms all = for_each_predictor(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/run.hpp"
+#include "path/relaxation.hpp"
 #include "penalty/separable.hpp"
 
 namespace regfast {
@@ -119,12 +120,20 @@ Path Model::fit(const PathSpec& spec, const Plan& plan) {
   if (plan.alphas.empty()) return path;
   Vector start = plan.previous != nullptr ? coefs_at(*plan.previous) : plan.start;
   start.resize(size(), 0.0);
-  const auto tracker =
-      track(penalty(spec.penalty, plan.alphas.back()), std::move(start), plan.alphas);
+  auto whole = penalty(spec.penalty, plan.alphas.back());
+  std::optional<Relaxation> relaxation;
+  if (spec.relaxes) {
+    const auto track_from = [&](std::unique_ptr<Penalty> bounds, const PathPoint& point) {
+      return track(std::move(bounds), coefs_at(point), {});
+    };
+    relaxation.emplace(*whole, std::ssize(columns().variance), freedom(), track_from);
+  }
+  const auto tracker = track(std::move(whole), std::move(start), plan.alphas);
   for (const double alpha : plan.alphas) {
     PathPoint point = tracker->solve(alpha, spec.stopping);
     if (std::ssize(point.support) > spec.most_nonzero) break;
     if (point.solution.separators.empty()) point.solution.separators = plan.separators;
+    if (relaxation) path.refits.push_back(relaxation->refit(*tracker, point, spec.stopping));
     path.points.push_back(std::move(point));
     count_progress();
   }

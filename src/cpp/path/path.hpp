@@ -11,13 +11,15 @@ struct PathSpec {
   PenaltySpec penalty;
   Grid grid;
   Stopping stopping;
-  Index most_nonzero;  // The path ends before the first point with more.
+  Index most_nonzero;    // The path ends before the first point with more.
+  bool relaxes = false;  // See path/relaxation.hpp.
 };
 
 struct Path {
-  std::vector<PathPoint> points;
+  std::vector<PathPoint> points = {};
   double target_scale = 0;
   Vector variances = {};  // of the columns; left out for folds, and for all targets but the first
+  std::vector<std::optional<PathPoint>> refits = {};  // one for each point, if the path is relaxed
 };
 
 // The alphas of a path, and where it starts: at some coefficients, at zeros if there are none, or
@@ -49,6 +51,8 @@ class Model {
   virtual Vector coefs_at(const PathPoint& point) const;
 
  private:
+  // The most columns that the rows can determine, beside any intercept.
+  virtual Index freedom() const = 0;
   // The penalty, for alphas down to this one.
   virtual std::unique_ptr<Penalty> penalty(const PenaltySpec& spec, double least_alpha) = 0;
   // The tracker will be asked for these alphas in turn, if they are known.

@@ -51,14 +51,18 @@ void fit_bounded(const Sample& sample, bool fit_intercept, const PathSpec& spec,
   }
 }
 
-bool is_bounded(const PathSpec& spec) {
-  return spec.penalty.lower != nullptr || spec.penalty.upper != nullptr;
+// An infinite factor bounds its coefficient at zero.
+bool is_bounded(const PenaltySpec& penalty, Index columns) {
+  const std::span factors(penalty.factors, penalty.factors != nullptr ? columns : 0);
+  return penalty.lower != nullptr || penalty.upper != nullptr ||
+         std::ranges::count(factors, kInfinity) > 0;
 }
 
 Batch fit_batch(const Sample& sample, bool fit_intercept, const PathSpec& spec) {
   const Index fits = spec.grid.size() * sample.y.cols();
   Batch batch{{sample.x.cols(), fits, 0.0}, {}, std::vector<PathPoint>(fits)};
-  (is_bounded(spec) ? fit_bounded : fit_unbounded)(sample, fit_intercept, spec, batch);
+  const auto fit = is_bounded(spec.penalty, sample.x.cols()) ? fit_bounded : fit_unbounded;
+  fit(sample, fit_intercept, spec, batch);
   for (const PathPoint& point : batch.points) batch.intercepts.push_back(point.intercepts[0]);
   return batch;
 }
@@ -93,7 +97,8 @@ class RidgeLearner final : public Learner {
     const auto moments = parts_.empty() ? nullptr : merge_parts(parts_, weights);
     const Sample training{sample_.x, sample_.y, moments ? sample_.weights : weights, moments.get()};
     FoldFit fit;
-    const bool needs_coefs = scoring_.custom || moments || is_bounded(spec);
+    const bool needs_coefs =
+        scoring_.custom || moments || is_bounded(spec.penalty, sample_.x.cols());
     Index first = needs_coefs ? 0 : score_by_kernel(fold, training, spec, plan.alphas, fit);
     for (; first < std::ssize(plan.alphas); first += scoring_.batch) {
       const Index count = std::min(scoring_.batch, std::ssize(plan.alphas) - first);

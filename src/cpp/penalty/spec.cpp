@@ -38,11 +38,15 @@ Terms PenaltySpec::terms(const Matrix& x, const Weights& weights, const Summary&
                          bool has_free_intercept) const {
   Terms penalty(columns.variance.size());
   for (Index j = 0; j < std::ssize(penalty); ++j) {
+    const double factor = factors != nullptr ? factors[j] : 1;
+    if (std::isinf(factor)) {
+      penalty[j] = {.l1 = l1_ratio, .l2 = 1 - l1_ratio, .lower = 0, .upper = 0};
+      continue;
+    }
     const bool is_rounding = is_rounded_constant(x, weights, columns, j);
     const double central = is_rounding ? 0 : columns.variance[j];
     const double spread = about_zero ? columns.mean_square(j) : central;
     const double variance = standardize && spread > 0 ? spread : 1;
-    const double factor = factors != nullptr ? factors[j] : 1;
     penalty[j] = {.l1 = factor * l1_ratio * (standardize ? std::sqrt(variance) : 1),
                   .l2 = factor * (1 - l1_ratio) * variance,
                   .lower = lower != nullptr ? lower[j] : -kInfinity,
@@ -78,6 +82,7 @@ void require_no_underflow(const Matrix& x, const Weights& weights, const Summary
   for (Index j = 0; j < x.cols(); ++j) {
     if (columns.mean_square(j) >= kLeastSquare) continue;
     const double penalty = least_alpha * (spec.factors != nullptr ? spec.factors[j] : 1);
+    if (spec.factors != nullptr && std::isinf(spec.factors[j])) continue;
     if (!spec.standardize && penalty >= kLeastPenalty) continue;
     if (columns.mean(j) == 0 && x.is_zero(j, weights)) continue;
     throw EntryError("X", "has values too small to fit in", {}, j,

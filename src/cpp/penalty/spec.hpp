@@ -6,7 +6,8 @@
 
 namespace regfast {
 
-// A null array takes its default: factors of one, and no bounds.
+// A null array takes its default: factors of one, and no bounds. An infinite factor holds its
+// coefficient at zero.
 struct PenaltySpec {
   double l1_ratio = 1;
   bool standardize = false;

@@ -50,19 +50,23 @@ std::optional<RidgeScoring> ridge_scoring_of(py::handle spec, Index rows) {
 }
 
 // Empties the validation as it goes, so that no path is held twice.
-py::dict arrays_of(Validation& validation) {
+py::dict arrays_of(Validation& validation, Index gammas) {
   Index length = std::ssize(validation.path.points);
   for (const FoldFit& fit : validation.folds) length = std::max(length, std::ssize(fit.errors));
   const Array errors(length, std::ssize(validation.folds),
                      std::numeric_limits<double>::quiet_NaN());
+  const Array relaxed_errors(gammas * length, errors.cols,
+                             std::numeric_limits<double>::quiet_NaN());
   py::list fold_paths;
   for (Index fold = 0; fold < errors.cols; ++fold) {
     const FoldFit fit = std::move(validation.folds[fold]);
     std::ranges::copy(fit.errors, errors.column(fold));
+    std::ranges::copy(fit.relaxed_errors, relaxed_errors.column(fold));
     fold_paths.append(python::arrays_of({&fit.path, 1}));
   }
   return py::dict("path"_a = python::arrays_of({&validation.path, 1}), "fold_paths"_a = fold_paths,
-                  "errors"_a = as_rows(errors), "held_out"_a = collect<double>(validation.held_out),
+                  "errors"_a = as_rows(errors), "relaxed_errors"_a = as_rows(relaxed_errors),
+                  "held_out"_a = collect<double>(validation.held_out),
                   "ends"_a = Ends{std::move(validation.ends)});
 }
 
@@ -95,6 +99,12 @@ py::list validate(py::handle data_spec, py::handle loss_spec, py::handle penalty
                       .starts = {}};
   if (const auto* ends = fold_spec.attr("starts"_key).cast<const Ends*>())
     spec.starts = ends->points;
+  spec.gammas = fold_spec.attr("gammas"_key).cast<Vector>();
+  std::deque<PathView> views;
+  std::vector<PenaltySpec> penalties;
+  for (const py::handle each : fold_spec.attr("penalties"_key))
+    penalties.push_back(views.emplace_back(each, path_spec).spec.penalty);
+  spec.penalties = penalties;
   auto ridge = ridge_scoring_of(fold_spec.attr("ridge"_key), data.y->rows());
 
   std::deque<DataView> trainings;
@@ -120,7 +130,7 @@ py::list validate(py::handle data_spec, py::handle loss_spec, py::handle penalty
   const auto work = [&] { return cross_validate(*learner(), weights, folds, path.spec, spec); };
   py::list results;
   for (Validation& validation : without_gil(threads, work, progress))
-    results.append(arrays_of(validation));
+    results.append(arrays_of(validation, std::ssize(spec.gammas)));
   return results;
 }
 

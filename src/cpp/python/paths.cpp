@@ -2,6 +2,7 @@
 
 #include "path/gaussian.hpp"
 #include "path/glm.hpp"
+#include "path/relaxation.hpp"
 
 namespace regfast::python {
 namespace {
@@ -84,6 +85,11 @@ py::dict arrays_of(std::span<const Path> paths) {
   fits["deviance_ratio"_key] = collect<double>(points, &PathPoint::deviance_ratio);
   fits["target_scales"_key] = collect<double>(paths, &Path::target_scale);
   if (!paths[0].variances.empty()) fits["variances"_key] = collect<double>(paths[0].variances);
+  if (const auto& refits = paths[0].refits; !refits.empty()) {
+    const Path at_zero = blended(paths[0], Vector{0.0});
+    fits["refits"_key] = arrays_of({&at_zero, 1});
+    fits["has_refit"_key] = collect<bool>(refits, [](auto& refit) { return refit.has_value(); });
+  }
   return fits;
 }
 

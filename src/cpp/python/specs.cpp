@@ -172,6 +172,7 @@ PathView::PathView(py::handle penalty, py::handle path) {
   }
   spec.stopping = {path.attr("tol"_key).cast<double>(), path.attr("max_iter"_key).cast<Index>()};
   spec.most_nonzero = path.attr("max_nonzero"_key).cast<Index>();
+  spec.relaxes = path.attr("relaxes"_key).cast<bool>();
 }
 
 const double* PathView::values_or_null(py::handle array) {

@@ -22,6 +22,9 @@ class Tracker {
   virtual PathPoint solve(double alpha, Stopping stopping) = 0;
   // Goes on from the last solution under another penalty.
   virtual void reweight(std::unique_ptr<Penalty> penalty) = 0;
+  // The unpenalised fit on some rising columns of X, which hold the last solution's support, if one
+  // linear solve gives it. The tracker stays where it is.
+  virtual std::optional<PathPoint> refit(IndexSpan /*columns*/) { return std::nullopt; }
 
   // At the last solution, for every coefficient: its value, its slope, and that slope's rounding.
   const Vector& coefs() { return point().beta; }

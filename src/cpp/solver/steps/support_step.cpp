@@ -35,8 +35,7 @@ void SupportStep::forget() {
 }
 
 void SupportStep::reweight(bool has_l2) {
-  has_l2_ = has_l2;
-  forget();
+  if (std::exchange(has_l2_, has_l2) || has_l2) forget();
 }
 
 // Each round lets some columns enter, and then descends to the minimum on the members. The step

@@ -27,7 +27,7 @@ class SupportStep {
   // To refine, it repeats the solve from fresh slopes, and tries the columns in doubt.
   StepStatus minimise(Iterate& x, IndexSpan columns, Index most_free, bool must_refine);
 
-  // Each drops the factor: for a new Hessian, for a new penalty, or to free its memory.
+  // Each drops the factor: for a new Hessian, for new L2 weights, or to free its memory.
   void forget();
   void reweight(bool has_l2);
   void release() { factor_.release(); }

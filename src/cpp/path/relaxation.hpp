@@ -1,0 +1,47 @@
+// The relaxed lasso: each support of a path is fitted again without the penalty, within the bounds,
+// and the model at gamma is  gamma * penalised + (1 - gamma) * refit.
+//
+// A column that is in the support of one class or target is refitted for all. Of the optima on
+// dependent columns, which share their fitted values, any one is taken. There is no refit on more
+// columns than the rows can determine, nor where the optimum is at infinity.
+//
+// Meinshausen (2007), "Relaxed lasso". Hastie, Tibshirani and Tibshirani (2020), "Best subset,
+// forward stepwise or lasso?"
+#pragma once
+
+#include <functional>
+
+#include "path/path.hpp"
+
+namespace regfast {
+
+class Relaxation {
+ public:
+  // Makes a tracker of the same loss, which starts at a point.
+  using Track = std::function<std::unique_ptr<Tracker>(std::unique_ptr<Penalty>, const PathPoint&)>;
+
+  // X has p columns, of which its rows can determine at most `freedom`.
+  Relaxation(const Penalty& penalty, Index p, Index freedom, Track track);
+
+  // The refit of the point at which `penalised` has just arrived.
+  std::optional<PathPoint> refit(Tracker& penalised, const PathPoint& point, Stopping stopping);
+
+ private:
+  std::optional<PathPoint> solve(const PathPoint& point, Stopping stopping);
+  bool is_hopeless() const;
+
+  Terms bounds_;
+  Index p_;
+  Index freedom_;
+  Track track_;
+  std::unique_ptr<Tracker> unpenalised_;
+  Indices columns_;  // of the last refit
+  std::optional<PathPoint> last_;
+  Indices separating_;     // the last columns that had no finite optimum
+  Index separations_ = 0;  // in a row
+};
+
+// The path at each of these gammas, one after another. A point without a refit stays as it is.
+Path blended(const Path& path, std::span<const double> gammas);
+
+}  // namespace regfast
