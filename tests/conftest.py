@@ -1,6 +1,7 @@
 """Settings and fixtures for the whole suite."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,20 @@ settings.load_profile("quick")
 def pytest_configure(config):
     # A stray ConvergenceWarning or floating-point warning is a fault.
     config.addinivalue_line("filterwarnings", "error")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Under `-m native` or `-m threads`, import only the files that have such tests.
+
+    The others need the checkout, or libraries that a sanitizer or a platform cannot load.
+    """
+    marker = config.option.markexpr
+    if marker not in ("native", "threads") or not collection_path.match("test_*.py"):
+        return None
+    source = collection_path.read_text(encoding="utf-8")
+    if sysconfig.get_config_var("Py_GIL_DISABLED") and "import polars" in source:
+        return True  # polars has no wheels for it
+    return None if f"mark.{marker}" in source else True
 
 
 @pytest.fixture
