@@ -18,9 +18,6 @@ from regfast._base.types import Data, Integers
 
 Kind: TypeAlias = Literal["dense", "sparse", "text", "categories"]
 
-# Telling that these are not frames takes narwhals a quarter as long as a small fit.
-_NOT_FRAMES = np.ndarray, np.generic, float, int, list, tuple, type(None)
-
 
 class Frame:
     """A frame in memory or a lazy one, which has only `labels`. Columns go by position."""
@@ -41,7 +38,8 @@ class Frame:
     def kinds(self) -> list[Kind]:
         """How each column is stored. "dense" is all that is nothing else, be it numbers or not."""
         if not self._is_pandas:
-            return list(map(_kind_of, self.dtypes))
+            kinds = {kind: _kind_of(kind) for kind in set(map(type, self.dtypes))}
+            return [kinds[type(dtype)] for dtype in self.dtypes]
         return [self._pandas_kind(j, dtype) for j, dtype in enumerate(self.dtypes)]
 
     def column(self, j: int) -> Data:
@@ -60,14 +58,15 @@ class Frame:
 
     def as_block(self) -> Any:
         """Return columns that all have one type of number as an array, or else None."""
-        dtype, *others = set(self.dtypes) or [None]
-        if dtype is None:
+        if not self.dtypes:
             return np.empty((self.n_rows, 0))
+        dtype = self.dtypes[0]
         if self._is_pandas:
             is_number = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         else:
             is_number = dtype.is_float() or dtype.is_integer()
-        return self._table.to_numpy() if is_number and not others else None
+        types = set(self.dtypes if self._is_pandas else map(type, self.dtypes))
+        return self._table.to_numpy() if is_number and len(types) == 1 else None
 
     def factorize(self, j: int) -> tuple[Integers, list[Any], bool]:
         """Return a column's codes, the values that they number, and whether those have an order.
@@ -77,12 +76,12 @@ class Frame:
         column = self.column(j)
         if self._is_pandas and hasattr(column, "cat"):
             return np.asarray(column.cat.codes), column.cat.categories.tolist(), True
-        series = nw.from_native(column, series_only=True)
-        if self._is_pandas and series.dtype != nw.Categorical:
+        if self._is_pandas and _dtype_of(column) != nw.Categorical:
             codes, values = column.factorize()
             return np.asarray(codes), values.tolist(), False
         if self._is_pandas:  # which holds an Arrow dictionary
-            series = nw.from_native(column.array.__arrow_array__(), series_only=True)
+            column = column.array.__arrow_array__()
+        series = nw.from_native(_without_views(column), series_only=True)
         # A polars Categorical shares its categories with other columns, and sorts as text does.
         is_dictionary = series.dtype == nw.Categorical and not series.implementation.is_polars()
         if is_enum := series.dtype == nw.Enum:
@@ -108,7 +107,7 @@ class Frame:
         if isinstance(dtype, np.dtype) and dtype.kind != "O":
             return "dense"
         if not hasattr(dtype, "fill_value"):
-            return _kind_of(nw.from_native(self.column(j), series_only=True).dtype)
+            return _kind_of(type(_dtype_of(self.column(j))))
         fill = np.asarray(dtype.fill_value)
         if dtype.kind not in "biuf" or fill.dtype.kind not in "biuf":
             return "dense"
@@ -122,12 +121,13 @@ class Frame:
 
 def as_frame(values: Data) -> Frame | None:
     """Return a frame, of any subclass and in any wrapper, or None for anything else."""
-    if isinstance(values, _NOT_FRAMES):
+    # Narwhals takes longer than a small fit to turn down the rest. A wrapper lends its __class__.
+    if not hasattr(values.__class__, "columns"):
         return None
     if hasattr(type(values), "divisions"):  # Dask, for which narwhals would need a plugin
         return Frame(values, list(values.columns), is_lazy=True) if values.ndim == 2 else None
-    if hasattr(values, "__narwhals_dataframe__"):
-        values = nw.from_native(values).to_native()
+    if libraries.is_narwhals_dataframe(values) or libraries.is_narwhals_lazyframe(values):
+        values = values.to_native()
     if libraries.is_pandas_like_dataframe(values):
         return Frame(values, values.columns.tolist())
     if (arrow := libraries.get_pyarrow()) and isinstance(values, arrow.RecordBatch):
@@ -135,7 +135,11 @@ def as_frame(values: Data) -> Frame | None:
     table = nw.from_native(values, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         return Frame(values, list(table.collect_schema()), is_lazy=True)
-    return Frame(values, list(table.columns)) if isinstance(table, nw.DataFrame) else None
+    if not isinstance(table, nw.DataFrame):
+        return None
+    frame = Frame(values, list(table.columns))
+    frame._table = table
+    return frame
 
 
 def is_frame(values: Data) -> bool:
@@ -150,7 +154,21 @@ def require_eager(frame: Frame, name: str) -> None:
         raise TypeError(f"{name} is a {kind}. Collect it into a data frame first.")
 
 
-def _kind_of(dtype: Any) -> Kind:
-    if isinstance(dtype, nw.String):
+def _without_views(column: Data) -> Data:
+    """Return a column in which Arrow can look values up, as it cannot in the text of polars."""
+    if not (libraries.is_pyarrow_chunked_array(column) and "string_view" in str(column.type)):
+        return column
+    arrow = libraries.get_pyarrow()
+    if arrow.types.is_dictionary(column.type):
+        return column.cast(arrow.dictionary(arrow.int32(), arrow.large_string()))
+    return column.cast(arrow.large_string())
+
+
+def _dtype_of(column: Data) -> Any:
+    return nw.from_native(column, series_only=True).dtype
+
+
+def _kind_of(dtype: type) -> Kind:
+    if issubclass(dtype, nw.String):
         return "text"
-    return "categories" if isinstance(dtype, (nw.Categorical, nw.Enum)) else "dense"
+    return "categories" if issubclass(dtype, (nw.Categorical, nw.Enum)) else "dense"

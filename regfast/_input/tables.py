@@ -65,7 +65,9 @@ def _assemble(frame: Frame, factors: dict[int, Codes], labels: Labels) -> Matrix
 def _parts(frame: Frame, factors: dict[int, Codes]) -> Iterator[Part]:
     """Yield each factor, and each run of dense or of sparse numbers in its own dtype."""
     start = 0
-    keys = (j if j in factors else str(kind == "sparse") for j, kind in enumerate(frame.kinds))
+    keys: list[int | str] = ["sparse" if kind == "sparse" else "dense" for kind in frame.kinds]
+    for j in factors:
+        keys[j] = j
     for _, run in groupby(keys):
         stop = start + len(list(run))
         if start in factors:
