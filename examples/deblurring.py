@@ -17,11 +17,11 @@ y = blur @ truth + np.random.default_rng(0).normal(scale=noise_std, size=len(t))
 slopes = regfast.difference_matrix(len(t), order=1)
 tikhonov = regfast.ridge_path(blur, y, penalty_matrix=slopes, fit_intercept=False)
 alpha = tikhonov.select("lcurve")
-smooth = tikhonov.coefs[tikhonov.alphas == alpha][0]
+smooth = tikhonov.coef(alpha)
 
 descent = regfast.landweber_path(blur, y, fit_intercept=False)
 count = descent.select("discrepancy", noise_std=noise_std)
-stopped = descent.coefs[descent.iterations == count][0]
+stopped = descent.coef(count)
 
 figure, (left, right) = pyplot.subplots(
     1, 2, figsize=(10, 3.6), width_ratios=[2, 1], layout="constrained"

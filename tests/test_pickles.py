@@ -115,3 +115,17 @@ print(*(name for name, function in functions.items() if function is getattr(regf
 @pytest.mark.parametrize("name", regfast.__all__)
 def test_a_public_name_is_pickled_without_its_private_module(name):
     assert b"regfast._" not in pickle.dumps(getattr(regfast, name))
+
+
+def test_paths_answer_by_name_without_what_they_did_not_store(stored):
+    results = [fit for fit, _ in stored["fits"].values() if hasattr(fit, "table")]
+    assert len(set(map(type, results))) == 4
+    for result in results:
+        table = result.table(nonzero=False)
+        assert list(table.index.unique()) == ["(intercept)", *stored["X"].columns]
+        slopes = np.sort(table["coef"].drop("(intercept)"))
+        np.testing.assert_array_equal(slopes, np.sort(result.coef(), axis=None))
+        assert type(result).__name__ in result._repr_html_()
+        if table["coef_per_sd"].isna().all():
+            with pytest.raises(ValueError, match="does not hold the columns' standard deviations"):
+                getattr(result, "path", result).plot(standardize=True)

@@ -76,15 +76,20 @@ def test_labels_are_apart_and_every_alpha_is_in_view(make, small):
     np.testing.assert_allclose(above, below)
 
 
-def test_a_path_names_the_first_to_enter_and_draws_the_rest():
-    path = regfast.fit_path(X * np.geomspace(1, 1e3, 25), y, eps=0.03, standardize=True)
-    ax, reach = path.plot(), np.abs(path.coefs).max(axis=0)
-    first = sorted(
-        np.flatnonzero(reach), key=lambda j: (path.coefs[:, j].nonzero()[0][0], -reach[j])
-    )
-    want = {f"x{j}": np.column_stack([path.alphas, path.coefs[:, j]]) for j in first[:10]}
-    assert set(first[:10]) != set(reach.argsort()[-10:])
-    np.testing.assert_equal(named_curves(ax), want)
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_path_names_the_largest_effects_and_draws_the_rest(standardize):
+    scaled = X * np.geomspace(1, 1e3, 25)
+    path = regfast.fit_path(scaled, y, eps=0.03, standardize=True)
+    ax, reach = path.plot(standardize=standardize), np.abs(path.coefs).max(axis=0)
+    largest = np.argsort(reach * scaled.std(axis=0))[-10:]
+    curves = path.coefs * (scaled.std(axis=0) if standardize else 1)
+    assert set(largest) != set(reach.argsort()[-10:])
+    got = named_curves(ax)
+    assert set(got) == {f"x{j}" for j in largest}
+    for j in largest:
+        want = np.column_stack([path.alphas, curves[:, j]])
+        np.testing.assert_allclose(got[f"x{j}"], want, rtol=1e-13 * standardize)
+    assert ax.get_ylabel() == "coefficient" + " per SD" * standardize
     assert 10 + len(ax.collections[-1].get_segments()) == np.count_nonzero(reach) < 25
     assert ax.get_xscale() == "log"
 
@@ -104,6 +109,29 @@ def test_the_top_gives_the_size_of_the_model(name, sizes):
     got = [float(label.get_text()) for label in top.get_xticklabels()]
     assert got == [want[alpha] for alpha in top.get_xticks()]
     assert len(got) > 3
+
+
+@pytest.mark.parametrize("name", [name for name in RESULTS if not name.startswith("cv")])
+def test_paths_can_be_drawn_against_the_deviance_explained(name):
+    path = RESULTS[name]()
+    ax = path.plot(against="deviance", standardize=True)
+    if name == "ridge":
+        shares = 1 - path.mse.sum(axis=1) / (y.var() + (y + 1e-3 * X[:, 0]).var())
+    else:
+        shares = path.deviance_ratio
+    for curve in named_curves(ax).values():
+        np.testing.assert_allclose(curve[:, 0], shares, atol=1e-12)
+    assert min(ax.get_xlim()) < shares.min() <= shares.max() < max(ax.get_xlim())
+    assert ax.get_xscale() == "linear"
+    with pytest.raises(ValueError, match="'against' parameter"):
+        path.plot(against="lambda")
+
+
+def test_group_norms_can_be_standardised():
+    path = regfast.fit_path(X[:, :4] * [1, 9, 5, 2], y, column_groups=list("aabb"), alphas=5)
+    effects = path.coefs * (X[:, :4] * [1, 9, 5, 2]).std(axis=0)
+    curves = named_curves(path.plot(standardize=True))
+    np.testing.assert_allclose(curves["b"][:, 1], np.hypot(*effects.T[2:]))
 
 
 def test_a_ridge_path_names_the_target_of_each_curve():
@@ -160,6 +188,8 @@ def test_multinomial_curves_are_named_by_class_and_feature():
         assert label.xy[1] == path.coefs[-1, list(path.classes).index(grade), int(column)]
 
 
-def test_a_score_is_labelled_as_the_error_that_is_drawn():
+def test_a_score_is_drawn_as_itself():
     result = regfast.cv_path(X, y > 0, family="binomial", eps=0.1, scoring="accuracy")
-    assert result.plot().get_ylabel() == "cross-validated 1 - accuracy"
+    ax = result.plot()
+    assert ax.get_ylabel() == "cross-validated accuracy"
+    np.testing.assert_array_equal(ax.containers[0][0].get_ydata(), 1 - result.mean)

@@ -14,7 +14,10 @@ _Values = TypeVar("_Values")
 _SAME_ALPHA = 1e-7
 # A printed alpha has at least this many digits, so 0.1 stands for 0.1004 but not for 0.104.
 _FEWEST_DIGITS = 3
-_ASKED = {name: either(NONE, RULES[name], ARRAY) for name in ("alpha", "iteration")}
+_ASKED = {
+    name: {name: either(NONE, RULES[name], ARRAY), "interpolate": RULES["interpolate"]}
+    for name in ("alpha", "iteration")
+}
 
 
 class Points(NamedTuple):
@@ -22,7 +25,7 @@ class Points(NamedTuple):
 
     name: str  # of what varies along the path
     values: Doubles | Integers
-    first: Any  # indices, or a slice of all points
+    first: Any  # indices, or a slice if there are no shares
     shares: Doubles | None = None  # if any is positive
     is_single: bool = False  # one place was asked for as a number, so results lose their axis
 
@@ -41,10 +44,13 @@ def locate(
     owner: str, name: str, grid: Doubles | Integers, asked: Data, interpolate: bool = False
 ) -> Points:
     """Return the places of one or several values of "alpha" or "iteration", or of all for None."""
-    check_parameters(owner, {name: _ASKED[name]}, {name: asked})
-    check_named(owner, interpolate=interpolate)
+    check_parameters(owner, _ASKED[name], {name: asked, "interpolate": interpolate})
     if asked is None:
         return Points(name, grid, slice(None))
+    if RULES[name].accepts(asked):  # slices spare the prediction of one row a third of its time
+        k, share = _place(name, grid, asked, interpolate)
+        if not share:
+            return Points(name, grid[k : k + 1], slice(k, k + 1), is_single=True)
     given = np.asarray(asked, dtype=object)
     if given.ndim > 1 or not given.size:
         raise ValueError(
