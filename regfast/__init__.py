@@ -13,6 +13,7 @@ from regfast._api.cv_path import CVPath, cv_path
 from regfast._api.landweber import LandweberPath, landweber_path
 from regfast._api.path import Path, fit_path
 from regfast._api.ridge_path import RidgePath, ridge_path
+from regfast._base.missing import missing_name as _missing_name
 from regfast._base.warnings import sklearn_import as _sklearn_import
 from regfast._engine.distributions import NegativeBinomial, Tweedie
 from regfast._engine.families import Cox
@@ -32,6 +33,7 @@ __all__ = [
     "LandweberPath",
     "Lasso",
     "LassoCV",
+    "LinearRegression",
     "LinearSVC",
     "LogisticRegression",
     "LogisticRegressionCV",
@@ -56,10 +58,12 @@ __all__ = [
     "fit_path",
     "landweber_path",
     "lasso_path",
+    "offset_scorer",
     "ridge_path",
     "ridge_regression",
     "show_config",
     "survival",
+    "to_sklearn",
 ]
 
 # Pickles of 0.1.0 find the public functions in these modules.
@@ -75,6 +79,7 @@ _DROP_INS = {
     "GammaRegressor": "regfast._sklearn.tweedie",
     "Lasso": "regfast._sklearn.elastic_net",
     "LassoCV": "regfast._sklearn.elastic_net_cv",
+    "LinearRegression": "regfast._sklearn.linear_regression",
     "LinearSVC": "regfast._sklearn.svm",
     "LogisticRegression": "regfast._sklearn.logistic",
     "LogisticRegressionCV": "regfast._sklearn.logistic_cv",
@@ -90,7 +95,9 @@ _DROP_INS = {
     "TweedieRegressor": "regfast._sklearn.tweedie",
     "enet_path": "regfast._sklearn.path_functions",
     "lasso_path": "regfast._sklearn.path_functions",
+    "offset_scorer": "regfast._sklearn.offsets",
     "ridge_regression": "regfast._sklearn.ridge",
+    "to_sklearn": "regfast._sklearn.export",
 }
 
 if TYPE_CHECKING:
@@ -98,6 +105,8 @@ if TYPE_CHECKING:
     from regfast._sklearn.dropout import DropoutRegressor
     from regfast._sklearn.elastic_net import ElasticNet, Lasso
     from regfast._sklearn.elastic_net_cv import ElasticNetCV, LassoCV
+    from regfast._sklearn.export import to_sklearn
+    from regfast._sklearn.linear_regression import LinearRegression
     from regfast._sklearn.logistic import LogisticRegression
     from regfast._sklearn.logistic_cv import LogisticRegressionCV
     from regfast._sklearn.multi_task import (
@@ -106,6 +115,7 @@ if TYPE_CHECKING:
         MultiTaskLasso,
         MultiTaskLassoCV,
     )
+    from regfast._sklearn.offsets import offset_scorer
     from regfast._sklearn.path_functions import enet_path, lasso_path
     from regfast._sklearn.ridge import Ridge, RidgeClassifier, ridge_regression
     from regfast._sklearn.ridge_cv import RidgeClassifierCV, RidgeCV
@@ -115,7 +125,7 @@ else:
 
     def __getattr__(name: str) -> object:
         if name not in _DROP_INS:
-            raise AttributeError(f"module 'regfast' has no attribute {name!r}")
+            raise _missing_name(name)
         with _sklearn_import:
             globals()[name] = getattr(importlib.import_module(_DROP_INS[name]), name)
         return globals()[name]

@@ -10,6 +10,8 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 pytest.register_assert_rewrite("support")
+# onnxruntime reports its use over the network, unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None)
 settings.register_profile(

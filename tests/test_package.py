@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
 import regfast
@@ -24,6 +25,17 @@ def test_public_names_are_listed_and_documented(name):
 def test_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'Lassoo'"):
         _ = regfast.Lassoo
+
+
+def test_a_name_that_only_scikit_learn_has_says_where_it_is():
+    lacking = set(linear_model.__all__) - set(regfast.__all__)
+    assert lacking
+    for name in lacking:
+        advice = f"from sklearn.linear_model import {name}$"
+        with pytest.raises(ImportError, match=advice):
+            exec(f"from regfast import Lasso, {name}")
+        with pytest.raises(AttributeError, match=advice):
+            getattr(regfast, name)
 
 
 def test_threads_load_scikit_learn_one_at_a_time():

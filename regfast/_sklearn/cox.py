@@ -13,16 +13,17 @@ from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
 from regfast._engine.solve import solve_path
 from regfast._input.arrays import refuse_dask
-from regfast._input.rows import check_per_row, check_weights
+from regfast._input.rows import check_weights
 from regfast._input.survival import check_survival
 from regfast._select.metrics import concordance
 from regfast._sklearn.drop_in import warm_start
 from regfast._sklearn.estimator import Grouped, estimator
+from regfast._sklearn.offsets import WithOffset
 from regfast._stream.sources import Source, with_response
 
 
 @estimator(ties=TIES)
-class CoxRegression(Grouped):
+class CoxRegression(WithOffset, Grouped):
     """A proportional hazards model of `y = regfast.survival(time, event)`.
 
     With `eta_i = offset_i + x_i B`, it minimises over B with `lower <= B <= upper`::
@@ -87,12 +88,7 @@ class CoxRegression(Grouped):
             `offset + X @ coef_`. A higher value means an earlier event.
         """
         refuse_dask(X, "X", type(self).__name__)
-        eta = self._linear_predictor(X)
-        if offset is not None:
-            return eta + check_per_row(offset, "offset", len(eta))
-        if getattr(self, "has_offset_", False):
-            raise ValueError("This model was fitted with an offset, so it needs one to predict.")
-        return eta
+        return self._plus_offset(self._linear_predictor(X), offset)
 
     def predict_survival(
         self, X: Data, times: Data, *, strata: Data = None, offset: Data = None

@@ -206,6 +206,22 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
             check_finite(np.asarray(intercepts), "intercept_")
         return eta
 
+    def to_sklearn(self) -> Any:
+        """Convert the fitted model, for tools such as ONNX, skops and MLflow.
+
+        A model that was fitted with an offset has no counterpart, nor has `CoxRegression`, and
+        either is a ValueError. `regfast.to_sklearn` converts a whole `Pipeline`.
+
+        Returns
+        -------
+        estimator
+            scikit-learn's class of the same name, with the same predictions. Fitting it again
+            gives another model if this one used parameters that scikit-learn lacks.
+        """
+        from regfast._sklearn.export import to_sklearn  # which loads all of scikit-learn's models
+
+        return to_sklearn(self)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle. A parameter that the release which wrote the pickle lacked has its default."""
         defaults = {k: v.default for k, v in self._parameters.items() if v.default is not MISSING}

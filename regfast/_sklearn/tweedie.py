@@ -28,13 +28,14 @@ from regfast._sklearn.drop_in import (
     with_vector,
 )
 from regfast._sklearn.estimator import Grouped, estimator, parameters
+from regfast._sklearn.offsets import WithOffset
 from regfast._stream.chunks import Chunk
 from regfast._stream.lazy_prediction import row_wise, score_terms
 from regfast._stream.sources import Source, read, with_response
 
 
 @parameters(solver=options(*SOLVERS))
-class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
+class GeneralizedRegressor(RegressorMixin, WithOffset, Grouped):  # type: ignore[misc]
     """A model whose loss is half a Tweedie deviance. A subclass gives its power and link.
 
     Parameters
@@ -107,14 +108,7 @@ class GeneralizedRegressor(RegressorMixin, Grouped):  # type: ignore[misc]
         ndarray of shape (n,)
             `offset + intercept_ + X @ coef_` or, under a log link, its exponential.
         """
-        eta = self._linear_predictor(X)
-        if offset is not None:
-            eta = eta + check_per_row(offset, "offset", len(eta))
-        elif getattr(self, "has_offset_", False):
-            raise ValueError(
-                "This model was fitted with an offset, so it needs one to predict. "
-                "offset=0 gives the rate for a unit of exposure."
-            )
+        eta = self._plus_offset(self._linear_predictor(X), offset)
         return np.exp(eta) if self._has_log_link else eta
 
     def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:

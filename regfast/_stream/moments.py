@@ -14,6 +14,7 @@ from regfast._base.errors import EntryError
 from regfast._base.specs import DataSpec
 from regfast._base.threads import run_on_threads
 from regfast._base.types import Data, Doubles, Labels, Matrix, Names
+from regfast._engine.dataset import Rows
 from regfast._engine.prediction import check_finite_matrix
 from regfast._input.arrays import is_dask
 from regfast._input.labels import check_same_labels, check_width, column_labels, feature_names
@@ -148,6 +149,15 @@ def with_rows(moments: Moments, X: Data, y: Data, sample_weight: Data, owner: st
         return _merged(moments, _gather(matrix, targets, weights, None), owner)
     except EntryError as error:
         error.relocate(moments._labels)
+        raise
+
+
+def moments_of(rows: Rows, n_jobs: int | None) -> Moments:
+    """Return the moments of rows whose y has been checked."""
+    try:
+        return _gather(rows.X, rows.y, rows.weights, n_jobs)
+    except EntryError as error:
+        error.relocate(rows.labels)
         raise
 
 

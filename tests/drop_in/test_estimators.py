@@ -31,6 +31,7 @@ from regfast import (
     GammaRegressor,
     Lasso,
     LassoCV,
+    LinearRegression,
     LinearSVC,
     LogisticRegression,
     LogisticRegressionCV,
@@ -62,6 +63,8 @@ EXACT = {"tol": 1e-13, "max_iter": 100_000}
         MultiTaskElasticNet(),
         MultiTaskLassoCV(alphas=10, cv=3),
         MultiTaskElasticNetCV(alphas=10, cv=3),
+        LinearRegression(),
+        LinearRegression(positive=True),
         Ridge(),
         Ridge(standardize=True, lower=-50.0),
         RidgeCV(),
@@ -110,6 +113,8 @@ def test_signature_extends_scikit_learns(name):
     added = {"standardize", "penalty_factor", "lower", "upper"}
     if "ridge" not in name.lower():
         added |= {"column_groups", "group_ratio"}
+    if name == "LinearRegression":  # which has no penalty to shape
+        added = {"lower", "upper"}
     if name.endswith("CV"):
         added |= {"rule", "positive"} if name.startswith("Ridge") else {"rule"}
     if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor"):

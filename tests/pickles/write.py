@@ -42,6 +42,7 @@ for model, target in [
     (regfast.GammaRegressor(alpha=0.1), counts + 1),
     (regfast.Lasso(0.1), y),
     (regfast.LassoCV(alphas=3, cv=2), y),
+    (regfast.LinearRegression(), y),
     (regfast.LinearSVC(), labels),
     (regfast.LogisticRegression(), labels),
     (regfast.LogisticRegressionCV(Cs=3, cv=2), y > 0),

@@ -12,7 +12,7 @@ import sklearn
 from tests.swap.expected import FAILURES
 from tests.swap.plugin import Swap
 
-MODULES = "coordinate_descent", "sparse_coordinate_descent", "ridge", "logistic", "glm"
+MODULES = "base", "coordinate_descent", "sparse_coordinate_descent", "ridge", "logistic", "glm"
 
 
 def run(arguments):

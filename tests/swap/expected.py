@@ -24,6 +24,7 @@ FAILURES = {
         _CD + "multi_task_lasso_(and_enet|readonly_data)": "wants a duality gap above zero",
         _CD + "enet_coordinate_descent_raises_convergence": "one iteration reaches the optimum",
         _CD + r"sparse_input_convergence_warning\[.*-(Lasso|ElasticNet)CV": "converges at once",
+        r"base::inplace_data_preprocessing\[.*-None": "wants X overwritten",
         _CD + "enet_copy_X_False_check_input_False": "wants X overwritten",
         "sparse_coordinate_descent::sparse_enet_coordinate_descent": "converges within max_iter",
         "sparse_coordinate_descent::enet_coordinate_descent_sparse": "converges within max_iter",
@@ -33,6 +34,7 @@ FAILURES = {
         "logistic::liblinear_dual_random_state": "wants the answer to depend on the seed",
     },
     "expects a refusal that we improve on": {
+        "base::raises_value_error_if_positive_and_sparse": "sparse X takes positive",
         _CD + "check_input_false": "X may be in C order",
         _CD + "enet_l1_ratio": "l1_ratio=0 has an automatic grid",
         _CD + "enet_path_positive": "several targets take positive",
