@@ -116,7 +116,7 @@ def factor_moments(moments: MomentArrays, centres: bool) -> tuple[Factor, float,
     targets = linalg.solve_triangular(triangle, (products[order, p:] / scales)[:rank], trans="T")
     combinations = linalg.solve_triangular(triangle, upper[:, rank:])
     nulls[order] = np.vstack([combinations, -np.eye(len(kept) - rank)]) / scales
-    condition = 1 / lapack.dpocon(triangle, linalg.norm(gram, 1))[0]
+    condition = 1 / lapack.dpocon(triangle, np.linalg.norm(gram, 1))[0]
     full_rank = min(len(kept), moments["rows"] - centres)
     return Factor(matrix, targets, x, y, full_rank), condition, nulls
 

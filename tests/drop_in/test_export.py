@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from support.versions import new_oracle
+from support.versions import IS_1_10, new_oracle
 
 import regfast
 from regfast import Lasso, LogisticRegression, RidgeClassifier, to_sklearn
@@ -101,11 +101,14 @@ def test_skops_trusts_it_as_it_does_scikit_learns_own(case):
 
 
 def run_in_onnx(plain):
-    graph = pytest.importorskip("skl2onnx").to_onnx(plain, X[:1]).SerializeToString()
+    # skl2onnx 1.20 imports a class that scikit-learn 1.10 has removed.
+    absent = ImportError if IS_1_10 else ModuleNotFoundError
+    graph = pytest.importorskip("skl2onnx", exc_type=absent).to_onnx(plain, X[:1])
     runtime = pytest.importorskip("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
-    return runtime.InferenceSession(graph, options, ["CPUExecutionProvider"]).run(None, {"X": X})
+    session = runtime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    return session.run(None, {"X": X})
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -124,7 +127,12 @@ def test_a_pipeline_converts_in_one_call_and_stays_as_it_was():
     plain = to_sklearn(pipeline)
     assert type(pipeline[-1]) is regfast.PoissonRegressor
     assert b"regfast" not in pickle.dumps(plain)
-    assert_same(run_in_onnx(plain)[0].ravel(), pipeline.predict(X))
+    assert_stands_in(plain, pipeline)
+
+
+def test_a_converted_pipeline_runs_in_onnxruntime():
+    pipeline = make_pipeline(StandardScaler(), Lasso(0.1)).fit(X, y)
+    assert_same(run_in_onnx(to_sklearn(pipeline))[0].ravel(), pipeline.predict(X))
 
 
 @pytest.mark.parametrize(
