@@ -45,6 +45,9 @@ class Fits(TypedDict):
     separators: NotRequired[Integers]  # columns that put it there
     dual_gaps: NotRequired[Doubles]  # which mean nothing for a GLM
     deviance_ratio: NotRequired[Doubles]
+    # Of a relaxed path: its fits without the penalty. A point that has none repeats its own fit.
+    refits: NotRequired[Fits]
+    has_refit: NotRequired[NDArray[np.bool_]]
 
     # From ridge and Landweber's iteration. Means over rows are weighted.
     penalties: NotRequired[Doubles]  # the sum of squares that alpha multiplies
@@ -116,6 +119,8 @@ class Validation(TypedDict):
     # (folds, m): the weighted mean deviance, or NaN where none was found. Ridge has its own errors,
     # and may have several for each alpha.
     errors: Doubles
+    relaxed_errors: Doubles  # (folds, gammas * m): the same at each of the spec's gammas in turn
+    errors_by_gamma: NotRequired[Doubles]  # (folds, m, all gammas), which Python adds
     held_out: Doubles  # (folds,): each test set's share of the total weight
     ends: Ends
     out_of_fold: NotRequired[Doubles]  # (m, n) or (m, n, K) linear predictors, which Python adds

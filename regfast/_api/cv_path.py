@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regfast._api.display import Summarised, Summary
+from regfast._api.display import Column, Summarised, Summary
 from regfast._api.models import target_names
 from regfast._api.path import Path, fit_path, make_path
 from regfast._api.plots import plot_cv_path
@@ -21,6 +21,7 @@ from regfast._engine.dataset import Rows
 from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.outcome import Outcome
 from regfast._engine.problem import Problem
+from regfast._engine.relaxation import GAMMAS
 from regfast._engine.solve import check_not_empty
 from regfast._engine.trials import read_trials
 from regfast._input.groups import with_groups
@@ -36,8 +37,9 @@ from regfast._input.parameters import (
     public,
 )
 from regfast._input.penalty import check_alphas, check_penalty
-from regfast._select.curve import choose, degrees_of_freedom
+from regfast._select.curve import choose, degrees_of_freedom, summarise
 from regfast._select.cv_grid import error_curve, extend_grid, validate_grid
+from regfast._select.gamma import largest_gamma
 from regfast._select.metrics import METRICS
 from regfast._select.scoring import check_scoring, check_without_rows
 from regfast._select.unseen import read_folds
@@ -54,6 +56,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class CVPath(Summarised):
     """The held-out error along a path of m falling alphas, as `cv_path` returns it.
+
+    With `relax=True`, the errors and `held_out` are those of the best gamma at each alpha.
 
     Attributes
     ----------
@@ -77,6 +81,15 @@ class CVPath(Summarised):
     held_out : ndarray of shape (n, m) or (n, m, K), or None
         With `keep=True`, each row's linear predictor from the fold that held it out, with any
         offset. It is the mean if several folds did, and NaN for a row that none scored.
+    gamma_min : float
+        The gamma with the least mean at `alpha_min`, or 1 without `relax`. Ties go to the larger.
+    gamma_1se : float
+        The largest gamma at `alpha_1se` whose mean is within one standard error of the least.
+    gammas : ndarray of shape (5,), or None
+        With `relax=True`, the candidates: 0, 0.25, 0.5, 0.75 and 1.
+    mean_by_gamma, se_by_gamma : ndarrays of shape (m, 5), or None
+        The mean and its standard error at each of `gammas`. Below 1 they are NaN where a fold, or
+        the fit on all rows, has no refit.
     """
 
     __module__ = "regfast"
@@ -90,29 +103,38 @@ class CVPath(Summarised):
     path: Path
     scoring: str
     held_out: Doubles | None = None
+    gamma_min: float = 1.0
+    gamma_1se: float = 1.0
+    gammas: Doubles | None = None
+    mean_by_gamma: Doubles | None = None
+    se_by_gamma: Doubles | None = None
     _folds: str | None = None  # how they were cut
     _tally: tuple[int, int] | None = None  # the fits that fell short, and all, with the folds' own
     _is_callable: bool = False  # whether `scoring` names the user's function, which is a loss
 
-    def coef(self, rule: str = "min") -> Floats:
+    def coef(self, rule: str = "min", *, gamma: float | None = None) -> Floats:
         """Return the coefficients of the chosen model, in the units of X.
 
         Returns
         -------
         ndarray of shape (p,), or (K, p) for K classes or targets
         """
-        return self.path.coef(self._alpha(rule, "coef"))
+        alpha, gamma = self._chosen("coef", rule, gamma)
+        return self.path.coef(alpha, gamma=gamma)
 
-    def intercept(self, rule: str = "min") -> Any:
+    def intercept(self, rule: str = "min", *, gamma: float | None = None) -> Any:
         """Return the intercept of the chosen model.
 
         Returns
         -------
         float, or ndarray of shape (K,) for K classes or targets
         """
-        return self.path.intercept(self._alpha(rule, "intercept"))
+        alpha, gamma = self._chosen("intercept", rule, gamma)
+        return self.path.intercept(alpha, gamma=gamma)
 
-    def table(self, rule: str = "min", *, nonzero: bool = True) -> DataFrame:
+    def table(
+        self, rule: str = "min", *, gamma: float | None = None, nonzero: bool = True
+    ) -> DataFrame:
         """Return the intercept and the coefficients of the chosen model by name. This needs pandas.
 
         Returns
@@ -120,37 +142,54 @@ class CVPath(Summarised):
         pandas.DataFrame
             As from `Path.table`.
         """
-        return self.path.table(self._alpha(rule, "table"), nonzero=nonzero)
+        alpha, gamma = self._chosen("table", rule, gamma)
+        return self.path.table(alpha, gamma=gamma, nonzero=nonzero)
 
-    def predict(self, X: Data, rule: str = "min", *, offset: Data = None) -> NDArray[Any]:
+    def predict(
+        self, X: Data, rule: str = "min", *, gamma: float | None = None, offset: Data = None
+    ) -> NDArray[Any]:
         """Return the mean response, the likeliest label, or a Cox model's relative risk.
 
         Returns
         -------
         ndarray of shape (n,), or (n, K) for K targets
         """
-        return self.path.predict(X, self._alpha(rule, "predict"), offset=offset)
+        alpha, gamma = self._chosen("predict", rule, gamma)
+        return self.path.predict(X, alpha, gamma=gamma, offset=offset)
 
-    def predict_proba(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
+    def predict_proba(
+        self, X: Data, rule: str = "min", *, gamma: float | None = None, offset: Data = None
+    ) -> Floats:
         """Return the probabilities of `path.classes`.
 
         Returns
         -------
         ndarray of shape (n, K)
         """
-        return self.path.predict_proba(X, self._alpha(rule, "predict_proba"), offset=offset)
+        alpha, gamma = self._chosen("predict_proba", rule, gamma)
+        return self.path.predict_proba(X, alpha, gamma=gamma, offset=offset)
 
-    def decision_function(self, X: Data, rule: str = "min", *, offset: Data = None) -> Floats:
+    def decision_function(
+        self, X: Data, rule: str = "min", *, gamma: float | None = None, offset: Data = None
+    ) -> Floats:
         """Return the linear predictor, `offset + intercept + X @ coef`.
 
         Returns
         -------
         ndarray of shape (n,), or (n, K) for a multinomial or multi-task path
         """
-        return self.path.decision_function(X, self._alpha(rule, "decision_function"), offset=offset)
+        alpha, gamma = self._chosen("decision_function", rule, gamma)
+        return self.path.decision_function(X, alpha, gamma=gamma, offset=offset)
 
     def predict_survival(
-        self, X: Data, times: Data, rule: str = "min", *, strata: Data = None, offset: Data = None
+        self,
+        X: Data,
+        times: Data,
+        rule: str = "min",
+        *,
+        gamma: float | None = None,
+        strata: Data = None,
+        offset: Data = None,
     ) -> Doubles:
         """Return the chances of outliving some times, under a Cox model.
 
@@ -163,8 +202,10 @@ class CVPath(Summarised):
         -------
         ndarray of shape (n, T)
         """
-        alpha = self._alpha(rule, "predict_survival")
-        return self.path.predict_survival(X, times, alpha, strata=strata, offset=offset)
+        alpha, gamma = self._chosen("predict_survival", rule, gamma)
+        return self.path.predict_survival(
+            X, times, alpha, gamma=gamma, strata=strata, offset=offset
+        )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error or the score with its bars, and mark both alphas. This needs matplotlib.
@@ -175,9 +216,13 @@ class CVPath(Summarised):
         """
         return plot_cv_path(self, ax)
 
-    def _alpha(self, rule: str, method: str) -> float:
+    def _chosen(self, method: str, rule: str, gamma: float | None) -> tuple[float, float]:
+        """Return the alpha of a rule, and its gamma unless another is given."""
         check_named(f"CVPath.{method}", rule=rule)
-        return self.alpha_min if rule == "min" else self.alpha_1se
+        alpha, own = (
+            (self.alpha_min, self.gamma_min) if rule == "min" else (self.alpha_1se, self.gamma_1se)
+        )
+        return alpha, own if gamma is None else gamma
 
     def _is_score(self) -> bool:
         return not self._is_callable and self.scoring in METRICS and METRICS[self.scoring].is_score
@@ -189,6 +234,15 @@ class CVPath(Summarised):
     def _summary(self) -> Summary:
         m, n_folds = self.fold_errors.shape
         chosen = [choose(self.alphas, self.mean, self.se, rule) for rule in ("min", "1se")]
+        mean, se, relaxed = self.mean[chosen], self.se[chosen], dict[str, Column]()
+        if self.mean_by_gamma is not None and self.se_by_gamma is not None:
+            gammas = [self.gamma_min, self.gamma_1se]
+            cells = chosen, list(map(GAMMAS.index, gammas))
+            mean, se, relaxed = (
+                self.mean_by_gamma[cells],
+                self.se_by_gamma[cells],
+                {"gamma": (gammas, 6, "g")},
+            )
         facts = [f"alphas: {m}", f"folds: {n_folds}", f"features: {self.path.n_features}"]
         facts.append(f"scoring: {self.scoring}")
         short, total = self._tally or (int(np.count_nonzero(~self.path.converged)), m)
@@ -200,12 +254,9 @@ class CVPath(Summarised):
                 "rule": (["min", "1se"], 4, "s"),
                 "index": (chosen, 6, "d"),
                 "alpha": (self.alphas[chosen], 11, ".4g"),
-                self.scoring if self._is_score() else "mean": (
-                    self._shown(self.mean[chosen]),
-                    12,
-                    ".6g",
-                ),
-                "se": (self.se[chosen], 10, ".4g"),
+                **relaxed,
+                self.scoring if self._is_score() else "mean": (self._shown(mean), 12, ".6g"),
+                "se": (se, 10, ".4g"),
                 "n_nonzero": (self.path.n_nonzero[chosen], 10, "d"),
             },
             (f"Folds: {self._folds}.", outcome) if self._folds else (outcome,),
@@ -242,6 +293,7 @@ def cv_path(
     column_groups: Data = None,
     group_ratio: float = 1.0,
     multi_task: bool = False,
+    relax: bool = False,
     max_nonzero: int | None = None,
     tol: float = 1e-4,
     max_iter: int = 1000,
@@ -281,6 +333,8 @@ def cv_path(
     multi_task : bool
         Put a column's K coefficients in one group, for the multinomial family or for K columns of y
         under squared loss. A row's "mse" or "mae" is then the sum over its targets.
+    relax : bool
+        Also fit each support without the penalty, and choose the gamma that blends the two fits.
     max_nonzero : int, optional
         End the grid before the fit on all rows has more nonzero coefficients than this.
 
@@ -316,6 +370,7 @@ def cv_path(
     data, splits = read_folds(source, family, cv, X, keywords, random_state)
     outcome = Outcome(tol)
     problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
+    problem = problem._replace(relaxes=bool(relax))
     error = check_scoring(scoring, problem)
 
     with Progress(progress, "cv_path") as bar:
@@ -329,7 +384,7 @@ def cv_path(
         problem, result, result["held_out"], dof, scoring, folds, target_names(y)
     )
     outcome.report()
-    return validated
+    return _with_gammas(validated, result, dof) if relax else validated
 
 
 def make_cv_path(
@@ -360,4 +415,17 @@ def make_cv_path(
         _folds=folds,
         _tally=problem.outcome.tally(),
         _is_callable=callable(scoring),
+    )
+
+
+def _with_gammas(curve: CVPath, result: Validation, dof: float) -> CVPath:
+    mean, se = summarise(result["errors_by_gamma"], result["held_out"], dof)
+    best, near = (choose(curve.alphas, curve.mean, curve.se, rule) for rule in ("min", "1se"))
+    return replace(
+        curve,
+        gamma_min=largest_gamma(mean[best], np.nan),
+        gamma_1se=largest_gamma(mean[near], float(curve.mean[best] + curve.se[best])),
+        gammas=np.array(GAMMAS),
+        mean_by_gamma=mean,
+        se_by_gamma=se,
     )

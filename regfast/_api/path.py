@@ -14,23 +14,26 @@ from regfast._api.display import Summarised, Summary, summarise_alphas
 from regfast._api.grid import locate
 from regfast._api.models import Legend, Models, target_labels, target_names
 from regfast._api.plots import plot_path
+from regfast._api.refits import Refits, make_refits
 from regfast._base.docstrings import documented
 from regfast._base.glossary import READING
 from regfast._base.progress import Progress
 from regfast._base.types import Data, Doubles, Floats, Integers, Names, Schema
+from regfast._base.warnings import warn_of_convergence
 from regfast._engine.baseline import Baseline, fit_baseline, survival_curves
 from regfast._engine.families import ANY_FAMILY, AnyFamily, rules_for
 from regfast._engine.fits import result_types
 from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_table, linear_predictor
 from regfast._engine.problem import Problem
+from regfast._engine.relaxation import GAMMAS, blend
 from regfast._engine.solve import solve_path
 from regfast._engine.trials import Trials, read_trials
 from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
 from regfast._input.groups import with_groups
 from regfast._input.labels import feature_names, other_labels, schema_of
-from regfast._input.parameters import FRACTION, NONE, either, public
+from regfast._input.parameters import FRACTION, NONE, check_named, either, public
 from regfast._input.penalty import check_alphas, check_penalty
 from regfast._input.rows import check_offset
 from regfast._stream.lazy_prediction import row_wise
@@ -84,6 +87,9 @@ class Path(Summarised):
         Whether a column's K coefficients were penalised as one group.
     group_norms : ndarray of shape (m, G)
         The Euclidean norm of each group's coefficients.
+    has_refit : ndarray of bool, of shape (m,), or None
+        With `relax=True`, where the support has an unpenalised refit. It has none if it has more
+        columns than the rows can determine, or if the optimum on it is at infinity.
     """
 
     __module__ = "regfast"
@@ -112,6 +118,8 @@ class Path(Summarised):
     # Of the columns that the core saw: those in `_kept`, or else all.
     _variances: Doubles | None = None
     _kept: Integers | None = None
+    has_refit: NDArray[np.bool_] | None = None
+    _refits: Refits | None = None
 
     @property
     def coefs(self) -> Floats:
@@ -137,7 +145,7 @@ class Path(Summarised):
         """
         return self._group_norms(self.sparse_coefs).toarray()
 
-    def coef(self, alpha: Data = None, *, interpolate: bool = False) -> Floats:
+    def coef(self, alpha: Data = None, *, gamma: float = 1.0, interpolate: bool = False) -> Floats:
         """Return the coefficients, in the units of X.
 
         Returns
@@ -145,9 +153,11 @@ class Path(Summarised):
         ndarray of shape (p,), or (K, p) for K classes or targets
             Several alphas add a first axis.
         """
-        return self._models("coef", alpha, interpolate).coef()
+        return self._models("coef", alpha, interpolate, gamma).coef()
 
-    def intercept(self, alpha: Data = None, *, interpolate: bool = False) -> Any:
+    def intercept(
+        self, alpha: Data = None, *, gamma: float = 1.0, interpolate: bool = False
+    ) -> Any:
         """Return the intercept.
 
         Returns
@@ -155,10 +165,15 @@ class Path(Summarised):
         float, or ndarray of shape (K,) for K classes or targets
             Several alphas add a first axis.
         """
-        return self._models("intercept", alpha, interpolate).intercept()
+        return self._models("intercept", alpha, interpolate, gamma).intercept()
 
     def table(
-        self, alpha: Data = None, *, interpolate: bool = False, nonzero: bool = True
+        self,
+        alpha: Data = None,
+        *,
+        gamma: float = 1.0,
+        interpolate: bool = False,
+        nonzero: bool = True,
     ) -> DataFrame:
         """Return the intercept and the coefficients by name. This needs pandas.
 
@@ -169,7 +184,7 @@ class Path(Summarised):
             is that times the column's weighted standard deviation on the training rows. Before
             them come "alpha", "class" or "target", and "group", if there are several.
         """
-        return self._models("table", alpha, interpolate).table("Path.table", nonzero)
+        return self._models("table", alpha, interpolate, gamma).table("Path.table", nonzero)
 
     def active_groups(self, alpha: Data, *, interpolate: bool = False) -> Any:
         """Return the labels of the groups that have a nonzero coefficient.
@@ -187,7 +202,13 @@ class Path(Summarised):
 
     @row_wise
     def predict(
-        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
+        self,
+        X: Data,
+        alpha: Data = None,
+        *,
+        offset: Data = None,
+        gamma: float = 1.0,
+        interpolate: bool = False,
     ) -> NDArray[Any]:
         """Return the mean response, the likeliest label, or a Cox model's relative risk.
 
@@ -196,14 +217,20 @@ class Path(Summarised):
         ndarray of shape (n,), or (n, k) for several alphas
             K targets add a last axis.
         """
-        eta = self.decision_function(X, alpha, offset=offset, interpolate=interpolate)
+        eta = self.decision_function(X, alpha, offset=offset, gamma=gamma, interpolate=interpolate)
         if self.classes is None:
             return rules_for(self.family).mean_response(eta)
         return self.classes[best_classes(self._by_class(eta))]
 
     @row_wise
     def predict_proba(
-        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
+        self,
+        X: Data,
+        alpha: Data = None,
+        *,
+        offset: Data = None,
+        gamma: float = 1.0,
+        interpolate: bool = False,
     ) -> Floats:
         """Return the probabilities of `classes`.
 
@@ -213,12 +240,18 @@ class Path(Summarised):
         """
         if self.classes is None:
             raise ValueError(f"predict_proba needs classes, but the family is {self.family!r}.")
-        eta = self.decision_function(X, alpha, offset=offset, interpolate=interpolate)
+        eta = self.decision_function(X, alpha, offset=offset, gamma=gamma, interpolate=interpolate)
         return probabilities(self._by_class(eta))
 
     @row_wise
     def decision_function(
-        self, X: Data, alpha: Data = None, *, offset: Data = None, interpolate: bool = False
+        self,
+        X: Data,
+        alpha: Data = None,
+        *,
+        offset: Data = None,
+        gamma: float = 1.0,
+        interpolate: bool = False,
     ) -> Floats:
         """Return the linear predictor, `offset + intercept + X @ coef`.
 
@@ -227,7 +260,7 @@ class Path(Summarised):
         ndarray of shape (n,), or (n, k) for several alphas
             A multinomial or multi-task path adds a last axis of length K.
         """
-        models = self._models("predict", alpha, interpolate)
+        models = self._models("predict", alpha, interpolate, gamma)
         eta = self._predictors(models, X, offset)
         return eta[:, 0] if models.points.is_single else eta
 
@@ -239,6 +272,7 @@ class Path(Summarised):
         *,
         strata: Data = None,
         offset: Data = None,
+        gamma: float = 1.0,
         interpolate: bool = False,
     ) -> Doubles:
         """Return the chances of outliving some times, under a Cox model.
@@ -257,14 +291,27 @@ class Path(Summarised):
                 f"predict_survival needs a Cox model, but the family is {self.family!r}."
             )
         refuse_dask(X, "X", "predict_survival")
-        models = self._models("predict_survival", alpha, interpolate)
+        models = self._models("predict_survival", alpha, interpolate, gamma)
         baseline = self._baseline.copy()
-        baseline["log_hazards"] = models.points.take(baseline["log_hazards"])
+        by_gamma = {1.0: baseline["log_hazards"]} | (
+            self._refits["log_hazards"] if self._refits else {}
+        )
+        if gamma not in by_gamma:
+            raise ValueError(
+                f"predict_survival needs a gamma in {GAMMAS}, for which the path holds a baseline "
+                f"hazard, not {gamma}."
+            )
+        baseline["log_hazards"] = models.points.take(by_gamma[gamma])
         curves = survival_curves(baseline, self._predictors(models, X, offset), times, strata)
         return curves[:, 0] if models.points.is_single else curves
 
     def plot(
-        self, ax: Axes | None = None, *, standardize: bool = False, against: str = "alpha"
+        self,
+        ax: Axes | None = None,
+        *,
+        standardize: bool = False,
+        against: str = "alpha",
+        gamma: float = 1.0,
     ) -> Axes:
         """Draw the coefficients, or the norms of groups. This needs matplotlib.
 
@@ -279,13 +326,28 @@ class Path(Summarised):
         -------
         matplotlib.axes.Axes
         """
-        return plot_path(self, ax, standardize, against)
+        return plot_path(self, ax, standardize, against, gamma)
 
-    def _models(self, method: str, alpha: Data, interpolate: bool) -> Models:
+    def _models(self, method: str, alpha: Data, interpolate: bool, gamma: float = 1.0) -> Models:
         """Turn what a method was asked into coefficients. Every method reads the path here."""
         points = locate(f"Path.{method}", "alpha", self.alphas, alpha, interpolate)
-        coefs, intercepts = points.take(self.sparse_coefs), points.take(self.intercepts)
-        return Models(points, coefs, intercepts, self._legend())
+        coefs, intercepts = self._relaxed(method, gamma)
+        if gamma < 1 and self.has_refit is not None:
+            _warn_without_refit(points.values[points.take(1.0 - self.has_refit) > 0], gamma)
+        return Models(points, points.take(coefs), points.take(intercepts), self._legend())
+
+    def _relaxed(self, method: str, gamma: float) -> tuple[Any, Floats]:
+        """Return the CSR coefficients and the intercepts of all points at a gamma."""
+        check_named(f"Path.{method}", gamma=gamma)
+        coefs = self.sparse_coefs
+        if gamma == 1:
+            return coefs, self.intercepts
+        if self._refits is None:
+            raise ValueError(f"gamma={gamma} needs a path that was fitted with relax=True.")
+        refits = sparse.csr_array(self._refits["csr"], coefs.shape)
+        return blend(coefs, refits, gamma), blend(
+            self.intercepts, self._refits["intercepts"], gamma
+        )
 
     def _legend(self) -> Legend:
         by_class = self.classes is not None and self.intercepts.ndim > 1
@@ -340,11 +402,23 @@ class Path(Summarised):
             facts.append(f"targets: {self.intercepts.shape[1]}")
         if self.group_labels is not None:
             facts.append(f"groups: {len(self.group_labels)}")
+        if self.has_refit is not None:
+            facts.append(f"refits: {np.count_nonzero(self.has_refit)}")
         return summarise_alphas(
             self,
             *facts,
             n_nonzero=(self.n_nonzero, 10, "d"),
             deviance_ratio=(self.deviance_ratio, 15, "z.4f"),
+        )
+
+
+def _warn_without_refit(alphas: Doubles | Integers, gamma: float) -> None:
+    if len(alphas):
+        warn_of_convergence(
+            f"There is no refit at {len(alphas)} of these alphas, of which the largest is "
+            f"{alphas.max():.4g}, so the penalised fit stands in for gamma={gamma}. The support "
+            "has more columns than the rows can determine, or so many that the optimum is at "
+            "infinity, as when they separate the classes. See has_refit, and use a larger alpha."
         )
 
 
@@ -368,6 +442,7 @@ def fit_path(
     column_groups: Data = None,
     group_ratio: float = 1.0,
     multi_task: bool = False,
+    relax: bool = False,
     max_nonzero: int | None = None,
     tol: float = 1e-4,
     max_iter: int = 1000,
@@ -405,6 +480,8 @@ def fit_path(
     multi_task : bool
         Put a column's K coefficients in one group, for the multinomial family or for squared
         loss, which is then summed over the K columns of y.
+    relax : bool
+        Also fit each support without the penalty. The path's methods then take `gamma`.
     max_nonzero : int, optional
         End the path before the first point with more nonzero coefficients.
     progress : "auto" or bool
@@ -437,6 +514,7 @@ def fit_path(
     grid = check_alphas(alphas)
     data, outcome = read(source, family), Outcome(tol)
     problem = Problem(data, penalty, fit_intercept, max_iter, outcome, family, n_jobs, max_nonzero)
+    problem = problem._replace(relaxes=bool(relax))
     with Progress(progress, "fit_path") as bar:
         path = solve_path(problem, grid, eps, bar)
     outcome.report()
@@ -451,7 +529,7 @@ def make_path(problem: Problem, path: Fits, targets: Names | None = None) -> Pat
         alphas=path["alphas"],
         intercepts=path["intercepts"].astype(intercept_type, copy=False),
         kkt=path["kkt"],
-        converged=path["converged"] & ~path["unbounded"],
+        converged=path["converged"] & ~path["unbounded"] & path.get("refits", path)["converged"],
         deviance_ratio=path["deviance_ratio"],
         n_features=problem.data.n_columns,
         feature_names=feature_names(problem.data.labels),
@@ -470,4 +548,6 @@ def make_path(problem: Problem, path: Fits, targets: Names | None = None) -> Pat
         _target_names=targets,
         _variances=path.get("variances"),
         _kept=path.get("kept"),
+        has_refit=path.get("has_refit"),
+        _refits=make_refits(problem, path) if "refits" in path else None,
     )

@@ -45,14 +45,15 @@ class Abscissa(NamedTuple):
     is_log: bool = True
 
 
-def plot_path(path: Path, ax: Axes | None, standardize: bool, against: str) -> Axes:
+def plot_path(path: Path, ax: Axes | None, standardize: bool, against: str, gamma: float) -> Axes:
     """Draw the coefficients that are ever nonzero, under their count, or the norms of groups."""
     legend = path._legend()
     _check_options("Path.plot", legend, standardize, against, "alpha")
     x = Abscissa("alpha", path.alphas) if against == "alpha" else _explained(path.deviance_ratio)
-    ax, coefs, effects = _axes(ax), path.sparse_coefs, path.sparse_coefs
+    coefs = path._models("plot", None, False, gamma).coefs
+    ax, effects = _axes(ax), coefs.copy()
     effects.data = effects.data * _scales(legend, effects.indices)
-    counts, counted = path.n_nonzero, "nonzero coefficients"
+    counts, counted = np.diff(coefs.indptr), "nonzero coefficients"
     if is_grouped := path.group_labels is not None or path.multi_task:
         coefs, effects = path._group_norms(coefs), path._group_norms(effects)
         counts = np.diff(coefs.indptr)
@@ -90,8 +91,11 @@ def plot_cv_path(cv_path: CVPath, ax: Axes | None = None) -> Axes:
     ax, alphas = _axes(ax), cv_path.alphas
     mean = cv_path._shown(cv_path.mean)
     ax.errorbar(alphas, mean, cv_path.se, fmt="o", ms=3, ecolor="0.75", elinewidth=1, capsize=1)
-    for rule, alpha, style in ("1se", cv_path.alpha_1se, ":"), ("min", cv_path.alpha_min, "--"):
-        label = f"alpha_{rule} = {alpha:.4g}"
+    if is_relaxed := cv_path.gammas is not None:
+        _draw_gammas(ax, cv_path)
+    for rule, style in ("1se", ":"), ("min", "--"):
+        alpha, gamma = cv_path._chosen("plot", rule, None)
+        label = f"alpha_{rule} = {alpha:.4g}" + f", gamma = {gamma:g}" * is_relaxed
         ax.axvline(alpha, color="0.3", linestyle=style, linewidth=1, label=label)
     ax.legend(loc="best", fontsize="small", framealpha=1)
     ax.set_ylabel(f"cross-validated {cv_path.scoring}", parse_math=False, usetex=False)
@@ -119,6 +123,17 @@ def plot_lcurve(curve: LCurve, ax: Axes | None = None) -> Axes:
         ax.set_xticks([], minor=True)
     ax.set(xlabel="root mean square residual", ylabel="root of the penalty")
     return ax
+
+
+def _draw_gammas(ax: Axes, cv_path: CVPath) -> None:
+    """Add a line for each gamma. A refit's error can be vast, so they leave the view as it is."""
+    assert cv_path.gammas is not None
+    assert cv_path.mean_by_gamma is not None
+    curves = cv_path._shown(cv_path.mean_by_gamma)
+    ax.plot(cv_path.alphas, curves[:, -1], color="0.2", linewidth=1, label="gamma = 1")
+    ax.set_ylim(*ax.get_ylim())
+    for k, gamma in reversed(list(enumerate(cv_path.gammas[:-1]))):
+        ax.plot(cv_path.alphas, curves[:, k], f"C{k + 1}", linewidth=1, label=f"gamma = {gamma:g}")
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -75,6 +75,9 @@ offset : float or array-like of shape (n,) or (n, K)
     A known term of each row's linear predictor. It is required if the fit had one.
 alpha : float or array-like of shape (k,)
     One or several of `alphas`, exactly or as printed to three or more digits. None is all of them.
+gamma : float from 0 to 1
+    On a path fitted with `relax=True`, the share of the penalised fit in the model. The rest is the
+    unpenalised refit on its support. For None, a `CVPath` takes the gamma that goes with `rule`.
 interpolate : bool
     Accept an alpha between two points, and blend their fits linearly in alpha.
 iteration : int or array-like of shape (k,)

@@ -66,7 +66,11 @@ def join_paths(first: Fits, second: Fits) -> Fits:
     """Continue a path with one of the same problem at smaller alphas."""
     rest = second.copy()
     rest["indptr"] = second["indptr"][1:] + first["indptr"][-1]
-    return first | concatenate([first, rest], [name for name in first if name not in _CONSTANT])
+    names = [name for name in first if name not in (*_CONSTANT, "refits")]
+    joined = first | concatenate([first, rest], names)
+    if "refits" in first:
+        joined["refits"] = join_paths(first["refits"], second["refits"])
+    return joined
 
 
 def concatenate(parts: Sequence[Any], names: Sequence[str], order: Any = slice(None)) -> Fits:

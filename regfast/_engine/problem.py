@@ -32,6 +32,7 @@ class Problem(NamedTuple):
     n_jobs: int | None = None
     max_nonzero: int | None = None
     intercept_scaling: float = 0.0  # as in `LossSpec`
+    relaxes: bool = False
 
     @property
     def rows(self) -> Rows:
@@ -71,6 +72,7 @@ class Problem(NamedTuple):
             eps=float(eps or (1e-2 if n < p else 1e-4)),
             is_open=eps is None,
             max_nonzero=every if self.max_nonzero is None else min(int(self.max_nonzero), every),
+            relaxes=self.relaxes,
         )
 
     def at_l1_ratio(self, l1_ratio: float) -> Problem:

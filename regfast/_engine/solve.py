@@ -87,6 +87,13 @@ def _finish(problem: Problem, fits: Fits, kept: Integers | None) -> None:
     if rules_for(problem.family).is_survival:
         fits["intercepts"].fill(0)
     problem.record(fits)
+    if "refits" in fits:
+        # A point without a refit repeats its penalised fit, whose faults have just been counted.
+        refits, has_refit = fits["refits"], fits["has_refit"]
+        refits["converged"] |= ~has_refit
+        refits["unresolved"] &= has_refit
+        refits["unbounded"].fill(False)
+        _finish(problem, refits, kept)
 
 
 def _length(alphas: Doubles | int) -> int:

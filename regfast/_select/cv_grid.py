@@ -14,6 +14,7 @@ from regfast._base.warnings import warn
 from regfast._engine.families import rules_for
 from regfast._engine.fits import join_paths, models
 from regfast._engine.problem import Problem
+from regfast._engine.relaxation import GAMMAS, blend_fits
 from regfast._engine.solve import validate_paths
 from regfast._select.curve import (
     degrees_of_freedom,
@@ -23,6 +24,7 @@ from regfast._select.curve import (
     is_held_back,
     summarise,
 )
+from regfast._select.gamma import search_gammas
 from regfast._select.headroom import headroom
 from regfast._select.held_out import out_of_fold
 from regfast._select.scoring import Error, score_folds
@@ -63,9 +65,15 @@ def validate_grid(
     """Fit the path on all rows, and score that of each fold, at one grid of alphas."""
     l1_ratios = np.array([problem.penalty.l1_ratio])
     folds = FoldSpec(splits, l1_ratios, keeps_fold_coefs=keep or error is not None, starts=starts)
+    if problem.relaxes and error is None:
+        folds = folds._replace(gammas=GAMMAS[:-1])
     [result] = validate_paths(problem, folds, alphas, eps, bar)
     if error is not None:
         score_folds(problem, splits, result, error, bar)
+    if "refits" in result["path"]:
+        best, p = search_gammas(problem, splits, result, error, bar), problem.data.n_columns
+        if keep:
+            result["fold_paths"] = [blend_fits(path, p, best) for path in result["fold_paths"]]
     if keep:
         result["out_of_fold"] = out_of_fold(problem, splits, result)
     result["fold_paths"] = []
@@ -95,6 +103,9 @@ def extend_grid(
         more = validate_grid(problem, splits, error, further, None, bar, result["ends"], keep=keep)
         if keep:
             result["out_of_fold"] = np.concatenate([result["out_of_fold"], more["out_of_fold"]])
+        if "errors_by_gamma" in more:
+            both = result["errors_by_gamma"], more["errors_by_gamma"]
+            result["errors_by_gamma"] = np.concatenate(both, axis=1)
         result["path"] = join_paths(result["path"], more["path"])
         result["errors"] = np.concatenate([result["errors"], more["errors"]], axis=1)
         result["ends"] = more["ends"]

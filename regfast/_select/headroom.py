@@ -55,7 +55,9 @@ def _owed_to_penalty(problem: Problem, alpha: float, level: float) -> float:
     """Return the share of the deviance at `alpha` that alpha = 0 removes, beyond chance."""
     if not _most_columns(problem):
         return 0.0
-    probe = _sampled(problem)._replace(outcome=Outcome(_TOL), max_iter=_MAX_ITER, max_nonzero=None)
+    probe = _sampled(problem)._replace(
+        outcome=Outcome(_TOL), max_iter=_MAX_ITER, max_nonzero=None, relaxes=False
+    )
     k = probe.data.n_columns * _per_column(probe)
     if (freedom := probe.data.effective_rows - k - 1) < 1:
         return 0.0

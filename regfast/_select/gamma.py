@@ -1,0 +1,62 @@
+"""The choice of gamma along a relaxed path.
+
+Below 1, a gamma is a candidate only at the alphas where every fold, and the fit on all rows, has a
+refit. Otherwise the folds would vouch for a model of another kind than the one that is returned.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regfast._engine.relaxation import GAMMAS, blend_fits
+from regfast._select.curve import summarise
+from regfast._select.scoring import score_folds
+
+if TYPE_CHECKING:
+    from regfast._base.progress import Progress
+    from regfast._base.specs import Splits
+    from regfast._base.types import Doubles
+    from regfast._engine.problem import Problem
+    from regfast._regfast_core import Validation
+    from regfast._select.scoring import Error
+
+
+def search_gammas(
+    problem: Problem, splits: Splits, result: Validation, error: Error | None, bar: Progress
+) -> Doubles:
+    """Add the errors at every gamma to a scored result, and make `errors` those at the best.
+
+    Returns the best gamma at each alpha.
+    """
+    (n_folds, m), paths = result["errors"].shape, result["fold_paths"]
+    if error is None:
+        relaxed = list(result["relaxed_errors"].reshape(n_folds, -1, m).swapaxes(0, 1))
+    else:
+        relaxed = [_scored_at(gamma, problem, splits, result, error, bar) for gamma in GAMMAS[:-1]]
+    errors = np.stack([*relaxed, result["errors"]], axis=-1)
+    for path in result["path"], *(paths[fold] for fold in np.flatnonzero(result["held_out"])):
+        errors[:, ~path["has_refit"], :-1] = np.nan
+
+    mean, _ = summarise(errors, result["held_out"], np.nan)
+    best = -1 - np.where(np.isnan(mean), np.inf, mean)[:, ::-1].argmin(axis=1)  # Ties go to 1.
+    result["errors_by_gamma"], result["errors"] = errors, errors[:, np.arange(m), best]
+    return np.array(GAMMAS).take(best.tolist())
+
+
+def largest_gamma(means: Doubles, limit: float) -> float:
+    """Return the largest gamma whose error is within a limit, or is the least if that is NaN."""
+    return GAMMAS[np.flatnonzero(means <= np.fmax(limit, np.nanmin(means)))[-1]]
+
+
+def _scored_at(
+    gamma: float, problem: Problem, splits: Splits, result: Validation, error: Error, bar: Progress
+) -> Doubles:
+    blended = result.copy()
+    blended["errors"] = np.full_like(result["errors"], np.nan)
+    blended["fold_paths"] = [
+        blend_fits(path, problem.data.n_columns, gamma) for path in result["fold_paths"]
+    ]
+    score_folds(problem, splits, blended, error, bar)
+    return blended["errors"]
