@@ -65,9 +65,9 @@ def to_sklearn(estimator: Any) -> Any:
 to_sklearn.__module__ = "regfast"
 
 
-def _public_name(thing: object) -> str | None:
-    """Return the name of the class of ours from which an estimator derives, if there is one."""
-    return next((cls.__name__ for cls in type(thing).__mro__ if cls.__module__ == "regfast"), None)
+def _public_class(thing: object) -> Any:
+    """Return the class of ours from which an estimator derives, or None."""
+    return next((cls for cls in type(thing).__mro__ if cls.__module__ == "regfast"), None)
 
 
 def _substitute(thing: Any, memo: dict[int, Any], seen: set[int]) -> None:
@@ -76,7 +76,7 @@ def _substitute(thing: Any, memo: dict[int, Any], seen: set[int]) -> None:
         return
     seen.add(id(thing))
     parts: Any = ()
-    if isinstance(thing, BaseEstimator) and _public_name(thing):
+    if isinstance(thing, BaseEstimator) and _public_class(thing):
         memo[id(thing)] = _convert(thing)
     elif isinstance(thing, dict):
         parts = thing.values()
@@ -94,7 +94,13 @@ def _substitute(thing: Any, memo: dict[int, Any], seen: set[int]) -> None:
 
 def _convert(model: Any) -> Any:
     """Return the counterpart of one model, which may be an unfitted template in a search."""
-    name = _public_name(model) or ""
+    ours = _public_class(model)
+    name = ours.__name__
+    for method in "predict", "predict_proba", "decision_function":
+        if getattr(type(model), method, None) is not getattr(ours, method, None):
+            raise ValueError(
+                f"{type(model).__name__} has its own {method}, which scikit-learn's class lacks."
+            )
     kind = _OTHER_COUNTERPARTS.get(name) or getattr(linear_model, name, None)
     if kind is None:
         raise ValueError(

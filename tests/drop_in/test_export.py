@@ -190,6 +190,19 @@ def test_an_offset_is_refused_with_advice_that_holds(power):
     assert_same(rates.predict(X), counts.predict(X, offset=0))
 
 
+def test_a_subclass_converts_unless_it_predicts_otherwise():
+    class Renamed(Lasso):
+        pass
+
+    class Clipped(Lasso):
+        def predict(self, X):
+            return super().predict(X).clip(0)
+
+    assert type(Renamed().fit(X, y).to_sklearn()).__name__ == "Lasso"
+    with pytest.raises(ValueError, match="Clipped has its own predict"):
+        Clipped().fit(X, y).to_sklearn()
+
+
 def test_other_refusals_name_their_cause():
     with pytest.raises(ValueError, match="no counterpart of CoxRegression"):
         regfast.CoxRegression().fit(X, regfast.survival(AMOUNTS, TWO)).to_sklearn()
