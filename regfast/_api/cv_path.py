@@ -24,6 +24,7 @@ from regfast._engine.problem import Problem
 from regfast._engine.relaxation import GAMMAS
 from regfast._engine.solve import check_not_empty
 from regfast._engine.trials import read_trials
+from regfast._input.factor_function import Given
 from regfast._input.groups import with_groups
 from regfast._input.parameters import (
     CALLABLE,
@@ -352,13 +353,16 @@ def cv_path(
     >>> result.predict(X, rule="1se").shape
     (442,)
     """
+    given = Given(X, y, sample_weight, offset)
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source(
         "cv_path", X, y, sample_weight, offset, groups, family=family, in_folds=True
     )
     source = with_response(source, family, "cv_path", multi_task=multi_task)
     p, labels = source.n_columns, source.labels
-    penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
+    penalty = check_penalty(
+        p, labels, l1_ratio, standardize, penalty_factor, lower, upper, given=given
+    )
     penalty = with_groups(penalty, p, labels, column_groups, group_ratio, multi_task)
     grid = check_alphas(alphas)
     scoring = rules_for(family).deviance_names[0] if scoring is None else scoring

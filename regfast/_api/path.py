@@ -31,6 +31,7 @@ from regfast._engine.solve import solve_path
 from regfast._engine.trials import Trials, read_trials
 from regfast._input.arrays import refuse_dask
 from regfast._input.classes import Classes, best_classes, probabilities
+from regfast._input.factor_function import Given
 from regfast._input.groups import with_groups
 from regfast._input.labels import feature_names, other_labels, schema_of
 from regfast._input.parameters import FRACTION, NONE, check_named, either, public
@@ -505,11 +506,14 @@ def fit_path(
     >>> path.n_nonzero.tolist()
     [3, 7]
     """
+    given = Given(X, y, sample_weight, offset)
     family, y, sample_weight = read_trials(family, y, sample_weight)
     source = open_source("fit_path", X, y, sample_weight, offset, family=family)
     source = with_response(source, family, "fit_path", multi_task=multi_task)
     p, labels = source.n_columns, source.labels
-    penalty = check_penalty(p, labels, l1_ratio, standardize, penalty_factor, lower, upper)
+    penalty = check_penalty(
+        p, labels, l1_ratio, standardize, penalty_factor, lower, upper, given=given
+    )
     penalty = with_groups(penalty, p, labels, column_groups, group_ratio, multi_task)
     grid = check_alphas(alphas)
     data, outcome = read(source, family), Outcome(tol)

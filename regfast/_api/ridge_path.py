@@ -235,7 +235,7 @@ def ridge_path(
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
         the units of X, and leaving a row out does not change s_j.
     penalty_factor : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given. A Series is matched to columns by label.
+        The factors f_j, used as given, where inf excludes a column. A Series goes by label.
     penalty_matrix : array, data frame or sparse matrix of shape (k, p), optional
         L, such as a `difference_matrix`. It may have a null space, but none in common with X.
         With it, p may be at most 10,000. A frame is matched to columns by label.
@@ -256,6 +256,11 @@ def ridge_path(
     """
     source = with_targets(open_source("ridge_path", X, y, sample_weight))
     p, labels, grid = source.n_columns, source.labels, check_alphas(alphas)
+    if callable(penalty_factor):
+        raise ValueError(
+            "ridge_path takes no function as penalty_factor, since the factors would have seen "
+            "the rows that leave-one-out holds out. Use RidgeCV with a cv, or cv_path."
+        )
     penalty = check_penalty(p, labels, 0.0, standardize, penalty_factor)
     if (L := check_penalty_matrix(penalty_matrix, p, labels)) is not None:
         penalty = penalty._replace(matrix=core_matrix(L))

@@ -21,9 +21,11 @@ fit_intercept : bool
 standardize : bool
     Penalise each column as if it had unit variance: s_j is its weighted standard deviation, and
     not 1. A fold uses its own training rows for that. Coefficients stay in the units of X.
-penalty_factor : float, array-like of shape (p,), mapping or Series
-    The factor f_j on each column's penalty, used as given. Zero leaves a column unpenalised, and
-    None is 1 for all. A mapping or a Series goes by column label, and a mapping may omit columns.
+penalty_factor : float, array-like of shape (p,), mapping, Series or callable
+    The factor f_j on each column's penalty, used as given. Zero leaves a column unpenalised, inf
+    excludes it, and None is 1 for all. A mapping or a Series goes by column label, and a mapping
+    may omit columns. A function returns the factors from `(X, y)`. It is called on the training
+    rows of each fold, and on all rows for the final fit.
 lower : float, array-like of shape (p,), mapping or Series
     The least value of each coefficient, in the units of X. None sets no bound.
 upper : float, array-like of shape (p,), mapping or Series

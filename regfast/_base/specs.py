@@ -96,11 +96,20 @@ class PenaltySpec(NamedTuple):
     group_labels: Names | None = None  # by number, for the results
     group_ratio: float = 1.0
     multi_task: bool = False  # Several targets are then one path, laid out as classes are.
+    # Each fold's own factors, if they are a function of the training rows.
+    fold_factors: Callable[[Splits], list[Doubles]] | None = None
 
     @property
     def is_bounded(self) -> bool:
         """Whether the coefficients have bounds, so that not even ridge is linear in y."""
         return self.lower is not None or self.upper is not None
+
+    @property
+    def excluded(self) -> NDArray[np.intp]:
+        """The columns whose factors are infinite, and whose coefficients are therefore zero."""
+        return (
+            np.empty(0, np.intp) if self.factors is None else np.flatnonzero(np.isinf(self.factors))
+        )
 
 
 class PathSpec(NamedTuple):

@@ -6,15 +6,17 @@ has a coefficient of zero wherever its bounds allow, and no effect on any other.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regfast._base.specs import Csc, DataSpec, PenaltySpec
+from regfast._base.specs import Codes, Csc, DataSpec, Hstack, PenaltySpec
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from regfast._base.types import Doubles, Floats, Integers
-    from regfast._regfast_core import Fits
+    from regfast._regfast_core import Fits, MomentArrays
 
 
 def drop_empty_columns(
@@ -34,6 +36,51 @@ def drop_empty_columns(
     kept = np.flatnonzero(needed)
     X = X._replace(indptr=np.append(X.indptr[kept], X.indptr[-1]), transposed=None)
     return data._replace(X=X), select_penalty(penalty, kept), kept
+
+
+def drop_excluded_columns(
+    data: DataSpec, penalty: PenaltySpec
+) -> tuple[DataSpec, PenaltySpec, Integers | None]:
+    """Do the same for infinite factors. Ridge cannot hold a coefficient at zero otherwise."""
+    if penalty.factors is None or (is_kept := np.isfinite(penalty.factors)).all():
+        return data, penalty, None
+    if not is_kept.any():
+        raise ValueError("penalty_factor is inf for every column, but ridge needs at least one.")
+    kept = np.flatnonzero(is_kept)
+    X, L = (None if each is None else _columns(each, is_kept) for each in (data.X, penalty.matrix))
+    data = data._replace(X=X, moments=[_moments(each, kept) for each in data.moments])
+    return data, select_penalty(penalty, kept)._replace(matrix=L), kept
+
+
+def _columns(X: Floats | Csc | Codes | Hstack, is_kept: NDArray[np.bool_]) -> Any:
+    if is_kept.all():
+        return X
+    if isinstance(X, np.ndarray):
+        return X[:, is_kept]
+    if isinstance(X, Hstack):
+        masks = np.split(is_kept, np.cumsum([_width(part) for part in X.parts[:-1]], dtype=np.intp))
+        pairs = zip(X.parts, masks, strict=True)
+        return Hstack(tuple(_columns(part, mask) for part, mask in pairs if mask.any()))
+    if isinstance(X, Codes):
+        rows, counts = X.codes.argsort(kind="stable"), np.bincount(X.codes, minlength=X.n_levels)
+        X = Csc(np.ones(len(rows)), rows.astype(np.int32), np.append(0, counts.cumsum()), len(rows))
+    lengths = np.diff(X.indptr)
+    entries = np.flatnonzero(is_kept.repeat(lengths))
+    indptr = np.append(0, lengths[is_kept].cumsum())
+    return Csc(X.data[entries], X.indices[entries], indptr, X.n_rows)
+
+
+def _width(X: Floats | Csc | Codes) -> int:
+    if isinstance(X, Codes):
+        return X.n_levels
+    return len(X.indptr) - 1 if isinstance(X, Csc) else int(X.shape[1])
+
+
+def _moments(arrays: MomentArrays, kept: Integers) -> MomentArrays:
+    cut, with_targets = arrays.copy(), np.append(kept, np.arange(*arrays["products"].shape))
+    cut["summary"] = arrays["summary"].take(with_targets, axis=1)
+    cut["products"] = arrays["products"][np.ix_(kept, with_targets)]
+    return cut
 
 
 def drop_empty_rows(X: Floats | Csc) -> tuple[Floats | Csc, Integers | None]:

@@ -11,6 +11,7 @@ from regfast._base.specs import DataSpec, LossSpec, Splits
 from regfast._base.types import Data, Doubles, Integers, Labels, Matrix
 from regfast._input.arrays import check_finite
 from regfast._input.classes import Classes
+from regfast._input.factor_function import Given
 from regfast._input.labels import column_labels
 from regfast._input.rows import as_columns, check_matrix, check_table, check_weights
 from regfast._input.sparse import core_matrix
@@ -72,6 +73,7 @@ class Rows:
     labels: Labels = None
     classes: Classes | None = None
     strata: Classes | None = None  # which the y of a Cox model numbers from 0
+    given: Given | None = None  # for a function that computes the penalty factors
 
     def __post_init__(self) -> None:
         self.n_rows, self.n_columns = self.X.shape
@@ -138,4 +140,8 @@ def check_rows(
 ) -> Rows:
     """Check X and the weights. What y and the offset may be depends on the model."""
     matrix, labels = check_table(X) if with_factors else (check_matrix(X), column_labels(X))
-    return Rows(matrix, y, check_weights(sample_weight, matrix.shape[0]), offset, labels)
+    weights, given = (
+        check_weights(sample_weight, matrix.shape[0]),
+        Given(X, y, sample_weight, offset),
+    )
+    return Rows(matrix, y, weights, offset, labels, given=given)

@@ -69,7 +69,7 @@ class Problem(NamedTuple):
             grid,
             tol=self.outcome.tol,
             max_iter=min(int(self.max_iter), MAX_ITER),
-            eps=float(eps or (1e-2 if n < p else 1e-4)),
+            eps=float(eps or (1e-2 if n < p - len(self.penalty.excluded) else 1e-4)),
             is_open=eps is None,
             max_nonzero=every if self.max_nonzero is None else min(int(self.max_nonzero), every),
             relaxes=self.relaxes,

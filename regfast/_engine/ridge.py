@@ -14,7 +14,7 @@ import numpy as np
 
 from regfast import _regfast_core
 from regfast._base.specs import FoldSpec, RidgeScoring, Splits
-from regfast._engine.columns import drop_empty_columns, restore_coefs
+from regfast._engine.columns import drop_empty_columns, drop_excluded_columns, restore_coefs
 from regfast._engine.fits import concatenate, models
 from regfast._engine.outcome import Outcome, refuse_overflow
 from regfast._engine.problem import Problem
@@ -88,9 +88,11 @@ def descend(problem: Problem, iterations: Doubles, step: float | None) -> Fits:
 
 def _call(solve: Callable[..., Fits], problem: Problem, grid: Doubles | int, **more: Any) -> Fits:
     loss, path = problem.loss, problem.path(grid)
-    data, penalty, kept = problem.data.for_core(loss), problem.penalty, None
+    data, penalty, kept = drop_excluded_columns(problem.data.for_core(loss), problem.penalty)
     if penalty.matrix is None:  # which can tie an empty column to the others
-        data, penalty, kept = drop_empty_columns(data, penalty)
+        data, penalty, filled = drop_empty_columns(data, penalty)
+        if filled is not None:
+            kept = filled if kept is None else kept[filled]
     fits = problem.call_core(
         lambda n: solve(data, loss, penalty, path, **more, n_threads=n), problem.width, kept
     )

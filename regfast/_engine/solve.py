@@ -5,9 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from regfast import _regfast_core
-from regfast._engine.columns import drop_empty_columns, restore_columns, select_start
+from regfast._engine.columns import (
+    drop_empty_columns,
+    restore_columns,
+    select_penalty,
+    select_start,
+)
 from regfast._engine.families import rules_for
 from regfast._input.folds import count_folds
+from regfast._input.groups import with_factors
 
 if TYPE_CHECKING:
     from regfast._base.progress import Progress
@@ -57,6 +63,11 @@ def validate_paths(
     data, penalty, kept = problem.data.for_folds(loss, folds.splits), problem.penalty, None
     if not (folds.ridge and folds.ridge.custom):  # which reads every column's coefficient
         data, penalty, kept = drop_empty_columns(data, penalty)
+    if on_folds := penalty.fold_factors:
+        own = [with_factors(problem.penalty, factors) for factors in on_folds(folds.splits)]
+        folds = folds._replace(
+            penalties=own if kept is None else [select_penalty(each, kept) for each in own]
+        )
     n_paths = (count_folds(folds.splits) + folds.fits_whole) * len(folds.l1_ratios)
     progress = bar.expect(n_paths * _length(alphas)) if bar else None
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regfast._base.specs import PenaltySpec
-from regfast._base.types import Data, Labels
+from regfast._base.types import Data, Doubles, Integers, Labels, Names
 from regfast._input.labels import by_name, column_counts, column_order, describe_columns
 
 
@@ -35,12 +35,20 @@ def with_groups(
         groups = np.fromiter(map(numbers.__getitem__, given), np.int64, n_columns)
         names = (each.label if isinstance(each, _Alone) else each for each in numbers)
         penalty = penalty._replace(
-            groups=groups,
-            group_sizes=np.bincount(groups)[groups].astype(np.float64),
-            group_labels=np.fromiter(names, object, len(numbers)),
+            groups=groups, group_labels=np.fromiter(names, object, len(numbers))
         )
-        _check_factors(penalty, given)
-    if column_groups is not None or multi_task:
+    return with_factors(penalty, penalty.factors)
+
+
+def with_factors(penalty: PenaltySpec, factors: Doubles | None) -> PenaltySpec:
+    """Return the penalty with factors that its groups allow. An excluded column is in none."""
+    penalty = penalty._replace(factors=factors)
+    if (groups := penalty.groups) is not None and penalty.group_labels is not None:
+        if factors is not None:
+            _check_factors(factors, groups, penalty.group_labels)
+        sizes = np.bincount(groups, None if factors is None else np.isfinite(factors))
+        penalty = penalty._replace(group_sizes=sizes[groups].astype(np.float64))
+    if groups is not None or penalty.multi_task:
         _check_bounds(penalty)
     return penalty
 
@@ -83,21 +91,22 @@ def _number(given: list[Any]) -> dict[Any, int]:
     return numbers
 
 
-def _check_factors(penalty: PenaltySpec, given: list[Any]) -> None:
-    if (factors := penalty.factors) is None or (groups := penalty.groups) is None:
-        return
-    firsts = np.unique(groups, return_index=True)[1][groups]
-    if (differs := factors != factors[firsts]).any():
-        j = differs.argmax()
+def _check_factors(factors: Doubles, groups: Integers, names: Names) -> None:
+    columns = np.flatnonzero(np.isfinite(factors))
+    _, firsts, places = np.unique(groups[columns], return_index=True, return_inverse=True)
+    firsts = columns[firsts][places]
+    if (differs := factors[columns] != factors[firsts]).any():
+        first, j = firsts[differs.argmax()], columns[differs.argmax()]
         raise ValueError(
-            f"penalty_factor must be the same within a group, but in group {given[j]!r} it is "
-            f"{factors[firsts[j]]} for column {firsts[j]} and {factors[j]} for column {j}."
+            f"penalty_factor must be the same within a group, but in group {names[groups[j]]!r} it "
+            f"is {factors[first]} for column {first} and {factors[j]} for column {j}."
         )
 
 
 def _check_bounds(penalty: PenaltySpec) -> None:
     """Only on a cone is the proximal step of a norm a projection and then a shrinkage."""
-    is_penalised = True if penalty.factors is None else penalty.factors > 0
+    factors = 1.0 if penalty.factors is None else penalty.factors
+    is_penalised = (factors > 0) & np.isfinite(factors)
     for name, bound in ("lower", penalty.lower), ("upper", penalty.upper):
         if bound is not None and (bad := np.isfinite(bound) & (bound != 0) & is_penalised).any():
             raise ValueError(

@@ -133,7 +133,7 @@ RULES = {
     ),
     "noise_std": either(NONE, POSITIVE),
     "nonzero": BOOLEAN,
-    "penalty_factor": _PER_COLUMN,
+    "penalty_factor": either(_PER_COLUMN, CALLABLE),
     "positive": BOOLEAN,
     "precompute": either(BOOLEAN, options("auto"), ARRAY),
     "progress": either(BOOLEAN, options("auto")),

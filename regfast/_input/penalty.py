@@ -1,5 +1,6 @@
 """The checks on the penalty: its strengths, its per-column factors and the bounds."""
 
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Integers, Labels
 from regfast._input.arrays import as_finite_doubles
+from regfast._input.factor_function import FactorFunction, Given
 from regfast._input.labels import check_per_column
 from regfast._input.parameters import MAX_ALPHAS, InvalidParameterError
 
@@ -22,13 +24,12 @@ def check_penalty(
     upper: Data = None,
     *,
     positive: bool = False,
+    given: Given | None = None,
 ) -> PenaltySpec:
-    """Spread the factors and bounds over the columns. `positive` raises lower bounds to zero."""
-    factor = None
-    if penalty_factor is not None:
-        factor = check_per_column(penalty_factor, "penalty_factor", n_columns, labels)
-        valid = np.isfinite(factor) & (factor >= 0)
-        _require(valid, "penalty_factor must be finite and non-negative", factor)
+    """Spread the factors and bounds over the columns. `positive` raises lower bounds to zero.
+
+    If `penalty_factor` is a function, it is called on the `given` data.
+    """
     if lower is not None:
         lower = check_per_column(lower, "lower", n_columns, labels, -np.inf)
         _require(lower < np.inf, "lower must be finite or -inf", lower)
@@ -41,7 +42,24 @@ def check_penalty(
             _require(upper >= 0, "upper must not be negative when positive=True", upper)
     if positive:
         lower = np.zeros(n_columns) if lower is None else np.maximum(lower, 0.0)
-    return PenaltySpec(float(l1_ratio), bool(standardize), factor, lower, upper)
+    penalty = PenaltySpec(float(l1_ratio), bool(standardize), None, lower, upper)
+    if penalty_factor is None:
+        return penalty
+    check = partial(_check_factors, n_columns, labels, penalty)
+    if not callable(penalty_factor):
+        return penalty._replace(factors=check(penalty_factor))
+    function = FactorFunction(penalty_factor, given or Given(), check)
+    return penalty._replace(factors=function.on_all_rows(), fold_factors=function.on_folds)
+
+
+def _check_factors(n_columns: int, labels: Labels, bounds: PenaltySpec, values: Data) -> Doubles:
+    factors = check_per_column(values, "penalty_factor", n_columns, labels)
+    _require(factors >= 0, "penalty_factor must be non-negative, or inf", factors, labels)
+    for name, bound, sign in ("lower", bounds.lower, 1), ("upper", bounds.upper, -1):
+        if bound is not None:
+            rule = f"A penalty_factor of inf makes a coefficient 0, so {name} must allow that"
+            _require(np.isfinite(factors) | (sign * bound <= 0), rule, bound, labels)
+    return factors
 
 
 def check_alphas(alphas: Data) -> Doubles | int:
@@ -87,7 +105,8 @@ def falling_order(alphas: Doubles) -> Integers:
     return np.argsort(-alphas, kind="stable")
 
 
-def _require(valid: NDArray[np.bool_], rule: str, values: Doubles) -> None:
+def _require(valid: NDArray[np.bool_], rule: str, values: Doubles, labels: Labels = None) -> None:
     if not valid.all():
-        column = valid.argmin()
-        raise ValueError(f"{rule}, but it is {values[column]:g} for column {column}.")
+        j = int(valid.argmin())
+        column = labels[j] if labels and isinstance(labels[j], str) else j
+        raise ValueError(f"{rule}, but it is {values[j]:g} for column {column!r}.")

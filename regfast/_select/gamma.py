@@ -42,7 +42,7 @@ def search_gammas(
     mean, _ = summarise(errors, result["held_out"], np.nan)
     best = -1 - np.where(np.isnan(mean), np.inf, mean)[:, ::-1].argmin(axis=1)  # Ties go to 1.
     result["errors_by_gamma"], result["errors"] = errors, errors[:, np.arange(m), best]
-    return np.array(GAMMAS).take(best.tolist())
+    return np.array([GAMMAS[place] for place in best])
 
 
 def largest_gamma(means: Doubles, limit: float) -> float:

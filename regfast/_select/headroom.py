@@ -42,7 +42,7 @@ def headroom(problem: Problem, alphas: Doubles, mean: Doubles, se: Doubles, leve
     the overfitting of the others, so it is not made once the curve has risen, nor where they are
     let go just as soon and can fit every row.
     """
-    interpolates = problem.penalty.standardize and problem.data.n_rows <= problem.data.n_columns
+    interpolates = problem.penalty.standardize and problem.data.n_rows <= _n_included(problem)
     is_telling = _is_tall(problem) or (ends_level(mean, se) and not interpolates)
     if not (is_telling and alphas[-1] < alphas[0]):
         return 0.0
@@ -58,8 +58,8 @@ def _owed_to_penalty(problem: Problem, alpha: float, level: float) -> float:
     probe = _sampled(problem)._replace(
         outcome=Outcome(_TOL), max_iter=_MAX_ITER, max_nonzero=None, relaxes=False
     )
-    k = probe.data.n_columns * _per_column(probe)
-    if (freedom := probe.data.effective_rows - k - 1) < 1:
+    k = _n_included(probe) * _per_column(probe)
+    if not k or (freedom := probe.data.effective_rows - k - 1) < 1:
         return 0.0
     fits = solve_path(probe, np.array([alpha, 0.0]))
     last, least = (1 - fits["deviance_ratio"]).clip(0)
@@ -69,7 +69,11 @@ def _owed_to_penalty(problem: Problem, alpha: float, level: float) -> float:
 
 
 def _is_tall(problem: Problem) -> bool:
-    return problem.data.n_columns <= _most_columns(problem)
+    return _n_included(problem) <= _most_columns(problem)
+
+
+def _n_included(problem: Problem) -> int:
+    return problem.data.n_columns - len(problem.penalty.excluded)
 
 
 def _most_columns(problem: Problem) -> int:
@@ -88,8 +92,11 @@ def _sampled(problem: Problem) -> Problem:
     if not isinstance(data, Rows):
         return problem
     rows, X = spaced_rows(data, MOST_ROWS), data.X
-    if not _is_tall(problem):
-        columns = _widest(merged(X[spaced_rows(data, _RANKING_ROWS)]), _most_columns(problem))
+    if not _is_tall(problem) or 0 < _n_included(problem) < data.n_columns:
+        count = min(_most_columns(problem), _n_included(problem))
+        columns = _widest(
+            merged(X[spaced_rows(data, _RANKING_ROWS)]), count, problem.penalty.excluded
+        )
         X = X[rows].merged()[:, columns] if isinstance(X, Stacked) else X[rows[:, None], columns]
         problem = problem._replace(penalty=select_penalty(problem.penalty, columns))
     elif len(rows) < data.n_rows:
@@ -101,8 +108,9 @@ def _sampled(problem: Problem) -> Problem:
     return problem._replace(data=replace(data, X=X, y=y, weights=weights, offset=offset))
 
 
-def _widest(X: Matrix, count: int) -> Integers:
+def _widest(X: Matrix, count: int, excluded: Integers) -> Integers:
     """Return the places of the columns whose values have the largest range."""
     ranges = X.max(axis=0) - X.min(axis=0)
     ranges = ranges if isinstance(ranges, np.ndarray) else ranges.toarray().ravel()
-    return np.sort(np.argsort(-ranges, kind="stable")[:count])
+    order = np.argsort(-ranges, kind="stable")
+    return np.sort(order[~np.isin(order, excluded)][:count])

@@ -86,6 +86,7 @@ def _test(problem: Problem, path: Fits, level: float) -> Waiting:
             terms = _from_rows(problem, path, ends)
         columns, coefs, scores, variances, spreads, error = terms
         tested = (coefs == 0) | has_l2
+        tested[np.isin(columns, problem.penalty.excluded)] = False
         passes = tested & (scores**2 > variances * special.chdtri(1, level / tested.sum()))
         for bound, sign in (problem.penalty.lower, -1), (problem.penalty.upper, 1):
             if bound is not None:

@@ -15,7 +15,7 @@ from regfast._base.docstrings import documented
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Floats, Matrix, Names
 from regfast._base.warnings import warn
-from regfast._engine.dataset import Dataset, check_rows
+from regfast._engine.dataset import Dataset, Rows, check_rows
 from regfast._engine.families import AnyFamily
 from regfast._engine.outcome import Outcome
 from regfast._engine.prediction import check_new_rows, linear_predictor, row_predictor
@@ -245,9 +245,12 @@ class Penalised(LinearModel):
 
     def _penalty(self, source: Source, l1_ratio: float) -> PenaltySpec:
         """Check those parameters, and `positive` if the estimator has it."""
-        given = self.standardize, self.penalty_factor, self.lower, self.upper
+        shaping = l1_ratio, self.standardize, self.penalty_factor, self.lower, self.upper
+        given = source.given if isinstance(source, Rows) else None
         positive = getattr(self, "positive", False)
-        return check_penalty(source.n_columns, source.labels, l1_ratio, *given, positive=positive)
+        return check_penalty(
+            source.n_columns, source.labels, *shaping, positive=positive, given=given
+        )
 
 
 @parameters()

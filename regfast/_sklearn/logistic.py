@@ -131,7 +131,7 @@ class LogisticModel(WithCallbacks, CostClassifier, Grouped):
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, numbers, classes, weights)
             weights = weigh_rows(factors, numbers, weights)
-        return Rows(rows.X, numbers, weights, labels=rows.labels, classes=classes)
+        return Rows(rows.X, numbers, weights, labels=rows.labels, classes=classes, given=rows.given)
 
     def _pose_classes(self, data: Dataset, penalty: PenaltySpec) -> Problem:
         assert data.classes is not None

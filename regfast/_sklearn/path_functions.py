@@ -148,12 +148,12 @@ def _fit(owner: str, params: dict[str, Any], **named: Any) -> tuple[Any, ...]:
         raise ValueError(f"{owner} does not take {sorted(unexpected)}.")
     check_named(owner, **{name: value for name, value in params.items() if name in RULES})
     given = SimpleNamespace(**_PARAMS | named | params)
-    source = with_targets(check_rows(given.X, given.y, given.sample_weight))
+    source = with_targets(rows := check_rows(given.X, given.y, given.sample_weight))
     check_precompute(given.precompute, source, fit_intercept=False)
     k, p, alphas = math.prod(source.target_shape), source.n_columns, given.alphas
     start = None if given.coef_init is None else check_start(given.coef_init, "coef_init", k, p)
     shaping = given.l1_ratio, given.standardize, given.penalty_factor, given.lower, given.upper
-    penalty = check_penalty(p, source.labels, *shaping, positive=given.positive)
+    penalty = check_penalty(p, source.labels, *shaping, positive=given.positive, given=rows.given)
     penalty = with_groups(penalty, p, source.labels, given.column_groups, given.group_ratio, k > 1)
     if alphas is None or isinstance(alphas, str):
         alphas = 100 if given.n_alphas == "deprecated" else given.n_alphas

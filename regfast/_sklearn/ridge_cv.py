@@ -147,6 +147,11 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
                 "Leave-one-out has no closed form under positive, lower or upper, so these need "
                 "an explicit cv, such as cv=5."
             )
+        if problem.penalty.fold_factors:
+            raise ValueError(
+                "Leave-one-out cannot call penalty_factor without each row in turn, so a function "
+                "needs an explicit cv, such as cv=5."
+            )
         if self.rule == "1se" and self.scoring is not None:
             raise ValueError(
                 "With cv=None a scorer gives one score for all rows, and no standard error. "

@@ -10,6 +10,8 @@ from regfast._base.specs import RidgeScoring, Splits
 from regfast._base.types import Data, Doubles, Integers
 from regfast._engine.problem import Problem
 from regfast._engine.ridge import solve_ridge_path, validate_ridge
+from regfast._input.arrays import is_sparse
+from regfast._input.factor_function import rows_of
 from regfast._input.folds import held_out_rows
 from regfast._input.labels import feature_names
 from regfast._input.penalty import falling_order
@@ -29,13 +31,6 @@ _BATCH_VALUES, _BATCH_SHARE = 1 << 23, 0.25
 # Scores, of which higher is better, and their standard errors. Each has one row an alpha, and one
 # column a choice to make.
 Scores = tuple[Doubles, Doubles]
-
-
-def _rows_of(X: Data, rows: Integers) -> Data:
-    """Return rows by position: pandas and Arrow have `take`, and the others are indexed."""
-    if hasattr(type(X), "take") and not isinstance(X, np.ndarray):
-        return X.take(rows)
-    return X[rows].tocsr() if hasattr(X, "tocsr") else X[rows]
 
 
 class RidgeSearch(NamedTuple):
@@ -138,7 +133,8 @@ class RidgeSearch(NamedTuple):
     ) -> Doubles:
         """Return minus the scores of a batch of one fold's fits: by alpha, then by choice."""
         X, width, test = self.problem.rows.X, self.problem.width, held_out_rows(splits, fold)
-        X_test = _rows_of(X if self.frame is None else self.frame, test)
+        X_test = rows_of(X if self.frame is None else self.frame, test)
+        X_test = X_test.tocsr() if is_sparse(X_test) else X_test
         keywords = self.metadata.for_scoring(test, X.shape[0])
         coefs, intercepts = coefs.reshape(-1, width, X.shape[1]), intercepts.reshape(-1, width)
         alphas = self.alphas[falling_order(self.alphas)][first : first + len(coefs)]

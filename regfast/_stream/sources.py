@@ -74,7 +74,7 @@ def with_targets(source: Source) -> Source:
     if not isinstance(source, Rows):
         return source
     y = check_targets(source.y, source.n_rows)
-    return Rows(source.X, y, source.weights, labels=source.labels)
+    return Rows(source.X, y, source.weights, labels=source.labels, given=source.given)
 
 
 def with_response(

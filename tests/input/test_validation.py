@@ -151,7 +151,7 @@ def test_bad_x_is_refused(data, message):
         ({"alphas": [np.nan]}, "alphas contains NaN"),
         ({"alphas": []}, "alphas must be"),
         ({"penalty_factor": [1, 1, -1, 1]}, "penalty_factor.*column 2"),
-        ({"penalty_factor": np.inf}, "penalty_factor must be finite"),
+        ({"penalty_factor": np.nan}, "penalty_factor must be non-negative"),
         ({"penalty_factor": [1, 1]}, "penalty_factor.*4 columns"),
         ({"lower": np.nan}, "lower must be finite or -inf"),
         ({"upper": -np.inf}, "upper must be finite or inf"),
