@@ -92,11 +92,13 @@ double Newton::begin(double last_alpha, Stopping stopping) {
   set_ceilings();
   most_steps_ = std::clamp<Index>(stopping.most_iterations / tuning::kMaxIterPerNewtonStep, 1,
                                   tuning::kMostNewtonSteps);
+  quits_if_unbounded_ = stopping.quits_if_unbounded;
   if (x_.alpha != last_alpha) decrement_.reset();
   return router_.begin(last_alpha, stopping);
 }
 
 bool Newton::accepts(Certificate& certificate, const Check& check) {
+  if (must_quit()) return true;
   if (drift_.is_unbounded() && check.iteration >= tuning::kMostUnboundedChecks) {
     certificate = certify(x_, check.examined, check.tolerance, true);
     return true;
@@ -150,6 +152,7 @@ StepStatus Newton::minimise(StepRequest request) {
 
     const bool is_flat = after.clear <= tolerance || search_.gain() <= kFlat || has_vanished();
     drift_.record(step.fraction > 0, is_flat, after.is_rounding);
+    if (must_quit()) return StepStatus::approximate;
     const bool has_stalled = search_.gain() <= kEpsilon && after.clear >= before.clear / 2;
     stalled_steps_ = has_stalled ? stalled_steps_ + 1 : 0;
     // Under a loose tolerance there may be no step to take, though a tighter one would find it.

@@ -79,6 +79,7 @@ class Newton final : public Subsolver {
   bool minimise_model(double tolerance, bool is_new_alpha);
   void step_intercept(double tolerance);
   double decrement() const;
+  bool must_quit() const { return quits_if_unbounded_ && drift_.is_unbounded(); }
   bool has_vanished() const;
   bool has_weak_columns() const;
   bool may_hide_gain() const { return has_weak_columns() && !has_vanished(); }
@@ -100,6 +101,7 @@ class Newton final : public Subsolver {
   double least_unpenalised_scale_ = kInfinity;
 
   Index most_steps_ = 0;  // between two checks of all columns
+  bool quits_if_unbounded_ = false;
   Vector centre_slopes_;
   // The last step's Newton decrement, on the scale of the tolerance. None yet at a new alpha.
   std::optional<double> decrement_;

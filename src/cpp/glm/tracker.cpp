@@ -151,7 +151,7 @@ class GlmTracker final : public Tracker {
   }
 
   Indices drifting_columns() {
-    solver_.solve(0, {1e-4, 100});
+    solver_.solve(0, {.tolerance = 1e-4, .most_iterations = 100, .quits_if_unbounded = true});
     return newton_.drift().separators();
   }
 

@@ -19,7 +19,9 @@ struct Path {
   std::vector<PathPoint> points = {};
   double target_scale = 0;
   Vector variances = {};  // of the columns; left out for folds, and for all targets but the first
-  std::vector<std::optional<PathPoint>> refits = {};  // one for each point, if the path is relaxed
+  // If the path is relaxed, one for each point, or null where it has none. Equal supports share
+  // one.
+  std::vector<std::shared_ptr<PathPoint>> refits = {};
 };
 
 // The alphas of a path, and where it starts: at some coefficients, at zeros if there are none, or

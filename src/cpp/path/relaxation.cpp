@@ -50,16 +50,17 @@ Relaxation::Relaxation(const Penalty& penalty, Index p, Index freedom, Track tra
   for (Term& term : bounds_) term.l1 = term.l2 = 0;
 }
 
-std::optional<PathPoint> Relaxation::refit(Tracker& penalised, const PathPoint& point,
-                                           Stopping stopping) {
+std::shared_ptr<PathPoint> Relaxation::refit(Tracker& penalised, const PathPoint& point,
+                                             Stopping stopping) {
   Indices columns = columns_of(point, p_);
-  if (columns.empty()) return point;
+  if (columns.empty()) return std::make_shared<PathPoint>(point);
   if (columns == columns_) return last_;
   columns_ = std::move(columns);
-  if (is_hopeless() || !point.solution.separators.empty()) return last_ = std::nullopt;
-  last_ = penalised.refit(columns_);
-  direct_refits.count(last_ ? 1 : 0);
-  return last_ ? last_ : last_ = solve(point, stopping);
+  if (is_hopeless() || !point.solution.separators.empty()) return last_ = nullptr;
+  std::optional<PathPoint> fit = penalised.refit(columns_);
+  (fit ? direct_refits : solved_refits).count();
+  if (!fit) fit = solve(point, stopping);
+  return last_ = fit ? std::make_shared<PathPoint>(std::move(*fit)) : nullptr;
 }
 
 bool Relaxation::is_hopeless() const {
@@ -71,7 +72,6 @@ bool Relaxation::is_hopeless() const {
 
 // The fit at alpha = 0, with every other column held at zero.
 std::optional<PathPoint> Relaxation::solve(const PathPoint& point, Stopping stopping) {
-  solved_refits.count();
   Terms terms = bounds_;
   for (Index first = 0; first < p_ * std::ssize(point.intercepts); first += p_) {
     std::fill_n(terms.begin() + first, p_, Term{0, 0, 0, 0});
@@ -83,6 +83,7 @@ std::optional<PathPoint> Relaxation::solve(const PathPoint& point, Stopping stop
   } else {
     unpenalised_ = track_(std::move(penalty), point);
   }
+  stopping.quits_if_unbounded = true;
   PathPoint refit = unpenalised_->solve(0, stopping);
   if (refit.solution.separators.empty()) {
     separations_ = 0;
@@ -101,7 +102,6 @@ Path blended(const Path& path, std::span<const double> gammas) {
       const PathPoint& point = path.points[k];
       const auto& refit = path.refits[k];
       blends.points.push_back(refit ? blend(point, *refit, gamma) : point);
-      blends.points.back().alpha = point.alpha;
     }
   }
   return blends;

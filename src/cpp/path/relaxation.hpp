@@ -23,8 +23,8 @@ class Relaxation {
   // X has p columns, of which its rows can determine at most `freedom`.
   Relaxation(const Penalty& penalty, Index p, Index freedom, Track track);
 
-  // The refit of the point at which `penalised` has just arrived.
-  std::optional<PathPoint> refit(Tracker& penalised, const PathPoint& point, Stopping stopping);
+  // The refit of the point at which `penalised` has just arrived, or null.
+  std::shared_ptr<PathPoint> refit(Tracker& penalised, const PathPoint& point, Stopping stopping);
 
  private:
   std::optional<PathPoint> solve(const PathPoint& point, Stopping stopping);
@@ -36,7 +36,7 @@ class Relaxation {
   Track track_;
   std::unique_ptr<Tracker> unpenalised_;
   Indices columns_;  // of the last refit
-  std::optional<PathPoint> last_;
+  std::shared_ptr<PathPoint> last_;
   Indices separating_;     // the last columns that had no finite optimum
   Index separations_ = 0;  // in a row
 };

@@ -2,7 +2,6 @@
 
 #include "path/gaussian.hpp"
 #include "path/glm.hpp"
-#include "path/relaxation.hpp"
 
 namespace regfast::python {
 namespace {
@@ -43,6 +42,31 @@ void add_coefs(const Points& points, const py::dict& fits) {
   fits["indptr"_key] = indptr;
 }
 
+// Some points that lie along the grid of these paths.
+py::dict arrays_at(const Points& points, std::span<const Path> paths) {
+  std::vector<PointReport> reports;
+  reports.reserve(points.size());
+  for (const PathPoint* point : points) {
+    const auto& certificate = point->solution.certificate;
+    reports.push_back(
+        {certificate.kkt, certificate.converged, point->solution.iterations, point->term_size});
+  }
+  py::dict fits = fits_of(reports);
+  add_coefs(points, fits);
+  fits["alphas"_key] = collect<double>(paths[0].points, &PathPoint::alpha);
+  fits["intercepts"_key] = intercepts_of(points);
+  fits["unbounded"_key] =
+      collect<bool>(points, [](auto* p) { return !p->solution.separators.empty(); });
+  fits["separators"_key] =
+      collect<std::int64_t>(points.empty() ? Indices() : points.back()->solution.separators);
+  fits["unresolved"_key] = collect<bool>(points, [](auto* p) { return p->solution.is_unresolved; });
+  fits["dual_gaps"_key] =
+      collect<double>(points, [](auto* p) { return p->solution.certificate.gap; });
+  fits["deviance_ratio"_key] = collect<double>(points, &PathPoint::deviance_ratio);
+  fits["target_scales"_key] = collect<double>(paths, &Path::target_scale);
+  return fits;
+}
+
 py::dict fit_path(py::handle data_spec, py::handle loss_spec, py::handle penalty_spec,
                   py::handle path_spec, const std::optional<Doubles>& start,
                   const py::object& progress, int threads) {
@@ -62,33 +86,16 @@ py::dict fit_path(py::handle data_spec, py::handle loss_spec, py::handle penalty
 
 py::dict arrays_of(std::span<const Path> paths) {
   Points points;
-  std::vector<PointReport> reports;
   for (Index k = 0; k < std::ssize(paths[0].points); ++k) {
-    for (const Path& path : paths) {
-      const PathPoint& point = *points.emplace_back(&path.points.at(k));
-      const auto& certificate = point.solution.certificate;
-      reports.push_back(
-          {certificate.kkt, certificate.converged, point.solution.iterations, point.term_size});
-    }
+    for (const Path& path : paths) points.push_back(&path.points.at(k));
   }
-  py::dict fits = fits_of(reports);
-  add_coefs(points, fits);
-  fits["alphas"_key] = collect<double>(paths[0].points, &PathPoint::alpha);
-  fits["intercepts"_key] = intercepts_of(points);
-  fits["unbounded"_key] =
-      collect<bool>(points, [](auto* p) { return !p->solution.separators.empty(); });
-  fits["separators"_key] =
-      collect<std::int64_t>(points.empty() ? Indices() : points.back()->solution.separators);
-  fits["unresolved"_key] = collect<bool>(points, [](auto* p) { return p->solution.is_unresolved; });
-  fits["dual_gaps"_key] =
-      collect<double>(points, [](auto* p) { return p->solution.certificate.gap; });
-  fits["deviance_ratio"_key] = collect<double>(points, &PathPoint::deviance_ratio);
-  fits["target_scales"_key] = collect<double>(paths, &Path::target_scale);
+  py::dict fits = arrays_at(points, paths);
   if (!paths[0].variances.empty()) fits["variances"_key] = collect<double>(paths[0].variances);
   if (const auto& refits = paths[0].refits; !refits.empty()) {
-    const Path at_zero = blended(paths[0], Vector{0.0});
-    fits["refits"_key] = arrays_of({&at_zero, 1});
-    fits["has_refit"_key] = collect<bool>(refits, [](auto& refit) { return refit.has_value(); });
+    for (Index k = 0; k < std::ssize(refits); ++k)
+      points[k] = refits[k] ? refits[k].get() : points[k];
+    fits["refits"_key] = arrays_at(points, paths);
+    fits["has_refit"_key] = collect<bool>(refits, [](auto& refit) { return refit != nullptr; });
   }
   return fits;
 }

@@ -47,6 +47,7 @@ std::optional<RefitFactor::Fit> RefitFactor::solve(Iterate& x, IndexSpan columns
   if (!(error() <= most_error_)) return std::nullopt;
 
   Fit fit;
+  fit.support.reserve(k * x.quadratic.size() / quadratic.size());
   for (Index first = 0; first < x.quadratic.size(); first += quadratic.size()) {
     for (const Index j : columns) fit.support.push_back(first + j);
   }
@@ -66,22 +67,24 @@ std::optional<RefitFactor::Fit> RefitFactor::solve(Iterate& x, IndexSpan columns
     }
   }
   std::erase_if(fit.support, [&](Index j) { return beta[j] == 0; });
-  for (const Index j : fit.support) fit.coefs.push_back(beta[j]);
+  fit.coefs.resize(fit.support.size());
+  std::ranges::transform(fit.support, fit.coefs.begin(), [&](Index j) { return beta[j]; });
   return fit;
 }
 
 // Makes these columns the members, but for those that the others span, which it returns.
 Indices RefitFactor::follow(Quadratic& quadratic, IndexSpan columns) {
+  std::vector<char> is_wanted(quadratic.size(), 0);
+  for (const Index j : columns) is_wanted[j] = 1;
+  const auto stays = [&](Index j) { return is_wanted[j] != 0; };
   Indices gone = all_indices(factor_.size());
-  const auto stays = [&](Index j) { return std::ranges::binary_search(columns, j); };
   std::erase_if(gone, [&](Index i) { return stays(members_[i]); });
   if (!gone.empty()) factor_.remove(gone, probe_.data());
   std::erase_if(members_, std::not_fn(stays));
 
-  Indices kept = members_;
-  std::ranges::sort(kept);
+  for (const Index j : members_) is_wanted[j] = 0;
   Indices entering;
-  std::ranges::set_difference(columns, kept, std::back_inserter(entering));
+  std::ranges::copy_if(columns, std::back_inserter(entering), stays);
   probe_.resize(whole_lines(std::ssize(columns) + 1));
   const HessianView hessian = quadratic.hessian(columns);
   Indices dependent;

@@ -8,7 +8,8 @@ namespace regfast {
 
 struct Stopping {
   double tolerance;
-  Index most_iterations;  // checks of all columns, at one alpha
+  Index most_iterations;            // checks of all columns, at one alpha
+  bool quits_if_unbounded = false;  // for a caller that has no use for a fit without an optimum
 };
 
 // One check of all columns.
