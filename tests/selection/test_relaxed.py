@@ -207,6 +207,17 @@ def test_a_support_that_separates_has_no_refit_and_says_so():
         assert_array_equal(path.coef(path.alphas[-1], gamma=0), path.coefs[-1])
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_quantity_in_two_units_never_gives_a_refit_of_rounding(family):
+    X, y = draw(family)
+    X = np.column_stack([X, X[:, 0] / 1000 + 100])
+    path = fit_path(X, y, family=family, l1_ratio=0.5, alphas=8, standardize=True, relax=True)
+    for alpha, used in zip(
+        path.alphas[path.has_refit], supports(path)[path.has_refit], strict=True
+    ):
+        assert np.abs(path.coef(alpha, gamma=0)[used]).max(initial=0) < 1e10
+
+
 def test_a_refit_that_falls_short_is_reported():
     X, y = draw("binomial")
     with pytest.warns(ConvergenceWarning, match="of 2 fits fell short"):

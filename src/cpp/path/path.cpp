@@ -126,7 +126,8 @@ Path Model::fit(const PathSpec& spec, const Plan& plan) {
     const auto track_from = [&](std::unique_ptr<Penalty> bounds, const PathPoint& point) {
       return track(std::move(bounds), coefs_at(point), {});
     };
-    relaxation.emplace(*whole, std::ssize(columns().variance), freedom(), track_from);
+    relaxation.emplace(*whole, std::ssize(columns().variance), freedom(), target_scale(),
+                       track_from);
   }
   const auto tracker = track(std::move(whole), std::move(start), plan.alphas);
   for (const double alpha : plan.alphas) {

@@ -11,6 +11,9 @@ namespace {
 // Proving separation takes dozens of Newton steps, and larger supports seldom escape it. After this
 // many in a row they are not tried.
 constexpr Index kMostSeparations = 3;
+// The share of the linear predictor's scale that may be rounding. Columns that differ only in their
+// last digits, such as one quantity in two units, have an optimum with far more.
+constexpr double kMostRounding = 1e-4;
 
 Trace direct_refits("direct refits");
 Trace solved_refits("solved refits");
@@ -45,8 +48,8 @@ PathPoint blend(const PathPoint& penalised, const PathPoint& refit, double gamma
 
 }  // namespace
 
-Relaxation::Relaxation(const Penalty& penalty, Index p, Index freedom, Track track)
-    : bounds_(penalty.terms()), p_(p), freedom_(freedom), track_(std::move(track)) {
+Relaxation::Relaxation(const Penalty& penalty, Index p, Index freedom, double scale, Track track)
+    : bounds_(penalty.terms()), p_(p), freedom_(freedom), scale_(scale), track_(std::move(track)) {
   for (Term& term : bounds_) term.l1 = term.l2 = 0;
 }
 
@@ -60,7 +63,10 @@ std::shared_ptr<PathPoint> Relaxation::refit(Tracker& penalised, const PathPoint
   std::optional<PathPoint> fit = penalised.refit(columns_);
   (fit ? direct_refits : solved_refits).count();
   if (!fit) fit = solve(point, stopping);
-  return last_ = fit ? std::make_shared<PathPoint>(std::move(*fit)) : nullptr;
+  if (fit && kEpsilon * fit->term_size <= kMostRounding * scale_)
+    return last_ = std::make_shared<PathPoint>(std::move(*fit));
+  unpenalised_.reset();  // It has gone far from any useful start.
+  return last_ = nullptr;
 }
 
 bool Relaxation::is_hopeless() const {
@@ -91,7 +97,6 @@ std::optional<PathPoint> Relaxation::solve(const PathPoint& point, Stopping stop
   }
   ++separations_;
   separating_ = columns_;
-  unpenalised_.reset();  // It has drifted far from any useful start.
   return std::nullopt;
 }
 

@@ -3,7 +3,8 @@
 //
 // A column that is in the support of one class or target is refitted for all. Of the optima on
 // dependent columns, which share their fitted values, any one is taken. There is no refit on more
-// columns than the rows can determine, nor where the optimum is at infinity.
+// columns than the rows can determine, nor where the optimum is at infinity, or so far out
+// that its predictions are rounding.
 //
 // Meinshausen (2007), "Relaxed lasso". Hastie, Tibshirani and Tibshirani (2020), "Best subset,
 // forward stepwise or lasso?"
@@ -20,8 +21,9 @@ class Relaxation {
   // Makes a tracker of the same loss, which starts at a point.
   using Track = std::function<std::unique_ptr<Tracker>(std::unique_ptr<Penalty>, const PathPoint&)>;
 
-  // X has p columns, of which its rows can determine at most `freedom`.
-  Relaxation(const Penalty& penalty, Index p, Index freedom, Track track);
+  // X has p columns, of which its rows can determine at most `freedom`. `scale` is that of the
+  // linear predictor.
+  Relaxation(const Penalty& penalty, Index p, Index freedom, double scale, Track track);
 
   // The refit of the point at which `penalised` has just arrived, or null.
   std::shared_ptr<PathPoint> refit(Tracker& penalised, const PathPoint& point, Stopping stopping);
@@ -33,6 +35,7 @@ class Relaxation {
   Terms bounds_;
   Index p_;
   Index freedom_;
+  double scale_;
   Track track_;
   std::unique_ptr<Tracker> unpenalised_;
   Indices columns_;  // of the last refit
