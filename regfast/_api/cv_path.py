@@ -90,7 +90,7 @@ class CVPath(Summarised):
         With `relax=True`, the candidates: 0, 0.25, 0.5, 0.75 and 1.
     mean_by_gamma, se_by_gamma : ndarrays of shape (m, 5), or None
         The mean and its standard error at each of `gammas`. Below 1 they are NaN where a fold, or
-        the fit on all rows, has no refit.
+        the fit on all rows, has no refit, and where the latter has no penalised column.
     """
 
     __module__ = "regfast"

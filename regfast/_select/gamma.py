@@ -1,7 +1,8 @@
 """The choice of gamma along a relaxed path.
 
 Below 1, a gamma is a candidate only at the alphas where every fold, and the fit on all rows, has a
-refit. Otherwise the folds would vouch for a model of another kind than the one that is returned.
+refit, and the latter has let a penalised column in. Otherwise the folds would vouch for a model of
+another kind than the one that is returned.
 """
 
 from __future__ import annotations
@@ -15,11 +16,13 @@ from regfast._select.curve import summarise
 from regfast._select.scoring import score_folds
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from regfast._base.progress import Progress
     from regfast._base.specs import Splits
     from regfast._base.types import Doubles
     from regfast._engine.problem import Problem
-    from regfast._regfast_core import Validation
+    from regfast._regfast_core import Fits, Validation
     from regfast._select.scoring import Error
 
 
@@ -38,6 +41,7 @@ def search_gammas(
     errors = np.stack([*relaxed, result["errors"]], axis=-1)
     for path in result["path"], *(paths[fold] for fold in np.flatnonzero(result["held_out"])):
         errors[:, ~path["has_refit"], :-1] = np.nan
+    errors[:, _is_null(problem, result["path"]), :-1] = np.nan
 
     mean, _ = summarise(errors, result["held_out"], np.nan)
     best = -1 - np.where(np.isnan(mean), np.inf, mean)[:, ::-1].argmin(axis=1)  # Ties go to 1.
@@ -48,6 +52,14 @@ def search_gammas(
 def largest_gamma(means: Doubles, limit: float) -> float:
     """Return the largest gamma whose error is within a limit, or is the least if that is NaN."""
     return GAMMAS[np.flatnonzero(means <= np.fmax(limit, np.nanmin(means)))[-1]]
+
+
+def _is_null(problem: Problem, path: Fits) -> NDArray[np.bool_]:
+    """Tell at which points every penalised coefficient is zero."""
+    factors, ends = problem.penalty.factors, path["indptr"]
+    if factors is not None:
+        ends = np.append(0, np.cumsum(factors[path["indices"] % len(factors)] > 0))[ends]
+    return np.diff(ends) < 1
 
 
 def _scored_at(

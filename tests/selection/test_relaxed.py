@@ -252,6 +252,7 @@ def test_the_search_is_a_loop_over_folds_and_gammas(family, shape, scoring):
             eta[np.ix_(test, at, [k])] = path.decision_function(
                 X[test], path.alphas[at], gamma=gamma
             )[..., None]
+    has_refit &= result.path.n_nonzero > 0
     eta[:, ~has_refit, :-1], truth = np.nan, y[:, np.newaxis, np.newaxis]
     if family == "binomial":
         mean = -2 * special.log_expit(np.where(truth, eta, -eta)).mean(axis=0)
@@ -271,6 +272,19 @@ def test_the_search_is_a_loop_over_folds_and_gammas(family, shape, scoring):
     assert_allclose(result.held_out[:, k], eta[:, k, g], atol=1e-6)
     assert_array_equal(result.coef(), result.path.coef(best[0], gamma=best[1]))
     assert_array_equal(result.coef(gamma=1), result.path.coefs[k])
+
+
+@pytest.mark.parametrize("others", [1.0, 0.0])
+def test_refits_in_the_folds_do_not_vouch_for_a_null_model(others):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 2))
+    y = 3 * X[:, 0] + rng.normal(size=60)
+
+    def weaker_in_folds(X, y):
+        return [len(y) ** 2, others * 1e6]
+
+    result = cv_path(X, y, relax=True, penalty_factor=weaker_in_folds)
+    assert result.coef("1se")[0] > 2
 
 
 def test_a_grid_that_grows_keeps_its_refits():
