@@ -14,7 +14,7 @@ from regfast._base.warnings import warn
 from regfast._engine.families import rules_for
 from regfast._engine.fits import join_paths, models
 from regfast._engine.problem import Problem
-from regfast._engine.relaxation import GAMMAS, blend_fits
+from regfast._engine.relaxation import blend_fits
 from regfast._engine.solve import validate_paths
 from regfast._select.curve import (
     degrees_of_freedom,
@@ -24,7 +24,7 @@ from regfast._select.curve import (
     is_held_back,
     summarise,
 )
-from regfast._select.gamma import search_gammas
+from regfast._select.gamma import gammas_for_core, search_gammas
 from regfast._select.headroom import headroom
 from regfast._select.held_out import out_of_fold
 from regfast._select.scoring import Error, score_folds
@@ -66,7 +66,7 @@ def validate_grid(
     l1_ratios = np.array([problem.penalty.l1_ratio])
     folds = FoldSpec(splits, l1_ratios, keeps_fold_coefs=keep or error is not None, starts=starts)
     if problem.relaxes and error is None:
-        folds = folds._replace(gammas=GAMMAS[:-1])
+        folds = folds._replace(gammas=gammas_for_core(problem))
     [result] = validate_paths(problem, folds, alphas, eps, bar)
     if error is not None:
         score_folds(problem, splits, result, error, bar)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regfast._engine.relaxation import GAMMAS, blend_fits
+from regfast._engine.relaxation import GAMMAS, blend, blend_fits
 from regfast._select.curve import summarise
 from regfast._select.scoring import score_folds
 
@@ -26,6 +26,11 @@ if TYPE_CHECKING:
     from regfast._select.scoring import Error
 
 
+def gammas_for_core(problem: Problem) -> tuple[float, ...]:
+    """Return those that the core must score, besides 1. Squared error is a parabola in gamma."""
+    return (0.0, 0.5) if problem.family == "gaussian" else GAMMAS[:-1]
+
+
 def search_gammas(
     problem: Problem, splits: Splits, result: Validation, error: Error | None, bar: Progress
 ) -> Doubles:
@@ -36,6 +41,10 @@ def search_gammas(
     (n_folds, m), paths = result["errors"].shape, result["fold_paths"]
     if error is None:
         relaxed = list(result["relaxed_errors"].reshape(n_folds, -1, m).swapaxes(0, 1))
+        if problem.family == "gaussian":
+            (refit, middle), own = relaxed, result["errors"]
+            sag = (refit + own) / 2 - middle
+            relaxed = [(blend(own, refit, g) - 4 * g * (1 - g) * sag).clip(0) for g in GAMMAS[:-1]]
     else:
         relaxed = [_scored_at(gamma, problem, splits, result, error, bar) for gamma in GAMMAS[:-1]]
     errors = np.stack([*relaxed, result["errors"]], axis=-1)
