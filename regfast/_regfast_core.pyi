@@ -141,8 +141,8 @@ def predictors(
 ) -> Doubles:
     """Return the (count, rows, K) linear predictors of rising rows, at some points of a path."""
 
-def column_dots(X: Floats | Csc, vector: Doubles) -> Doubles:
-    """Return `X.T @ vector`, summed in double precision from X as it lies."""
+def column_dots(X: Floats | Csc, vectors: Doubles) -> Doubles:
+    """Return `vectors @ X`, summed in double precision from X as it lies."""
 
 def mean_deviance(data: DataSpec, loss: LossSpec) -> float:
     """Return the weighted mean deviance of a GLM whose (n, K) linear predictors are `data.X`."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Doubles: TypeAlias = NDArray[np.float64]
 Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64, aligned, in native byte order
+Numbers: TypeAlias = NDArray[Any]  # likewise, but also booleans, integers or float16
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Labels: TypeAlias = Sequence[Hashable] | None  # of a frame's columns
 Names: TypeAlias = NDArray[np.object_]  # those labels, if they are strings
@@ -18,7 +19,7 @@ Levels: TypeAlias = tuple[str | float, ...]  # of a factor, in the order of its 
 # The label of each column of a frame that has factors, and its levels if it is one.
 Schema: TypeAlias = tuple[tuple[Hashable, Levels | None], ...]
 Compressed: TypeAlias = "sparse.csr_array[Any, tuple[int, int]] | sparse.csc_array[Any]"
-Matrix: TypeAlias = "Floats | Compressed"
+Matrix: TypeAlias = "Numbers | Compressed"
 
 # Data as users hold it: an array, a list, a data frame or a sparse matrix.
 Data: TypeAlias = Any

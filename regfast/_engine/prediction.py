@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from regfast._base.types import (
     Labels,
     Matrix,
     Names,
+    Numbers,
     Schema,
 )
-from regfast._input.arrays import check_finite
+from regfast._input.arrays import check_finite, float_type
 from regfast._input.labels import (
     check_same_names,
     check_width,
@@ -88,7 +90,9 @@ def linear_predictor(
 
     All of X must be finite, whichever columns are used. `names` are for that error.
     """
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) and X.itemsize == 1:
+        product = _byte_product(X, _dense_doubles(coefs), columns)
+    elif isinstance(X, np.ndarray):
         weights = _dense_doubles(coefs)
         product = np.empty((len(X), *coefs.shape[1:]))
         for rows in row_blocks(*X.shape):
@@ -104,7 +108,7 @@ def linear_predictor(
         _check_block(X, 0, names)
         product = _sparse_product(X if columns is None else X[:, columns], coefs)
     product += intercepts
-    return product.astype(np.result_type(X.dtype, coefs.dtype, intercepts), copy=False)
+    return product.astype(_result_type(X, coefs, intercepts), copy=False)
 
 
 def row_predictor(
@@ -113,7 +117,23 @@ def row_predictor(
     """Return what `linear_predictor` does for one row and `coefs.T`, which it reads as they lie."""
     _check_block(X, 0, names)
     product = _row_product(X, coefs).reshape(1, *coefs.shape[:-1]) + intercepts
-    return product.astype(np.result_type(X.dtype, coefs.dtype, intercepts), copy=False)
+    return product.astype(_result_type(X, coefs, intercepts), copy=False)
+
+
+def _result_type(X: Matrix | Stacked, coefs: Matrix, intercepts: Floats | float) -> np.dtype[Any]:
+    return np.result_type(float_type(X.dtype), coefs.dtype, intercepts)
+
+
+def _byte_product(X: Numbers, coefs: Doubles, columns: Integers | None) -> Doubles:
+    """NumPy would widen the bytes, so the core multiplies them."""
+    vectors = np.ascontiguousarray(np.atleast_2d(coefs.T))
+    product = np.zeros((len(X), len(vectors)))
+    # Only a choice of columns is copied, and so needs blocks of rows.
+    for rows in [slice(None)] if columns is None else row_blocks(len(X), 1 + len(columns) // 8):
+        used = X if columns is None else X[rows, columns]
+        if used.size:
+            product[rows] = _regfast_core.column_dots(used.T, vectors).T
+    return product.reshape(len(X), *coefs.shape[1:])
 
 
 def _row_product(X: Matrix, coefs: Matrix) -> Doubles:
@@ -128,9 +148,9 @@ def _row_product(X: Matrix, coefs: Matrix) -> Doubles:
     if not isinstance(coefs, np.ndarray):
         stored = coefs.tocsr()
         places = np.asarray(stored.indices, np.int32), np.asarray(stored.indptr, np.int64)
-        return _regfast_core.column_dots(Csc(stored.data, *places, len(row)), row)
+        return _regfast_core.column_dots(Csc(stored.data, *places, len(row)), row[None])[0]
     if coefs.dtype == np.float32:
-        return _regfast_core.column_dots(np.atleast_2d(coefs).T, row)
+        return _regfast_core.column_dots(np.atleast_2d(coefs).T, row[None])[0]
     return np.asarray(coefs @ row)
 
 

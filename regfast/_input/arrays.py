@@ -10,7 +10,7 @@ from scipy import sparse
 
 from regfast._base import phrases
 from regfast._base.errors import EntryError
-from regfast._base.types import Data, Doubles, Floats
+from regfast._base.types import Data, Doubles, Floats, Numbers
 from regfast._input.frames import Frame, as_frame, require_eager
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -25,6 +25,18 @@ def as_floats(values: Data, name: str) -> Floats:
     return np.require(numbers, float_type(numbers.dtype), ["A"])
 
 
+def as_stored(values: Data, name: str) -> Numbers:
+    """Return booleans, integers or floats in their own type, if the core can read that in place."""
+    if type(values) is np.ndarray and values.dtype in (_DOUBLE, _SINGLE) and values.flags.aligned:
+        return values
+    numbers = _as_numbers(values, name)
+    if numbers.dtype == bool and numbers.view(np.uint8).max(initial=0) > 1:
+        return np.asarray(numbers.view(np.uint8) != 0)  # images store True as 255
+    if numbers.itemsize > _DOUBLE.itemsize:
+        return numbers.astype(_DOUBLE)
+    return np.require(numbers, numbers.dtype.newbyteorder("="), ["A"])
+
+
 def as_doubles(values: Data, name: str) -> Doubles:
     """Return float64 values, contiguous in Fortran order."""
     return np.asarray(as_floats(values, name), _DOUBLE, order="F")
@@ -37,7 +49,7 @@ def as_finite_doubles(values: Data, name: str) -> Doubles:
     return doubles
 
 
-def check_finite(values: Floats, name: str) -> None:
+def check_finite(values: Numbers, name: str) -> None:
     """Refuse a NaN or an infinity."""
     finite = np.isfinite(values)
     if not finite.all():
@@ -146,7 +158,7 @@ def frame_as_numbers(frame: Frame, name: str) -> NDArray[Any]:
         for j, label in enumerate(frame.labels)
     ]
     dtype = np.result_type(*{column.dtype for column in columns})
-    return np.array(columns, dtype if dtype.itemsize < 4 else float_type(dtype)).T
+    return np.array(columns, dtype).T
 
 
 def _column_as_numbers(series: Data, name: str) -> NDArray[Any]:

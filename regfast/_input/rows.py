@@ -9,7 +9,7 @@ import numpy as np
 from regfast._base import phrases
 from regfast._base.errors import EntryError
 from regfast._base.types import Data, Doubles, Labels, Matrix, Schema
-from regfast._input.arrays import as_finite_doubles, as_floats, is_sparse, refuse_dask
+from regfast._input.arrays import as_finite_doubles, as_stored, is_sparse, refuse_dask
 from regfast._input.frames import Frame, as_frame, require_eager
 from regfast._input.sparse import as_compressed
 from regfast._input.stacked import Stacked, merged
@@ -21,16 +21,16 @@ NO_WEIGHT = "sample_weight is all zero: at least one weight must be positive."
 
 
 def check_matrix(X: Data, *, allow_empty: bool = False) -> Matrix:
-    """Return X as a matrix of floats. Whoever reads its values next must look for NaNs."""
+    """Return X as a matrix of numbers. Whoever reads its values next must look for NaNs."""
     if not isinstance(X, np.ndarray):
         if frame := _check_frame(X, allow_empty):
             X = merged(match_table(frame, None))
         if is_sparse(X):
             _check_shape(X.shape, allow_empty)
             return as_compressed(X)
-        X = as_floats(X, "X")
+        X = as_stored(X, "X")
     _check_shape(X.shape, allow_empty)  # before an array is converted, which may copy it
-    return as_floats(X, "X")
+    return as_stored(X, "X")
 
 
 def check_table(X: Data) -> tuple[Matrix | Stacked, Labels]:

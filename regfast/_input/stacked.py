@@ -11,6 +11,7 @@ from scipy import sparse
 
 from regfast._base.specs import Codes
 from regfast._base.types import Compressed, Doubles, Integers, Matrix
+from regfast._input.arrays import float_type
 
 Part: TypeAlias = "Matrix | Codes"
 
@@ -21,7 +22,7 @@ _BLOCK_VALUES = 1 << 17
 class Stacked:
     """Finite parts of the same rows. A sparse one is canonical CSC.
 
-    `dtype` is float32 if there are numbers and all of them are, and `size` counts what is stored.
+    `dtype` is float32 if there are floats and all of them are, and `size` counts what is stored.
     """
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -32,7 +33,7 @@ class Stacked:
         self.shape = int(stored[0].shape[0]), self._edges[-1]
         self.size = sum(int(each.size) for each in stored)
         dtypes = {part.dtype for part in parts if not isinstance(part, Codes)}
-        self.dtype: np.dtype[Any] = np.result_type(*dtypes or [np.float64])
+        self.dtype: np.dtype[Any] = float_type(np.result_type(*dtypes or [np.float64]))
 
     def spans(self) -> Iterator[tuple[slice, Part]]:
         """Yield each part after the columns that it stands for."""

@@ -11,7 +11,7 @@ from scipy import sparse
 from regfast._base.errors import EntryError
 from regfast._base.specs import Codes
 from regfast._base.types import Compressed, Labels, Levels, Matrix, Schema
-from regfast._input.arrays import as_floats, check_finite, float_type, frame_as_numbers
+from regfast._input.arrays import as_floats, as_stored, check_finite, float_type, frame_as_numbers
 from regfast._input.factors import learn_factor, match_factor
 from regfast._input.frames import Frame
 from regfast._input.labels import Layout, check_same_labels, feature_names
@@ -49,7 +49,7 @@ def _assemble(frame: Frame, factors: dict[int, Codes], labels: Labels) -> Matrix
         return numbers[0]
     # As in one array, booleans and small integers beside float32 are float32.
     dtype = float_type(np.result_type(*{part.dtype for part in numbers} or [np.float64]))
-    matrix = Stacked([_as_floats(part, dtype) for part in parts])
+    matrix = Stacked([_for_core(part, dtype) for part in parts])
     for span, part in matrix.spans():
         try:
             if isinstance(part, np.ndarray):
@@ -87,9 +87,11 @@ def _sparse_run(frame: Frame, start: int, stop: int) -> Compressed:
     return sparse.csc_array((data, indices, indptr), (frame.n_rows, len(columns)))
 
 
-def _as_floats(part: Part, dtype: np.dtype[np.floating]) -> Part:
+def _for_core(part: Part, dtype: np.dtype[np.floating]) -> Part:
     if isinstance(part, Codes):
         return part
+    if isinstance(part, np.ndarray) and part.itemsize == 1:
+        return as_stored(part, "X")
     part = part if part.dtype == np.float32 else part.astype(dtype, copy=False)
     return as_floats(part, "X") if isinstance(part, np.ndarray) else as_compressed(part)
 

@@ -110,7 +110,7 @@ def _sampled(problem: Problem) -> Problem:
 
 def _widest(X: Matrix, count: int, excluded: Integers) -> Integers:
     """Return the places of the columns whose values have the largest range."""
-    ranges = X.max(axis=0) - X.min(axis=0)
+    ranges = X.max(axis=0).astype(np.float64) - X.min(axis=0)
     ranges = ranges if isinstance(ranges, np.ndarray) else ranges.toarray().ravel()
     order = np.argsort(-ranges, kind="stable")
     return np.sort(order[~np.isin(order, excluded)][:count])

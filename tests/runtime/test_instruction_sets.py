@@ -11,10 +11,12 @@ from regfast import _regfast_core
 
 TESTS = Path(__file__).parents[1]
 
-# Between them these reach every kernel, in both dtypes and with every length of remainder.
+# Between them these reach every kernel, in every dtype and with every length of remainder.
 KERNEL_TESTS = [
     "runtime/test_instruction_sets.py::test_the_forced_or_else_the_best_set_is_in_use",
     "lasso/test_optimality.py::test_lengths_around_vector_widths_and_panels",
+    "input/test_dtypes.py::test_bytes_of_lengths_around_vector_widths",
+    "input/test_dtypes.py::test_single_precision_passes_over_bytes",
     "lasso/test_scales.py::test_huge_column_means",
     "lasso/test_hard_problems.py::test_path_over_raw_polynomials_far_from_zero",
     "lasso/test_regimes.py::test_tall_path_on_a_gram_matrix_of_many_panels",

@@ -71,12 +71,16 @@ struct DataKernels {
   void (*add_weighted)(Shifted<T> x, double scale, const double* weights, Index rows, double* v);
   // out(i, c) = scales[i] x(rows[i], c), for rising `rows`.
   void (*pack)(Strided<T> x, const Index* rows, const double* scales, Block out);
-  // out = in x, and out += in x'.
-  void (*gather)(SparseStrip<T> x, ConstBlock in, Block out);
-  void (*scatter)(SparseStrip<T> x, ConstBlock in, Block out);
   // Row r of `out` is scales[j] x(rows[r], j), for x whose rows are contiguous.
   void (*pack_singles)(Strided<T> x, const Index* rows, const double* scales, Index cols,
                        SinglePanel out);
+};
+
+// out = in x, and out += in x'.
+template <class T>
+struct SparseKernels {
+  void (*gather)(SparseStrip<T> x, ConstBlock in, Block out);
+  void (*scatter)(SparseStrip<T> x, ConstBlock in, Block out);
 };
 
 // A lower triangle of order `size`, zero from there to a whole number of lines each way.
@@ -103,6 +107,10 @@ struct Kernels {
   const char* name;
   DataKernels<float> floats;
   DataKernels<double> doubles;
+  DataKernels<std::int8_t> signed_bytes;
+  DataKernels<std::uint8_t> bytes;
+  SparseKernels<float> sparse_floats;
+  SparseKernels<double> sparse_doubles;
 
   // out += a'b, for columns of whole, aligned lines. Entries above the diagonal that starts at
   // out(0, shift) may be left out.
@@ -143,8 +151,20 @@ struct Kernels {
   const DataKernels<T>& on() const {
     if constexpr (std::is_same_v<T, float>) {
       return floats;
-    } else {
+    } else if constexpr (std::is_same_v<T, double>) {
       return doubles;
+    } else if constexpr (std::is_signed_v<T>) {
+      return signed_bytes;
+    } else {
+      return bytes;
+    }
+  }
+  template <class T>
+  const SparseKernels<T>& on_sparse() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return sparse_floats;
+    } else {
+      return sparse_doubles;
     }
   }
 };

@@ -22,6 +22,8 @@ constexpr Index kLeastTasks = 16;
 // The vectors that repay packing. A matrix that stays in cache is cheap to read again.
 constexpr Index kLeastVectors = 6;
 constexpr Index kLeastVectorsIfCached = 24;
+// Columns in one task of a product of chosen columns.
+constexpr Index kCrossColumns = 64;
 
 bool repays_packing(const Matrix& x, Index vectors) {
   return x.is_dense() &&
@@ -79,6 +81,45 @@ void Matrix::correlate(const double* origin, ConstBlock v, Block out) const {
   }
   parallel_for(v.cols, pass_cost() * real(v.cols),
                [&](Index c) { all_dots(origin, v.column(c), out.column(c)); });
+}
+
+void Matrix::cross_by_panels(IndexSpan columns, const double* origin, const Weights& weights,
+                             Block out) const {
+  const IndexSpan added = columns.last(out.cols);
+  if (out.cols < kLeastVectors) {
+    Vector v(rows());
+    for (Index c = 0; c < out.cols; ++c) {
+      std::ranges::fill(v, 0.0);
+      add_weighted(added[c], origin[added[c]], 1, weights, v.data());
+      dots(columns, origin, v.data(), out.column(c));
+    }
+    return;
+  }
+  fill(out, 0);
+  const Index depth = std::min(rows(), kPanelRows);
+  const Indices counting = all_indices(depth);
+  const Vector ones(depth, 1.0);
+  const Array right(depth, out.cols);
+  for (Index top = 0; top < rows(); top += depth) {
+    const Index height = std::min(depth, rows() - top);
+    pack_each(added, origin, top, counting, &weights.values[top],
+              right.part(0, 0, height, out.cols));
+    const double work = real(height * out.rows) * (cost::kCached + real(out.cols) * cost::kBlocked);
+    parallel_ranges(out.rows, kCrossColumns, work, [&](Index first, Index count) {
+      const Array left(height, count);
+      pack_each(columns.subspan(first), origin, top, counting, ones.data(), left);
+      add_products(left, right, Part::whole, out.part(first, 0, count, out.cols));
+    });
+    checkpoint();
+  }
+}
+
+void Matrix::pack_each(IndexSpan columns, const double* origin, Index top, IndexSpan counting,
+                       const double* scales, Block out) const {
+  Indices chosen(out.rows);
+  std::ranges::transform(counting.first(out.rows), chosen.begin(),
+                         [=](Index i) { return top + i; });
+  pack_columns(chosen, scales, columns, origin, out);
 }
 
 void Matrix::pack_singles(IndexSpan rows, const double* origin, const double* scales,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "core/cost.hpp"
 #include "linalg/interleaved.hpp"
@@ -56,7 +55,7 @@ void Compressed<T>::add_transposed_product(ConstBlock in, const double* skipped,
                       (cost::kSparse + real(width) * cost::kCached);
   // Tasks keep to their own cache lines of `out`, unless the columns are too few.
   const Index grain = std::max(items_per_task(cols, work), std::min(kStrip, cols / kStrip));
-  const auto gather = kernels().on<T>().gather;
+  const auto gather = kernels().on_sparse<T>().gather;
 
   Vector interleaved(width * depth);
   std::vector<std::int64_t> cursors(starts, starts + (depth < rows ? cols : 0));
@@ -83,42 +82,6 @@ void Compressed<T>::add_transposed_product(ConstBlock in, const double* skipped,
       }
     });
   }
-}
-
-// Threads take ranges of columns. Each sums a run of them at a time, lest rounding add up.
-template <class T>
-void Compressed<T>::outer_products(const double* weights, Block out) const {
-  constexpr Index kMostRanges = 16;
-  constexpr double kWorkPerMerge = 4;
-  const double pairs = square(real(entries()) / real(cols)) / 2 + 1;
-  const Index run =
-      std::max(kRun, static_cast<Index>(kWorkPerMerge * real(rows * rows) / 2 / pairs));
-  const auto affordable =
-      static_cast<std::size_t>(std::clamp<Index>(entries() / (4 * rows * rows), 2, kMostRanges));
-  std::vector<Array> totals(std::bit_floor(affordable));
-  const Index ranges = std::ssize(totals);
-  parallel_for(ranges, real(cols) * pairs * cost::kSparse, [&](Index range) {
-    totals[range] = Array(rows, rows, 0.0);
-    const Array sums(rows, rows, 0.0);
-    for (Index first = range * cols / ranges, end = (range + 1) * cols / ranges; first < end;
-         first += run) {
-      for (Index i = first; i < std::min(first + run, end); ++i) {
-        if (i % kRun == 0) checkpoint();
-        const auto [x, places, size] = column(i);
-        for (Index k = 0; weights[i] != 0 && k < size; ++k) {
-          const double scale = weights[i] * x[k];
-          double* own = sums.column(places[k]);
-          for (Index l = 0; l <= k; ++l) own[places[l]] += scale * x[l];
-        }
-      }
-      for (Index j = 0; j < rows; ++j) {
-        axpy(1, sums.column(j), j + 1, totals[range].column(j));
-        std::fill_n(sums.column(j), j + 1, 0.0);
-      }
-    }
-  });
-  fill(out, 0);
-  for (const Array& total : totals) add_scaled(1, total, out);
 }
 
 template struct Compressed<float>;

@@ -35,8 +35,6 @@ struct Compressed {
 
   // out += S'in, in one pass over S. Rows of `in` whose `skipped` is not zero count as zeros.
   void add_transposed_product(ConstBlock in, const double* skipped, Block out) const;
-  // The upper triangle of S diag(weights) S', as a sum of outer products.
-  void outer_products(const double* weights, Block out) const;
 };
 
 // sum_k values[k] v[indices[k]], in short chains that hide the latency of each addition.

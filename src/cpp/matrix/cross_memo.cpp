@@ -41,9 +41,13 @@ void sort_by_row(const Matrix& x, IndexSpan columns, const double* origin, const
 
 }  // namespace
 
-// Multiplies only the pairs of entries that meet in a row.
+// Of sparse columns, this multiplies only the pairs of entries that meet in a row.
 void Matrix::cross(IndexSpan columns, const double* origin, const Weights& weights, CrossMemo& memo,
                    Block out) const {
+  if (is_dense()) {
+    cross_by_panels(columns, origin, weights, out);
+    return;
+  }
   sort_by_row(*this, columns, origin, weights, memo);
   const IndexSpan added = columns.last(out.cols);
   const double row_length = columns_cost(columns) / cost::kSparse / real(rows());

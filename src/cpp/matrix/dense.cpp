@@ -25,8 +25,6 @@ constexpr Index kRowPiece = 1024;
 constexpr Index kTaskEntries = 1 << 16;
 // Rows in one task of a pass over a tall matrix.
 constexpr Index kTallPiece = 4096;
-// With fewer columns than this on its shorter side, a product does not repay packing.
-constexpr Index kLeastPacked = 6;
 // With fewer columns than this, a whole pass is as cheap as reading a sketch and the columns that
 // it cannot clear.
 constexpr Index kLeastSketched = 256;
@@ -147,7 +145,8 @@ class DenseMatrix final : public Matrix {
 
   std::optional<Uncertainty> estimate_dots(const double* origin, const double* v,
                                            double* out) const override {
-    if (cols() < std::max(rows(), kLeastSketched)) return std::nullopt;
+    // A sketch of bytes would be no smaller than they are.
+    if (sizeof(T) == 1 || cols() < std::max(rows(), kLeastSketched)) return std::nullopt;
     return sketch_.get([&] { return std::make_unique<Sketch>(*this); })
         .estimate_dots(origin, v, out);
   }
@@ -174,46 +173,6 @@ class DenseMatrix final : public Matrix {
         });
   }
 
-  void cross(IndexSpan a, const double* origin, const Weights& weights, CrossMemo& /*memo*/,
-             Block out) const override {
-    const IndexSpan b = a.last(out.cols);
-    if (out.cols < kLeastPacked) {
-      Vector v(rows());
-      for (Index c = 0; c < out.cols; ++c) {
-        std::ranges::fill(v, 0.0);
-        add_weighted(b[c], origin[b[c]], 1, weights, v.data());
-        dots(a, origin, v.data(), out.column(c));
-      }
-      return;
-    }
-    fill(out, 0);
-    const Index depth = std::min(rows(), kPanelRows);
-    const Indices panel_rows = all_indices(depth);
-    const Vector ones(depth, 1.0);
-    const auto pack_columns = [&](IndexSpan columns, Index top, const double* scales, Block to) {
-      for (Index c = 0; c < to.cols; ++c) {
-        const Index j = columns[c];
-        if (c + 1 < to.cols)
-          prefetch(contiguous(columns[c + 1]) + top, to.rows * Index{sizeof(T)} / 64);
-        pack_from({contiguous(j) + top, 1, 0, origin + j}, panel_rows.data(), scales,
-                  to.columns(c, 1));
-      }
-    };
-    const Array right(depth, out.cols);
-    for (Index top = 0; top < rows(); top += depth) {
-      const Index height = std::min(depth, rows() - top);
-      pack_columns(b, top, &weights.values[top], right.part(0, 0, height, out.cols));
-      const double work =
-          real(height * out.rows) * (cost::kCached + real(out.cols) * cost::kBlocked);
-      parallel_ranges(out.rows, kBatch, work, [&](Index first, Index count) {
-        const Array left(height, count);
-        pack_columns(a.subspan(first), top, ones.data(), left);
-        add_products(left, right, Part::whole, out.part(first, 0, count, out.cols));
-      });
-      checkpoint();
-    }
-  }
-
   void pack(IndexSpan chosen, const double* scales, Index first, const double* origin,
             Block out) const override {
     pack_from(from_column(first, origin), chosen.data(), scales, out);
@@ -233,6 +192,17 @@ class DenseMatrix final : public Matrix {
   }
 
  private:
+  void pack_each(IndexSpan columns, const double* origin, Index top, IndexSpan counting,
+                 const double* scales, Block out) const override {
+    for (Index c = 0; c < out.cols; ++c) {
+      const Index j = columns[c];
+      if (c + 1 < out.cols)
+        prefetch(contiguous(columns[c + 1]) + top, out.rows * Index{sizeof(T)} / 64);
+      pack_from({contiguous(j) + top, 1, 0, origin + j}, counting.data(), scales,
+                out.columns(c, 1));
+    }
+  }
+
   static const DataKernels<T>& kernel() { return kernels().on<T>(); }
 
   static void pack_from(Strided<T> x, const Index* chosen, const double* scales, Block out) {
@@ -291,7 +261,7 @@ class DenseMatrix final : public Matrix {
 
   const T* copy_column(Index j) const {
     Buffer<T> values(rows());
-    for (Index i = 0; i < rows(); ++i) values[i] = static_cast<T>(at(i, j));
+    for (Index i = 0; i < rows(); ++i) values[i] = data_[i * row_stride_ + j * col_stride_];
     const std::scoped_lock lock(copy_mutex_);
     if (copies_[j] == nullptr) copies_[j] = copied_.emplace_back(std::move(values)).data();
     return copies_[j];
@@ -317,5 +287,7 @@ std::unique_ptr<Matrix> dense_matrix(const T* data, Index rows, Index cols, Inde
 
 template std::unique_ptr<Matrix> dense_matrix(const float*, Index, Index, Index, Index);
 template std::unique_ptr<Matrix> dense_matrix(const double*, Index, Index, Index, Index);
+template std::unique_ptr<Matrix> dense_matrix(const std::int8_t*, Index, Index, Index, Index);
+template std::unique_ptr<Matrix> dense_matrix(const std::uint8_t*, Index, Index, Index, Index);
 
 }  // namespace regfast

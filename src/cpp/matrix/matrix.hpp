@@ -89,7 +89,7 @@ class Matrix {
   virtual double at(Index i, Index j) const;
   // A hint that a column is about to be read.
   virtual void expect(Index /*j*/) const {}
-  // `pack` for rising `columns`.
+  // `pack` for chosen columns.
   void pack_columns(IndexSpan rows, const double* scales, IndexSpan columns, const double* origin,
                     Block out) const;
   // Row r of `out` is scales[j] x(rows[r], j), for rising `rows`.
@@ -146,12 +146,19 @@ class Matrix {
                      CrossMemo& memo, Block out) const;
 
  private:
+  void cross_by_panels(IndexSpan columns, const double* origin, const Weights& weights,
+                       Block out) const;
+  // `pack` for columns in any order, and the rows top + counting[i], which are consecutive.
+  virtual void pack_each(IndexSpan columns, const double* origin, Index top, IndexSpan counting,
+                         const double* scales, Block out) const;
+
   Index rows_;
   Index cols_;
   Storage storage_;
 };
 
-// Views of the caller's storage, for T = float or double. Strides count elements.
+// Views of the caller's storage, for T = float or double or, if dense, a byte with or without a
+// sign. Strides count elements.
 template <class T>
 std::unique_ptr<Matrix> dense_matrix(const T* data, Index rows, Index cols, Index row_stride,
                                      Index col_stride);

@@ -11,7 +11,7 @@
 #include "linalg/products.hpp"
 #include "matrix/compressed.hpp"
 #include "matrix/matrix.hpp"
-#include "matrix/sparse_pass.hpp"
+#include "matrix/sparse_rows.hpp"
 
 namespace regfast {
 namespace {
@@ -184,17 +184,16 @@ class SparseMatrix final : public Matrix {
 
   std::unique_ptr<RowPass> row_pass(Indices chosen, Vector origin) const override {
     if (!has_narrow_indices()) return Matrix::row_pass(std::move(chosen), std::move(origin));
-    return sparse_pass(*this, row_copy(), std::move(chosen), std::move(origin));
+    return sparse_pass(*this, read_rows(), {}, std::move(chosen), std::move(origin));
   }
 
-  // The whole Gram matrix of a tall X stays in the cache while the rows go by.
   void cross(IndexSpan columns, const double* origin, const Weights& weights, CrossMemo& memo,
              Block out) const override {
-    if (out.cols < cols() || !sums_gram_by_rows() || !std::ranges::is_sorted(columns)) {
+    if (out.cols < cols() || !sums_gram_by_rows(*this) || !std::ranges::is_sorted(columns)) {
       Matrix::cross(columns, origin, weights, memo, out);
       return;
     }
-    row_copy().outer_products(weights.values.data(), out);
+    outer_products(read_rows(), rows(), entries(), weights.values.data(), out);
     Vector products(cols());
     for (const Index j : columns) {
       if (origin[j] == 0) continue;
@@ -206,7 +205,7 @@ class SparseMatrix final : public Matrix {
   }
 
   double gram_cost() const override {
-    return sums_gram_by_rows()
+    return sums_gram_by_rows(*this)
                ? pass_cost() + square(real(entries())) / real(rows()) / 2 * cost::kSparse
                : Matrix::gram_cost();
   }
@@ -241,9 +240,6 @@ class SparseMatrix final : public Matrix {
   }
 
  private:
-  bool sums_gram_by_rows() const {
-    return cols() * cols() <= std::min(4 * cost::kCachedEntries, entries() / 2);
-  }
   bool repays_interleaving(Index vectors) const {
     return vectors > 1 && entries() >= kLeastReuse * std::max(rows(), cols());
   }
@@ -261,6 +257,18 @@ class SparseMatrix final : public Matrix {
   }
   const Compressed<T>& row_copy() const {
     return by_rows_ ? *by_rows_ : row_copy_.get([&] { return transposed_copy(); });
+  }
+
+  RowReader<T> read_rows() const {
+    return [&copy = row_copy(), limits = std::vector<std::int64_t>()](IndexSpan chosen) mutable {
+      limits.resize(2 * chosen.size());
+      std::int64_t* ends = &limits[chosen.size()];
+      for (Index r = 0; r < std::ssize(chosen); ++r) {
+        limits[r] = copy.starts[chosen[r]];
+        ends[r] = copy.starts[chosen[r] + 1];
+      }
+      return SparseStrip<T>{copy.values, copy.indices, limits.data(), ends, 0};
+    };
   }
 
   // Calls visit(j, c) for each column with an origin of its own, in a task for each vector c.

@@ -151,13 +151,13 @@ Doubles predictors(py::handle matrix, const Integers& chosen, const py::dict& fi
   return result;
 }
 
-Doubles column_dots(py::handle matrix, const Doubles& vector) {
+Doubles column_dots(py::handle matrix, const Doubles& vectors) {
   const auto x = matrix_of(matrix);
   const Vector origin(x->cols(), 0.0);
-  Doubles result(x->cols());
-  const double* v = vector.data();
-  double* out = result.mutable_data();
-  without_gil(1, [&] { x->all_dots(origin.data(), v, out); });
+  const ConstBlock v = view_of(vectors);
+  Doubles result({v.cols, x->cols()});
+  const Block out = rows_of(result);
+  without_gil(1, [&] { x->correlate(origin.data(), v, out); });
   return result;
 }
 
@@ -179,7 +179,7 @@ void bind_folds(py::module_& module) {
   module.def("cross_validate", validate, "data"_a, "loss"_a, "penalty"_a, "path"_a, "folds"_a,
              "progress"_a, "n_threads"_a);
   module.def("predictors", predictors, "X"_a, "rows"_a, "fits"_a, "first"_a, "count"_a);
-  module.def("column_dots", column_dots, "X"_a, "vector"_a);
+  module.def("column_dots", column_dots, "X"_a, "vectors"_a);
   module.def("mean_deviance", mean_deviance, "data"_a, "loss"_a);
 }
 

@@ -1,5 +1,11 @@
 #include "python/specs.hpp"
 
+#include <bit>
+
+#include "matrix/converted.hpp"
+#include "matrix/factor.hpp"
+#include "matrix/hstack.hpp"
+
 namespace regfast::python {
 namespace {
 
@@ -8,6 +14,32 @@ std::unique_ptr<Matrix> dense_view(const py::array& x) {
   constexpr auto kSize = static_cast<Index>(sizeof(T));
   return dense_matrix(static_cast<const T*>(x.data()), x.shape(0), x.shape(1), x.strides(0) / kSize,
                       x.strides(1) / kSize);
+}
+
+template <class T>
+std::unique_ptr<Matrix> converted_view(const py::array& x) {
+  return converted_matrix(convert<T>, static_cast<const std::byte*>(x.data()), x.shape(0),
+                          x.shape(1), x.strides(0), x.strides(1));
+}
+
+std::unique_ptr<Matrix> array_view(const py::array& x) {
+  using View = std::unique_ptr<Matrix> (*)(const py::array&);
+  using BySize = std::array<View, 4>;  // of 1, 2, 4 and 8 bytes
+  constexpr BySize kFloats{nullptr, converted_view<Half>, dense_view<float>, dense_view<double>};
+  constexpr BySize kSigned{dense_view<std::int8_t>, converted_view<std::int16_t>,
+                           converted_view<std::int32_t>, converted_view<std::int64_t>};
+  constexpr BySize kUnsigned{dense_view<std::uint8_t>, converted_view<std::uint16_t>,
+                             converted_view<std::uint32_t>, converted_view<std::uint64_t>};
+  const auto size = std::countr_zero(static_cast<unsigned>(x.itemsize()));
+  const char kind = x.dtype().kind();
+  if (kind == 'f') return kFloats.at(size)(x);
+  return (kind == 'i' ? kSigned : kUnsigned).at(size)(x);
+}
+
+template <class T>
+std::unique_ptr<Factor> factor_view(const py::array& codes, Index levels) {
+  return std::make_unique<Factor>(std::span(static_cast<const T*>(codes.data()), codes.size()),
+                                  levels);
 }
 
 template <class T>
@@ -74,11 +106,20 @@ Chunks chunks_of(Summary columns, py::handle sums, py::handle slopes) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): the parts of a stack are no stacks.
 std::unique_ptr<Matrix> matrix_of(py::handle x) {
-  if (!py::isinstance<py::array>(x))
+  if (py::isinstance<py::array>(x)) return array_view(py::reinterpret_borrow<py::array>(x));
+  if (py::hasattr(x, "indptr"_key))
     return is_single(x.attr("data"_key)) ? sparse_view<float>(x) : sparse_view<double>(x);
-  const auto array = py::reinterpret_borrow<py::array>(x);
-  return is_single(array) ? dense_view<float>(array) : dense_view<double>(array);
+  if (py::hasattr(x, "codes"_key)) {
+    const py::array codes = x.attr("codes"_key);
+    const auto levels = x.attr("n_levels"_key).cast<Index>();
+    return codes.itemsize() == 1 ? factor_view<std::uint8_t>(codes, levels)
+                                 : factor_view<std::int32_t>(codes, levels);
+  }
+  std::vector<std::unique_ptr<Matrix>> parts;
+  for (const py::handle part : x.attr("parts"_key)) parts.push_back(matrix_of(part));
+  return hstack(std::move(parts));
 }
 
 Doubles packed(std::span<const Sums> all) {

@@ -11,7 +11,7 @@
 
 namespace regfast::python {
 
-// A view of an array or of a `Csc`, which must outlive it.
+// A view of an array, a `Csc` or an `Hstack`, which must outlive it.
 std::unique_ptr<Matrix> matrix_of(py::handle x);
 // A row for each: its loss, its slopes and its curvatures.
 Doubles packed(std::span<const Sums> all);

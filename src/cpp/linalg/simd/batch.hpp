@@ -19,12 +19,30 @@ inline constexpr Index kWidth = Doubles::size;
 
 inline Doubles load(const double* x) { return Doubles::load_unaligned(x); }
 
-// Compilers turn this loop into one widening load.
-inline Doubles load(const float* x) {
+// For floats, compilers turn this loop into one widening load.
+template <class T>
+Doubles load(const T* x) {
   alignas(Doubles) double wide[kWidth];
   for (Index i = 0; i < kWidth; ++i) wide[i] = x[i];
   return Doubles::load_aligned(wide);
 }
+
+// For bytes they do not.
+#ifdef __AVX512DQ__
+inline Doubles load(const std::int8_t* x) {
+  return _mm512_cvtepi64_pd(_mm512_cvtepi8_epi64(_mm_loadu_si64(x)));
+}
+inline Doubles load(const std::uint8_t* x) {
+  return _mm512_cvtepi64_pd(_mm512_cvtepu8_epi64(_mm_loadu_si64(x)));
+}
+#elif defined(__AVX2__)
+inline Doubles load(const std::int8_t* x) {
+  return _mm256_cvtepi32_pd(_mm_cvtepi8_epi32(_mm_loadu_si32(x)));
+}
+inline Doubles load(const std::uint8_t* x) {
+  return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(x)));
+}
+#endif
 
 // Zeroes all but the last `count` lanes. A loop ends on a vector that overlaps the one before.
 inline Doubles last_lanes(Doubles x, Index count) {

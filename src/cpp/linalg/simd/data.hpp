@@ -1,4 +1,5 @@
-// Kernels that read the caller's dense matrix, in float or double, and shift it as they go.
+// Kernels that read the caller's dense matrix, of floats, doubles or bytes, and shift it as they
+// go.
 #pragma once
 
 #include "linalg/simd/batch.hpp"

@@ -7,18 +7,19 @@ namespace regfast::REGFAST_ISA {
 
 inline constexpr Index kFloatWidth = Floats::size;
 
-// The arithmetic is in the type of the data, which must therefore hold the origins and scales.
+// The arithmetic on floats is in that type, which must therefore hold the origins and scales.
 template <class T>
 void pack_singles(Strided<T> x, const Index* rows, const double* scales, Index cols,
                   SinglePanel out) {
   constexpr Index kPiece = 2048;
-  T origins[kPiece];
-  T factors[kPiece];
+  using Real = std::conditional_t<std::is_same_v<T, float>, float, double>;
+  Real origins[kPiece];
+  Real factors[kPiece];
   for (Index first = 0; first < cols; first += kPiece) {
     const Index count = least(kPiece, cols - first);
     for (Index j = 0; j < count; ++j) {
-      origins[j] = static_cast<T>(x.origin[first + j]);
-      factors[j] = static_cast<T>(scales[first + j]);
+      origins[j] = static_cast<Real>(x.origin[first + j]);
+      factors[j] = static_cast<Real>(scales[first + j]);
     }
     for (Index r = 0; r < out.count; ++r) {
       const T* __restrict from = x.data + rows[r] * x.row_stride + first;

@@ -19,8 +19,6 @@ constexpr DataKernels<T> kDataKernels{
     .add = add<T>,
     .add_weighted = add_weighted<T>,
     .pack = pack<T>,
-    .gather = gather<T>,
-    .scatter = scatter<T>,
     .pack_singles = pack_singles<T>,
 };
 
@@ -28,6 +26,10 @@ extern constinit const Kernels table{
     .name = REGFAST_NAME(REGFAST_ISA),
     .floats = kDataKernels<float>,
     .doubles = kDataKernels<double>,
+    .signed_bytes = kDataKernels<std::int8_t>,
+    .bytes = kDataKernels<std::uint8_t>,
+    .sparse_floats = {gather<float>, scatter<float>},
+    .sparse_doubles = {gather<double>, scatter<double>},
     .add_products = add_products,
     .add_combinations = add_combinations,
     .transpose = transpose<false>,
