@@ -42,9 +42,28 @@ def pipeline(search, best, X, y, **_):
     assert_allclose(search.predict(X), swapped.fit(X, y).predict(X), rtol=1e-6)
 
 
+def insurance(tariff, **_):
+    assert set(tariff.group.dropna()) == {"age", "zone"}
+    assert tariff.multiplier["zone[city]"] > 1 > tariff.multiplier["zone[village]"]
+
+
+def survival_signature(signature, **_):
+    genes = signature.coef.filter(like="gene").abs()
+    assert set(genes.index[genes > 0.1]) == {"gene7", "gene42", "gene300"}
+    assert {"age", "stage[II]", "stage[III]"} <= set(signature.index)
+
+
 CLAIMS = {
     claim.__name__: claim
-    for claim in (overfitting, three_penalties, sparse_logistic, deblurring, pipeline)
+    for claim in (
+        overfitting,
+        three_penalties,
+        sparse_logistic,
+        deblurring,
+        pipeline,
+        insurance,
+        survival_signature,
+    )
 }
 
 

@@ -165,7 +165,8 @@ def landweber_path(
     Parameters
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
-        The smaller of n and p may be at most 20,000.
+        The smaller of n and p may be at most 20,000. Text and categorical columns are factors, as
+        in `fit_path`.
     iterations : int or array, optional
         A number k, for iterates 1 to k, or whole numbers from 0 to 1e15, in any order. The default
         is 100 counts from 1 to 1e15, about evenly spaced on a log scale. The result may hold
@@ -190,7 +191,7 @@ def landweber_path(
     >>> path.select("gcv")
     10
     """
-    data = read(with_targets(check_rows(X, y, sample_weight)))
+    data = read(with_targets(check_rows(X, y, sample_weight, with_factors=True)))
     feature_names(data.labels)  # which refuses a mix of strings and other labels
     counts = _check_iterations(iterations)
     if (size := len(counts) * math.prod(data.target_shape) * data.n_columns) > MAX_COEFS:

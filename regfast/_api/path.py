@@ -461,7 +461,9 @@ def fit_path(
     ----------
     X : array, data frame or sparse matrix of shape (n, p)
         One row a sample and one column a feature. It may also be a Dask array or frame, which stays
-        out of memory, or `Moments` in place of X and y.
+        out of memory, or `Moments` in place of X and y. A text or categorical column stands for
+        one 0/1 column a level, named as in "zone[north]". A value that is given for that column,
+        such as its penalty factor or its group, covers all its levels.
     y : array of shape (n,), or (n, K) with `multi_task`
         Numbers, labels of any one type, or counts and amounts that are not negative. If binomial,
         it may be an (n, 2) array of failures and successes. A Cox model takes `survival(...)`.

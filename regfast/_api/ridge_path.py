@@ -227,6 +227,7 @@ def ridge_path(
     X : array, data frame or sparse matrix of shape (n, p)
         The smaller of n and p may be at most 20,000. X may also be a Dask array or frame, or
         `Moments` in place of X and y, which give everything but `loo` and `leverage`.
+        Text and categorical columns are factors, as in `fit_path`.
     alphas : int or array
         The values, on `Ridge`'s scale and in any order, or the length of an automatic grid.
     sample_weight : array-like of shape (n,)
@@ -234,8 +235,9 @@ def ridge_path(
     standardize : bool
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
         the units of X, and leaving a row out does not change s_j.
-    penalty_factor : float, array of shape (p,) or Series, optional
-        The factors f_j, used as given, where inf excludes a column. A Series goes by label.
+    penalty_factor : float, array of shape (p,), mapping or Series, optional
+        The factors f_j, used as given, where inf excludes a column. A mapping or a Series goes by
+        column label, and a mapping may omit columns.
     penalty_matrix : array, data frame or sparse matrix of shape (k, p), optional
         L, such as a `difference_matrix`. It may have a null space, but none in common with X.
         With it, p may be at most 10,000. A frame is matched to columns by label.

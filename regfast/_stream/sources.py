@@ -21,6 +21,7 @@ from regfast._input.rows import check_offset, check_targets, refuse_several_targ
 from regfast._input.survival import check_survival, require_event
 from regfast._stream.census import Census, check_classes, take_census
 from regfast._stream.chunks import Chunk, Chunks
+from regfast._stream.levels import find_schema
 from regfast._stream.moments import Moments, gather_parts
 from regfast._stream.parts import divide
 from regfast._stream.passes import ClassPasses, read_passes
@@ -55,7 +56,7 @@ def open_source(
                 "A Cox model does not take Dask input, since each risk set spans the chunks. Call "
                 ".compute() if the data fit in memory."
             )
-        source = Chunks(X, y, sample_weight, offset).check_y()
+        source = Chunks(X, y, sample_weight, offset).check_y().with_factors(find_schema(X))
         if rules_for(family).per_class:
             check_classes(2, source.n_columns)
     elif any(
@@ -64,7 +65,7 @@ def open_source(
         unused = {"y": y, "sample_weight": sample_weight, "offset": offset, "groups": groups}
         source = _open_moments(owner, X, family, in_folds, unused)
     else:
-        source = check_rows(X, y, sample_weight, offset)
+        source = check_rows(X, y, sample_weight, offset, with_factors=True)
     feature_names(source.labels)  # which refuses a mix of strings and other labels
     return source
 

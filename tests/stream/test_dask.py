@@ -196,7 +196,7 @@ def test_parquet_folder_with_a_filter(tmp_path):
     model = LassoCV().fit(frame[NAMES], frame["y"])
     assert_same_model(model, LassoCV().fit(table[NAMES], table["y"]))
     assert_allclose(model.predict(frame[NAMES]).compute(), model.predict(table[NAMES]))
-    with pytest.raises(ValueError, match="Column 'note' of X must hold numbers"):
+    with pytest.raises(ValueError, match="Column 'note' of X holds text"):
         fit_path(frame.drop(columns="y"), frame["y"])
 
 
