@@ -311,7 +311,7 @@ def cv_path(
     X : array, data frame or sparse matrix of shape (n, p)
         One row a sample and one column a feature. It may also be a Dask array or frame, or a list
         of `Moments` in place of X and y. Each of those is one fold, unless `cv` splits the list in
-        another way than by a count.
+        another way than by a count. Text and categorical columns are factors, as in `fit_path`.
     cv : int, splitter, iterable of (train, test) pairs, or array of shape (n,)
         A count of consecutive folds, a scikit-learn splitter, its splits, or one fold label a
         row. A count stratifies classes, and a Cox model's events.

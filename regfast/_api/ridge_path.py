@@ -235,9 +235,9 @@ def ridge_path(
     standardize : bool
         Make s_j the weighted standard deviation of column j, not 1. The coefficients stay in
         the units of X, and leaving a row out does not change s_j.
-    penalty_factor : float, array of shape (p,), mapping or Series, optional
+    penalty_factor : float, array of shape (p,), mapping or Series
         The factors f_j, used as given, where inf excludes a column. A mapping or a Series goes by
-        column label, and a mapping may omit columns.
+        column label. A function is refused.
     penalty_matrix : array, data frame or sparse matrix of shape (k, p), optional
         L, such as a `difference_matrix`. It may have a null space, but none in common with X.
         With it, p may be at most 10,000. A frame is matched to columns by label.

@@ -35,8 +35,8 @@ class _ChosenAlpha(CrossValidated, RidgeModel):
         on folds R squared or, for classes, accuracy.
     cv : int, splitter, iterable of (train, test) pairs, or array-like of shape (n,)
         The folds: their number, a scikit-learn splitter, the rows of each, or a fold label a row.
-        None is exact leave-one-out, which is refused under `positive` or bounds, and standardises
-        by all rows.
+        None is exact leave-one-out, which standardises by all rows. It is refused with `positive`,
+        bounds, or a function as `penalty_factor`.
     store_cv_results : bool
         Keep `cv_results_`. Only for `cv=None`.
 
