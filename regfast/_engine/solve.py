@@ -13,7 +13,7 @@ from regfast._engine.columns import (
 )
 from regfast._engine.families import rules_for
 from regfast._input.folds import count_folds
-from regfast._input.groups import with_factors
+from regfast._input.groups import with_penalty_factors
 
 if TYPE_CHECKING:
     from regfast._base.progress import Progress
@@ -64,7 +64,7 @@ def validate_paths(
     if not (folds.ridge and folds.ridge.custom):  # which reads every column's coefficient
         data, penalty, kept = drop_empty_columns(data, penalty)
     if on_folds := penalty.fold_factors:
-        own = [with_factors(problem.penalty, factors) for factors in on_folds(folds.splits)]
+        own = [with_penalty_factors(problem.penalty, factors) for factors in on_folds(folds.splits)]
         folds = folds._replace(
             penalties=own if kept is None else [select_penalty(each, kept) for each in own]
         )

@@ -37,10 +37,10 @@ def with_groups(
         penalty = penalty._replace(
             groups=groups, group_labels=np.fromiter(names, object, len(numbers))
         )
-    return with_factors(penalty, penalty.factors)
+    return with_penalty_factors(penalty, penalty.factors)
 
 
-def with_factors(penalty: PenaltySpec, factors: Doubles | None) -> PenaltySpec:
+def with_penalty_factors(penalty: PenaltySpec, factors: Doubles | None) -> PenaltySpec:
     """Return the penalty with factors that its groups allow. An excluded column is in none."""
     penalty = penalty._replace(factors=factors)
     if (groups := penalty.groups) is not None and penalty.group_labels is not None:

@@ -119,6 +119,29 @@ def test_moments_exclude_columns(fit):
     assert_allclose(path.coefs[0], np.insert(fit(X[:, [0, 2, 3]], y, alphas=[0.1]).coefs, 1, 0))
 
 
+@pytest.mark.parametrize("fit", [fit_path, ridge_path])
+def test_a_level_or_a_whole_factor_is_excluded_by_name(fit):
+    X, y = correlated(60, 2)
+    zone, kind = np.array(list("abc"))[np.arange(60) % 3], np.where(y > 0, "u", "v")
+    frame = pd.DataFrame({"x": X[:, 0], "zone": zone, "kind": kind, "z": X[:, 1]})
+    factors = dict.fromkeys(["zone[b]", "kind", "z"], np.inf)
+    absent = fit(np.c_[X[:, 0], zone == "a", zone == "c"], y, alphas=[1e-3]).coefs[0]
+    expected = [absent[0], absent[1], 0, absent[2], 0, 0, 0]
+    assert_allclose(fit(frame, y, alphas=[1e-3], penalty_factor=factors).coefs[0], expected)
+
+
+def test_whole_factors_are_screened_and_relaxed_as_their_dummies_are():
+    X, y = correlated(90, 2)
+    zone = np.array(list("abc"))[np.random.default_rng(0).integers(3, size=90)]
+    frame, y = pd.DataFrame({"x": X[:, 0], "zone": zone, "z": X[:, 1]}), y + (zone == "a")
+    fit = partial(cv_path, y=y, alphas=8, relax=True)
+    coded = fit(frame, column_groups=frame.columns, penalty_factor=lambda X, y: [1, 2, np.inf])
+    dummies = np.c_[X[:, 0], zone[:, np.newaxis] == list("abc")]
+    plain = fit(dummies, column_groups=[0, 1, 1, 1], penalty_factor=[1, 2, 2, 2])
+    assert_allclose(coded.mean_by_gamma, plain.mean_by_gamma, 1e-7)
+    assert_allclose(coded.path.predict(frame, gamma=0), plain.path.predict(dummies, gamma=0))
+
+
 def test_without_any_column_only_the_intercept_is_left():
     X, y = correlated(30, 3)
     result = cv_path(X, y, penalty_factor=np.inf, relax=True)
