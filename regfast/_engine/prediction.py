@@ -148,9 +148,9 @@ def _row_product(X: Matrix, coefs: Matrix) -> Doubles:
     if not isinstance(coefs, np.ndarray):
         stored = coefs.tocsr()
         places = np.asarray(stored.indices, np.int32), np.asarray(stored.indptr, np.int64)
-        return _regfast_core.column_dots(Csc(stored.data, *places, len(row)), row[None])[0]
+        return _regfast_core.column_dots(Csc(stored.data, *places, len(row)), row[None]).ravel()
     if coefs.dtype == np.float32:
-        return _regfast_core.column_dots(np.atleast_2d(coefs).T, row[None])[0]
+        return _regfast_core.column_dots(np.atleast_2d(coefs).T, row[None]).ravel()
     return np.asarray(coefs @ row)
 
 
