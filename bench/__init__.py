@@ -1,1 +1,1 @@
-"""Speed, accuracy and memory of regfast beside its peers. See docs/benchmarks.md."""
+"""Speed, accuracy and memory of regfast beside its peers. See README.md."""

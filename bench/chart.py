@@ -6,15 +6,8 @@ from matplotlib.figure import Figure
 from .report import SpeedRow, ratio_text
 from .solvers import MODULES
 
-COLOURS = [
-    "#d55e00",
-    "#0072b2",
-    "#009e73",
-    "#555555",
-    "#cc79a7",
-    "#56b4e9",
-    "#e69f00",
-]  # colour-blind safe
+# Safe for colour-blind readers.
+COLOURS = "#d55e00", "#0072b2", "#009e73", "#555555", "#cc79a7", "#56b4e9", "#e69f00"
 MARKERS = "os^DvpX"
 
 

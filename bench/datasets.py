@@ -16,6 +16,7 @@ from .generators import (
     clusters,
     documents,
     embeddings,
+    genotypes,
     one_hot,
     policies,
     ratings,
@@ -72,6 +73,7 @@ HEAVY: dict[str, Callable[[], Data]] = {
     "voxels_20": partial(voxels, 500, 100, targets=20),
     "voxels_1000": partial(voxels, 600, 4_000, targets=1_000),
     "voxels_2000": partial(voxels, 600, 4_000, targets=2_000),
+    "genotypes": partial(genotypes, 2_000, 10_000, effects=300),
     "effects_30": partial(autoregressive, 30_000, 100, correlation=0.5, effects=30),
     "effects_250": partial(autoregressive, 20_000, 500, correlation=0.3, effects=250),
     "effects_500": partial(autoregressive, 1_000, 4_000, correlation=0, effects=500),
@@ -126,7 +128,8 @@ def files(folder: Path | str | None) -> dict[str, Path]:
 def columns(arrays: Mapping[str, np.ndarray]) -> Matrix:
     """A file holds X, or the parts of a CSC matrix of word counts, or the codes of factors."""
     if "X" in arrays:
-        return standardize(arrays["X"])
+        X = arrays["X"]
+        return X.astype(np.float64) if X.dtype == np.int8 else standardize(X)
     if "indptr" in arrays:
         parts = arrays["data"], arrays["indices"], arrays["indptr"]
         return tfidf(sparse.csc_matrix(parts, shape=arrays["shape"]))

@@ -59,6 +59,15 @@ def autoregressive(n: int, p: int, correlation: float, effects: int) -> Data:
     return X, respond(X[:, rng.choice(p, effects, replace=False)], rng)
 
 
+def genotypes(n: int, p: int, effects: int) -> Data:
+    """Counts of 0, 1 or 2 of an allele, correlated with those of the markers beside it."""
+    latent, _ = autoregressive(2 * n, p, correlation=0.95, effects=1)
+    rng = np.random.default_rng(1)
+    alleles = latent > rng.uniform(0, 1.5, p)
+    X = np.add(alleles[:n], alleles[n:], dtype=np.float64)
+    return X, respond(X[:, rng.choice(p, effects, replace=False)], rng)
+
+
 def voxels(n: int, p: int, targets: int) -> Data:
     """An encoding model: every column affects every target, and some targets are mostly noise."""
     X, _ = autoregressive(n, p, correlation=0.5, effects=1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from scipy import sparse
 from .datasets import GENERATED, files, read
 from .generators import Matrix
 from .groupings import Grouping, cubics, factors, fives, singles
+from .holdings import as_bytes, as_frame
 from .optimality import (
     group_violation,
     l1_violation,
@@ -56,6 +57,7 @@ class Job:
     has_folds: bool = False
     grouping: Grouping | None = None
     multi_task: bool = False
+    holding: Callable[[Matrix], Any] | None = None
 
     def pose(self, X: Matrix, y: np.ndarray | Response) -> Problem:
         """The problem on a data set. A bare y is made to suit the family."""
@@ -67,7 +69,7 @@ class Job:
         problem = Problem(
             X, y, np.empty(0), self.l1_ratio, self.family, offset, groups, self.multi_task
         )
-        return replace(problem, alphas=self.grid(problem))
+        return replace(problem, alphas=self.grid(problem), held=self.holding and self.holding(X))
 
     def limit_on(self, problem: Problem) -> float:
         return squared_loss_limit(problem) if self.limit is None else self.limit
@@ -101,6 +103,8 @@ JOBS = {
     "enet_path": path("path", l1_ratio=0.5),
     "Lasso.fit": Job("lasso", lambda problem: np.array([problem.alpha_max / 50])),
     "LassoCV": Job("lasso_cv", whole_path, has_folds=True),
+    "int8_path": path("path", grid=partial(whole_path, eps=0.05), holding=as_bytes),
+    "LinearRegression": ridge("least_squares", grid=only(0.0)),
     "Ridge.fit": ridge("ridge"),
     "RidgeCV": ridge_cv("ridge_cv", grid=falling(1e3, 1e-3, 100)),
     "RidgeCV_folds": ridge_cv("ridge_folds", grid=falling(1e6, 1, 10), has_folds=True),
@@ -110,6 +114,7 @@ JOBS = {
     "logistic_path": glm_path("glm_path", family="binomial"),
     "logistic_cv_path": glm_path("glm_cv_path", family="binomial", has_folds=True),
     "poisson_path": glm_path("glm_path", family="poisson"),
+    "frame_poisson_path": glm_path("glm_path", family="poisson", holding=as_frame),
     "gamma_path": glm_path("dispersion_path", family="gamma"),
     "tweedie_path": glm_path("dispersion_path", family="tweedie"),
     "negative_binomial_path": glm_path("dispersion_path", family="negative_binomial"),

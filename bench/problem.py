@@ -28,6 +28,7 @@ class Problem:
     offset: np.ndarray | None = None  # of a Poisson model
     groups: np.ndarray | None = None  # of the group lasso: runs of columns, numbered from 0
     multi_task: bool = False  # whether a group spans the targets or classes
+    held: Any = None  # X in a compact form, for regfast
 
     @property
     def is_sparse(self) -> bool:

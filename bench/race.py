@@ -84,7 +84,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 def warm_up(job: str, solver: Solver, is_sparse: bool) -> None:
     """Get imports and just-in-time compilation done, on a tiny problem of the same kind."""
     data = documents(60, 20, 8, effects=3) if is_sparse else autoregressive(60, 20, 0.5, effects=3)
-    solver(JOBS[job].pose(*data)).timed()
+    solver(replace(JOBS[job], holding=None).pose(*data)).timed()
 
 
 def first_call(job: Job, problem: Problem, call: Call, limit: float) -> Score:

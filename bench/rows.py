@@ -13,6 +13,7 @@ LIGHT = {
     "enet_path": ["short"],
     "Lasso.fit": ["diabetes", "short", "square", "tall", "text"],
     "LassoCV": ["diabetes", "short", "tall"],
+    "LinearRegression": ["tall"],
     "Ridge.fit": ["diabetes", "short", "tall", "text", "voxels"],
     "RidgeCV": ["diabetes", "short"],
     "RidgeCV_folds": ["voxels"],
@@ -50,6 +51,7 @@ TARGETS: dict[str, dict[str, dict[str, float]]] = {
         "enet_path": {"riboflavin": 4},
         "Lasso.fit": {"riboflavin": 6, "ames": 3, "flights": 2.5, "diabetes": 5},
         "LassoCV": {"riboflavin": 8, "ames": 20, "flights": 15, "imdb": 2.5},
+        "LinearRegression": {"tall": 5, "flights": 5, "diamonds": 5},
         "Ridge.fit": {"flights": 1.8, "ames": 1.5, "riboflavin": 1.5},
         "RidgeCV": {"ames": 10, "diamonds": 10},
         "logistic_path": {"small": 4, "golub": 4, "car_insurance": 4, "imdb": 1.5},
@@ -102,8 +104,12 @@ TARGETS: dict[str, dict[str, dict[str, float]]] = {
         "multi_task_path": {"voxels_20": 3, "yeast": 3, "tecator": 10},
         "grouped_multinomial_path": {"short": 2, "khan": 2},
     },
+    "tables": {
+        "frame_poisson_path": {"policies_680k": 8, "fremtpl2": 8},
+        "int8_path": {"genotypes": 8, "mice": 8},
+    },
 }
-HEAVY_GROUPS = "smooth", "paths", "groups"
+HEAVY_GROUPS = "smooth", "paths", "groups", "tables"
 
 SWEPT = "lasso_path", "enet_path", "Lasso.fit", "logistic_path", "LogisticRegression"
 SWEEPS = {

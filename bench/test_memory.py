@@ -66,7 +66,7 @@ def allowance(problem, folds=1, batch=1):
     if problem.is_sparse:
         return max(4 * size(X), SPARSE_FLOOR) + doubles * (n + p) * predictors
     if n < p:
-        return X.nbytes
+        return (X if problem.held is None else problem.held).nbytes
     return X.nbytes // 10 + doubles * (p * p * folds + n * max(predictors, batch))
 
 

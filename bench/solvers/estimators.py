@@ -29,6 +29,10 @@ def lasso_cv(library: ModuleType, problem: Problem) -> Call:
     return fit(problem, library.LassoCV, alphas=problem.alphas, cv=FOLDS)
 
 
+def least_squares(library: ModuleType, problem: Problem) -> Call:
+    return fit(problem, library.LinearRegression)
+
+
 def ridge(library: ModuleType, problem: Problem) -> Call:
     return fit(problem, library.Ridge, alpha=problem.alphas[0])
 
@@ -71,7 +75,7 @@ def svm(library: ModuleType, problem: Problem, loss: str) -> Call:
 
 def drop_ins(linear_models: ModuleType, machines: ModuleType) -> dict[str, Solver]:
     """The solvers that regfast and scikit-learn run with the same parameters."""
-    ridges = ridge, ridge_cv, ridge_folds, ridge_classifier
+    ridges = least_squares, ridge, ridge_cv, ridge_folds, ridge_classifier
     jobs = lasso, lasso_cv, *ridges, logistic, logistic_cv, predict
     return {job.__name__: partial(job, linear_models) for job in jobs} | {
         loss: partial(svm, machines, loss=loss) for loss in ("hinge", "squared_hinge")

@@ -20,8 +20,9 @@ def settings(problem: Problem) -> dict[str, Any]:
 
 
 def path(problem: Problem) -> Call:
+    X = problem.X if problem.held is None else problem.held
     return Call(
-        partial(regfast.fit_path, problem.X, problem.y, **settings(problem)),
+        partial(regfast.fit_path, X, problem.y, **settings(problem)),
         lambda result: Answer(result.coefs, result.intercepts),
     )
 
