@@ -81,7 +81,8 @@ def refuse_dask(values: Data, name: str, owner: str = "This call") -> None:
             f"{owner} does not take a Dask collection for {name}, and will not pull it into memory "
             "unasked. If it fits there, call .compute() on it. Given a Dask X, these fit out of "
             "memory: fit_path, cv_path, ridge_path, Lasso, ElasticNet, Ridge, their CV classes, "
-            "LogisticRegression, PoissonRegressor, GammaRegressor and TweedieRegressor."
+            "LinearRegression, LogisticRegression, PoissonRegressor, GammaRegressor and "
+            "TweedieRegressor."
         )
 
 

@@ -302,7 +302,7 @@ FUNCTIONS = [f for f in PUBLIC if inspect.isfunction(f) and "X" in inspect.signa
 OUT_OF_MEMORY = Lasso, ElasticNet, Ridge, LassoCV, ElasticNetCV, RidgeCV, LogisticRegression
 OUT_OF_MEMORY += PoissonRegressor, regfast.GammaRegressor, regfast.TweedieRegressor
 MULTI_TASK = [each for each in ESTIMATORS if each.__name__.startswith("MultiTask")]
-OUT_OF_MEMORY += fit_path, cv_path, ridge_path, *MULTI_TASK
+OUT_OF_MEMORY += fit_path, cv_path, ridge_path, regfast.LinearRegression, *MULTI_TASK
 
 
 @pytest.mark.parametrize("owner", ESTIMATORS + FUNCTIONS)
