@@ -9,6 +9,7 @@ The rank is judged with every column over its own rounding error, so that units 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from regfast._engine.prediction import row_blocks
 from regfast._input.rows import as_columns
 
 if TYPE_CHECKING:
-    from regfast._base.types import Doubles
+    from regfast._base.types import Doubles, Floats, Integers
     from regfast._regfast_core import MomentArrays
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -30,6 +31,9 @@ _FACTOR_ERROR = 500 * _EPSILON
 _ENTRY_ERROR = 2
 # Up to this condition of a Gram matrix, its eigenvalues have eight digits.
 GRAM_CONDITION = 1e8
+# By how much the least norm may enlarge the terms of a prediction. More comes of errors in the
+# null directions, which columns in tiny units magnify.
+_MOST_GROWTH = 100
 # Reflections that LAPACK applies as one block.
 _REFLECTIONS = 16
 
@@ -81,6 +85,14 @@ class Factor(NamedTuple):
         ratios = _singular_values(self.matrix[:, self.x.varies] / noise, count)
         return int((ratios > 1).sum())
 
+    def as_tall(self) -> Rows:
+        """Return the problem as rows with no intercept, and two of zeros.
+
+        That makes it tall in its independent columns, which the core solves ten times faster.
+        """
+        matrix, targets = (np.pad(part, ((0, 2), (0, 0))) for part in (self.matrix, self.targets))
+        return Rows(matrix, np.asfortranarray(targets))
+
     def truncated(self, rank: int, noise: Doubles) -> Rows:
         """Return the problem in those directions alone, as rows with no intercept."""
         matrix, targets = self.matrix * self.x.varies, self.targets
@@ -91,11 +103,24 @@ class Factor(NamedTuple):
         return Rows(matrix, np.asfortranarray(targets))
 
 
-def factor_moments(moments: MomentArrays, centres: bool) -> tuple[Factor, float, Doubles]:
+class NullSpace(NamedTuple):
+    """The columns that depend on the others, and for each a direction that F maps to zero."""
+
+    columns: Integers
+    directions: Doubles  # (p, columns)
+
+    def least_norm(self, coefs: Doubles, norms: Doubles) -> Doubles | None:
+        """Project each row of coefficients off these directions, unless that spoils its fit."""
+        basis = self.directions / np.abs(self.directions).max(axis=0)
+        least: Doubles = coefs - (basis @ linalg.lstsq(basis, coefs.T)[0]).T
+        is_tame = np.abs(least) @ norms <= _MOST_GROWTH * np.abs(coefs) @ norms
+        return least if is_tame.all() else None
+
+
+def factor_moments(moments: MomentArrays, centres: bool) -> tuple[Factor, float, NullSpace | None]:
     """Factor the Gram matrix, as far as it tells each column from those before it.
 
-    Also return the condition of that part once its diagonal is scaled to one, and as columns the
-    directions that it left out.
+    Also return the condition of that part once its diagonal is scaled to one, and what it left out.
     """
     origins, shifts, variances = moments["summary"]
     means, products, p = origins + shifts, moments["products"], len(moments["products"])
@@ -105,7 +130,7 @@ def factor_moments(moments: MomentArrays, centres: bool) -> tuple[Factor, float,
     x, y = (Columns(means[part] * centres, norms[part]) for part in (slice(p), slice(p, None)))
     kept = np.flatnonzero(x.varies)
     if not len(kept):
-        return Factor(np.zeros((0, p)), np.zeros((0, len(y.norms))), x, y, 0), 1.0, np.zeros((p, 0))
+        return Factor(np.zeros((0, p)), np.zeros((0, len(y.norms))), x, y, 0), 1.0, None
     gram = products[np.ix_(kept, kept)] / norms[kept] / norms[kept, np.newaxis]
     upper, pivots, rank, _ = lapack.dpstrf(gram, tol=_FACTOR_ERROR)
     upper, order = np.triu(upper[:rank]), kept[pivots - 1]
@@ -115,31 +140,30 @@ def factor_moments(moments: MomentArrays, centres: bool) -> tuple[Factor, float,
     matrix[:, order] = upper * scales.T
     targets = linalg.solve_triangular(triangle, (products[order, p:] / scales)[:rank], trans="T")
     combinations = linalg.solve_triangular(triangle, upper[:, rank:])
+    combinations[np.abs(combinations) < _FACTOR_ERROR] = 0  # or small units would magnify them
     nulls[order] = np.vstack([combinations, -np.eye(len(kept) - rank)]) / scales
     condition = 1 / lapack.dpocon(triangle, np.linalg.norm(gram, 1))[0]
     full_rank = min(len(kept), moments["rows"] - centres)
-    return Factor(matrix, targets, x, y, full_rank), condition, nulls
+    null_space = NullSpace(order[rank:], nulls) if nulls.size else None
+    return Factor(matrix, targets, x, y, full_rank), condition, null_space
 
 
 def are_null(directions: Doubles, factor: Factor, rows: Rows) -> bool:
     """Tell whether A is only rounding along these. Moments leave that in doubt by its root."""
-    if not directions.size:
-        return True
     shares, squares = rows.unit_weights / rows.total_weight, np.zeros(directions.shape[1])
     shifts, noise = factor.x.centres @ directions, factor.noise(rows.dtype, rows.n_rows)
-    X = np.asarray(rows.X)
-    for block in row_blocks(*X.shape):
-        squares += shares[block] @ np.square(X[block] @ directions - shifts)
+    for block, X in _dense_blocks(rows):
+        squares += shares[block] @ np.square(X @ directions - shifts)
     return bool((squares <= np.square(directions[factor.x.varies].T * noise).sum(axis=1)).all())
 
 
 def refactor_by_qr(factor: Factor, rows: Rows) -> Factor:
     """Return the factor from the rows themselves, without squaring their condition."""
-    X, Y, p = np.asarray(rows.X), as_columns(rows.y), rows.n_columns
+    Y, p = as_columns(rows.y), rows.n_columns
     roots = np.sqrt(rows.unit_weights / rows.total_weight)[:, np.newaxis]
     upper, targets = np.zeros((p, p), order="F"), np.zeros((p, Y.shape[1]), order="F")
-    for block in row_blocks(*X.shape):
-        A = (X[block] - factor.x.centres) * roots[block]
+    for block, X in _dense_blocks(rows):
+        A = (X - factor.x.centres) * roots[block]
         upper, vectors, steps, _ = lapack.dtpqrt(0, min(p, _REFLECTIONS), upper, A, 1, 1)
         centred = (Y[block] - factor.y.centres) * roots[block]
         targets = lapack.dtpmqrt(0, vectors, steps, targets, centred, trans="T")[0]
@@ -164,14 +188,26 @@ def factor_wide(rows: Rows, centres: bool) -> Factor:
     return Factor(matrix, targets, x, y, min(int(x.varies.sum()), len(kept) - centres))
 
 
+def _dense_blocks(rows: Rows) -> Iterator[tuple[slice, Floats]]:
+    X: Any = rows.X
+    is_dense = isinstance(X, np.ndarray)
+    X = X if is_dense else X.tocsr()
+    for block in row_blocks(*X.shape):
+        yield block, X[block] if is_dense else X[block].toarray()
+
+
 def _singular_values(matrix: Doubles, count: int) -> Doubles:
     """Return the largest, from the smaller Gram matrix if it resolves them: that is far quicker."""
     if not count:
         return np.zeros(0)
+    scale = max(matrix.max(), -matrix.min())
+    matrix = matrix / scale
     tall = matrix.T if len(matrix) < matrix.shape[1] else matrix
-    scale = max(tall.max(), -tall.min())
-    tall = tall / scale
-    squares = np.linalg.eigvalsh(tall.T @ tall)[::-1][:count]
-    is_resolved = squares[-1] * GRAM_CONDITION > squares[0]
-    values: Doubles = scale * (np.sqrt(squares) if is_resolved else linalg.svdvals(tall)[:count])
-    return values
+    # By interlacing, the first eigenvalue is at least the first diagonal entry in falling order,
+    # and the k-th is at most the sum of those from the k-th on.
+    diagonal = np.sort(np.einsum("ij,ij->j", matrix, matrix))[::-1]
+    if diagonal[count - 1 :].sum() * GRAM_CONDITION > diagonal[0]:
+        squares = np.linalg.eigvalsh(tall.T @ tall)[::-1][:count]
+        if squares[-1] * GRAM_CONDITION > squares[0]:
+            return np.asarray(scale * np.sqrt(squares))
+    return np.asarray(scale * linalg.svdvals(tall)[:count])

@@ -15,6 +15,7 @@ from regfast._engine.problem import Problem
 from regfast._engine.rank import (
     GRAM_CONDITION,
     Factor,
+    NullSpace,
     are_null,
     factor_moments,
     factor_wide,
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
 
 # Up to this condition the moments give twelve digits, so the rows are not read again.
 _ONE_PASS_CONDITION = 1e4
+# A sparse fit is made again from a dense factor if rounding the entries of X could move its
+# predictions by this share of y's spread, and X has so few columns that the factor is affordable.
+_SUSPECT_ROUNDING, _MOST_DENSE_COLUMNS = 1e-4, 2048
 
 
 @estimator()
@@ -92,6 +96,10 @@ class LinearRegression(LinearRegressor, Incremental):
         rank = singular = None
         if isinstance(data, Rows) and not isinstance(data.X, np.ndarray):
             fits, problem = self._least_squares(data, penalty, self.fit_intercept)
+            if _may_fit_rounding(fits, data):
+                fits, problem, *_ = with_serial_blas(
+                    lambda: self._with_rank(data, penalty), data.size
+                )
         else:
             fits, problem, rank, singular = with_serial_blas(
                 lambda: self._with_rank(data, penalty), data.size
@@ -110,7 +118,7 @@ class LinearRegression(LinearRegressor, Incremental):
         self, data: Dataset, penalty: PenaltySpec
     ) -> tuple["Fits", Problem, int, Floats]:
         """Fit from the least that resolves the problem, and return its rank and singular values."""
-        centres, solved = bool(self.fit_intercept), None
+        centres, solved, nulls = bool(self.fit_intercept), None, None
         if isinstance(data, Rows) and np.count_nonzero(data.unit_weights) <= data.n_columns:
             solved = self._least_squares(data, penalty, centres)  # first, since that checks X
             factor = factor_wide(data, centres)
@@ -118,33 +126,58 @@ class LinearRegression(LinearRegressor, Incremental):
             pooled = Pooled([moments_of(data, self.n_jobs)]) if isinstance(data, Rows) else data
             assert isinstance(pooled, Pooled)
             factor, condition, nulls = factor_moments(pooled.whole, centres)
-            if not isinstance(data, Rows) or (condition <= _ONE_PASS_CONDITION and not nulls.size):
+            if not isinstance(data, Rows) or (condition <= _ONE_PASS_CONDITION and not nulls):
                 solved = self._least_squares(pooled, penalty, centres)
-            elif condition > GRAM_CONDITION or not are_null(nulls, factor, data):
-                factor = refactor_by_qr(factor, data)
+            elif condition > GRAM_CONDITION or (
+                nulls and not are_null(nulls.directions, factor, data)
+            ):
+                factor, nulls = refactor_by_qr(factor, data), None
 
         values, noise = factor.singular_values(), factor.noise(data.dtype, data.n_rows)
         rank = factor.rank(values, noise)
         if rank < factor.full_rank and isinstance(data, Rows):
-            solved = self._in_leading_directions(
-                factor, factor.truncated(rank, noise), data, penalty
-            )
+            solved = None
+            if nulls and rank == len(factor.matrix) and not penalty.is_bounded:
+                solved = self._by_projection(factor, nulls, penalty)
+            # Otherwise leave out the directions that are rounding, along which B would be vast.
+            solved = solved or self._least_squares(factor.truncated(rank, noise), penalty, False)
+            solved = _for_rows(*solved, factor, data)
         singular = np.zeros(min(data.n_rows, data.n_columns))
         singular[: len(values)] = values * math.sqrt(data.total_weight)
         return *(solved or self._least_squares(data, penalty, centres)), rank, singular
 
-    def _in_leading_directions(
-        self, factor: Factor, leading: Rows, rows: Rows, penalty: PenaltySpec
-    ) -> tuple["Fits", Problem]:
-        """Fit without the directions that are rounding, along which B would be vast."""
-        fits, problem = self._least_squares(leading, penalty, False)
-        coefs = models(fits, problem)[0][0]
-        fits["intercepts"] = factor.y.centres - coefs @ factor.x.centres
-        fits["term_sizes"], fits["target_scales"] = np.abs(coefs) @ factor.x.sizes, factor.y.norms
-        return fits, problem._replace(data=rows)
+    def _by_projection(
+        self, factor: Factor, nulls: NullSpace, penalty: PenaltySpec
+    ) -> tuple["Fits", Problem] | None:
+        """Fit the independent columns, and move from there to the least norm."""
+        factors = np.where(factor.x.varies, 1.0, np.inf)
+        factors[nulls.columns] = np.inf
+        independent = penalty._replace(factors=factors)
+        fits, problem = self._least_squares(factor.as_tall(), independent, False)
+        coefs = nulls.least_norm(models(fits, problem)[0][0], factor.x.norms)
+        if coefs is None:
+            return None
+        fits["coefs"] = coefs
+        return fits, problem
 
     def _least_squares(
         self, data: Dataset, penalty: PenaltySpec, fit_intercept: bool
     ) -> tuple["Fits", Problem]:
         problem = pose_ridge(data, penalty, fit_intercept, self.tol)._replace(n_jobs=self.n_jobs)
         return fit_ridge(problem, np.zeros(problem.width)), problem
+
+
+def _for_rows(fits: "Fits", problem: Problem, factor: Factor, rows: Rows) -> tuple["Fits", Problem]:
+    """Give a fit to the factor the intercepts and scales of the rows."""
+    coefs = models(fits, problem)[0][0]
+    fits["intercepts"] = factor.y.centres - coefs @ factor.x.centres
+    fits["term_sizes"], fits["target_scales"] = np.abs(coefs) @ factor.x.sizes, factor.y.norms
+    return fits, problem._replace(data=rows)
+
+
+def _may_fit_rounding(fits: "Fits", rows: Rows) -> bool:
+    """Tell whether a tall fit has the vast terms of a dependence that rounding has blurred."""
+    if rows.n_columns > min(_MOST_DENSE_COLUMNS, np.count_nonzero(rows.unit_weights) - 1):
+        return False
+    errors = fits["term_sizes"] * np.finfo(rows.dtype).eps
+    return bool((errors > _SUSPECT_ROUNDING * fits["target_scales"]).any())

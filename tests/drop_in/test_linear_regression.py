@@ -105,6 +105,22 @@ def test_a_dependence_that_rounding_blurs_is_a_dependence(shape, dtype, origin, 
     assert_allclose(model.predict(X), X @ coefs + intercept, atol=10 * tolerance)
 
 
+@pytest.mark.parametrize(("dtype", "origin"), [(np.float32, 0), (np.float64, 1e6)])
+def test_a_blurred_dependence_of_sparse_columns_gets_no_vast_coefficients(dtype, origin):
+    X, y = regression()
+    X = (np.c_[X, X[:, 0] + X[:, 1]] + origin).astype(dtype)
+    model = LinearRegression().fit(sparse.csr_array(X), y)
+    assert_allclose(model.coef_, by_svd(X, y, cutoff=1e-3)[0], atol=1e-5)
+    assert not hasattr(model, "rank_")
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1e-9, 1e20])
+def test_the_units_of_an_independent_column_do_not_move_the_least_norm(unit):
+    X, y = regression()
+    X, units = np.c_[X, X[:, 0] + X[:, 2]], np.array([1, unit, 1, 1, 1, 1])
+    assert_allclose(LinearRegression().fit(X * units, y).coef_ * units, by_svd(X, y)[0], rtol=1e-12)
+
+
 @pytest.mark.parametrize("copies", [0, 1])
 def test_units_do_not_end_the_rank(copies):
     X, y = regression()
