@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from typing import Any, ClassVar
 
 from sklearn import get_config
@@ -81,9 +82,16 @@ class OffsetScorer:
 
     def __call__(self, model: Any, X: Data, y: Data, *, offset: Data = None, **params: Any) -> Any:
         if offset is not None:
+            model = getattr(model, "best_estimator_", model)  # a search's `predict` takes only X
             predict, model = model.predict, copy.copy(model)
             model.predict = functools.wraps(predict)(functools.partial(predict, offset=offset))
         return self._scorer(model, X, y, **params)
+
+    def _accept_sample_weight(self) -> bool:
+        """Tell a search without routing whether to pass its weights on."""
+        if hasattr(self._scorer, "_accept_sample_weight"):
+            return bool(self._scorer._accept_sample_weight())
+        return "sample_weight" in inspect.signature(self._scorer).parameters
 
     def get_metadata_routing(self) -> Any:
         request = copy.deepcopy(get_routing_for_object(self._scorer))

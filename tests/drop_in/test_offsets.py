@@ -96,6 +96,25 @@ def test_a_wrapped_scorer_keeps_its_weights():
     assert_allclose(got, list(by_hand(model, COUNTS, error)))
 
 
+@pytest.mark.usefixtures("_routing")
+def test_a_search_is_scored_with_the_offset_in_nested_folds():
+    scoring, params = offset_scorer("neg_mean_poisson_deviance"), {"offset": OFFSET}
+    got, want = (
+        cross_val_score(model, X, COUNTS, cv=FOLDS, scoring=scoring, params=params)
+        for model in (GridSearchCV(PoissonRegressor(), {}, cv=2), PoissonRegressor())
+    )
+    assert_allclose(got, want)
+
+
+@new_oracle
+def test_without_routing_a_wrapped_scorer_gets_the_weights_as_a_bare_one_does():
+    got, want = (
+        GridSearchCV(PoissonRegressor(), {}, scoring=scoring).fit(X, COUNTS, sample_weight=WEIGHTS)
+        for scoring in (offset_scorer("r2"), "r2")
+    )
+    assert got.best_score_ == want.best_score_
+
+
 @pytest.mark.parametrize("name", ["Poisson", "Cox"])
 def test_without_routing_the_error_says_how_to_turn_it_on(name):
     model, y = MODELS[name]
