@@ -8,7 +8,7 @@ from regfast._base.types import Doubles, Floats, Integers
 from regfast._engine.baseline import fit_baseline
 from regfast._engine.families import rules_for
 from regfast._engine.fits import result_types
-from regfast._engine.relaxation import GAMMAS, blend_fits
+from regfast._engine.relaxation import GAMMAS, align_refits, blend_fits
 
 if TYPE_CHECKING:
     from regfast._engine.problem import Problem
@@ -26,6 +26,7 @@ class Refits(TypedDict):
 
 def make_refits(problem: Problem, path: Fits) -> Refits:
     """Take them from the core's arrays, in the precision that X calls for."""
+    path = align_refits(problem, path, path["variances"] > 0)
     refits = path["refits"]
     coef_type, intercept_type = result_types(refits, problem)
     gammas = GAMMAS[:-1] if rules_for(problem.family).is_survival else ()

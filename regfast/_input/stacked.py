@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from regfast._base.specs import Codes
@@ -70,6 +71,14 @@ class Stacked:
             else:
                 dots[span] = part.T @ vectors
         return dots
+
+    def occurs_in(self, rows: Integers) -> NDArray[np.bool_]:
+        """Mark every column but those of the levels that some rows lack."""
+        occurs = np.ones(self.shape[1], bool)
+        for span, part in self.spans():
+            if isinstance(part, Codes):
+                occurs[span] = np.bincount(part.codes[rows], minlength=part.n_levels) > 0
+        return occurs
 
     def merged(self) -> Matrix:
         """Return one dense or one sparse matrix, whichever is smaller. This expands the factors."""

@@ -24,7 +24,7 @@ from regfast._select.curve import (
     is_held_back,
     summarise,
 )
-from regfast._select.gamma import gammas_for_core, search_gammas
+from regfast._select.gamma import align_folds, error_for_refits, gammas_for_core, search_gammas
 from regfast._select.headroom import headroom
 from regfast._select.held_out import out_of_fold
 from regfast._select.scoring import Error, score_folds
@@ -64,6 +64,8 @@ def validate_grid(
 ) -> Validation:
     """Fit the path on all rows, and score that of each fold, at one grid of alphas."""
     l1_ratios = np.array([problem.penalty.l1_ratio])
+    if problem.relaxes:
+        error = error_for_refits(problem, splits, error)
     folds = FoldSpec(splits, l1_ratios, keeps_fold_coefs=keep or error is not None, starts=starts)
     if problem.relaxes and error is None:
         folds = folds._replace(gammas=gammas_for_core(problem))
@@ -71,6 +73,8 @@ def validate_grid(
     if error is not None:
         score_folds(problem, splits, result, error, bar)
     if "refits" in result["path"]:
+        if folds.keeps_fold_coefs:
+            align_folds(problem, splits, result)
         best, p = search_gammas(problem, splits, result, error, bar), problem.data.n_columns
         if keep:
             result["fold_paths"] = [blend_fits(path, p, best) for path in result["fold_paths"]]

@@ -7,12 +7,19 @@ another kind than the one that is returned.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regfast._engine.relaxation import GAMMAS, blend, blend_fits
+from regfast._engine.dataset import Rows
+from regfast._engine.families import rules_for
+from regfast._engine.relaxation import GAMMAS, align_refits, blend, blend_fits
+from regfast._input.folds import count_folds, sides_of
+from regfast._input.labels import Layout
+from regfast._input.stacked import Stacked
 from regfast._select.curve import summarise
+from regfast._select.metrics import METRICS
 from regfast._select.scoring import score_folds
 
 if TYPE_CHECKING:
@@ -29,6 +36,22 @@ if TYPE_CHECKING:
 def gammas_for_core(problem: Problem) -> tuple[float, ...]:
     """Return those that the core must score, besides 1. Squared error is a parabola in gamma."""
     return (0.0, 0.5) if problem.family == "gaussian" else GAMMAS[:-1]
+
+
+def error_for_refits(problem: Problem, splits: Splits, error: Error | None) -> Error | None:
+    """Take the scoring from the core if a fold lacks a level, whose predictions need aligning."""
+    rules = rules_for(problem.family)
+    if error is not None or rules.is_survival:  # whose deviance takes the training rows too
+        return error
+    if np.all(_trained_columns(problem, splits)):
+        return None
+    return partial(METRICS[rules.deviance_names[0]].error, problem.loss)
+
+
+def align_folds(problem: Problem, splits: Splits, result: Validation) -> None:
+    """Choose among the optima of each fold's refits, as for the fit on all rows."""
+    for fold, has_rows in enumerate(_trained_columns(problem, splits)):
+        result["fold_paths"][fold] = align_refits(problem, result["fold_paths"][fold], has_rows)
 
 
 def search_gammas(
@@ -61,6 +84,17 @@ def search_gammas(
 def largest_gamma(means: Doubles, limit: float) -> float:
     """Return the largest gamma whose error is within a limit, or is the least if that is NaN."""
     return GAMMAS[np.flatnonzero(means <= np.fmax(limit, np.nanmin(means)))[-1]]
+
+
+def _trained_columns(problem: Problem, splits: Splits) -> list[NDArray[np.bool_]]:
+    """Mark all but the levels that each fold lacks. It takes factors whose rows are in memory."""
+    data = problem.data
+    if not (isinstance(data, Rows) and isinstance(data.labels, Layout)):
+        return []
+    assert isinstance(data.X, Stacked)
+    has_weight = data.unit_weights > 0
+    trainings = (sides_of(splits, fold)[0] for fold in range(count_folds(splits)))
+    return [data.X.occurs_in(rows[has_weight[rows]]) for rows in trainings]
 
 
 def _is_null(problem: Problem, path: Fits) -> NDArray[np.bool_]:
