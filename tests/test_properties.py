@@ -16,7 +16,13 @@ from support.certified import DEFAULT_TOL, EXACT, certified_model, certified_pat
 from support.certified_cv import blocks, oracle_refit, refitted_errors, standard_error
 from support.certified_glm import assert_no_hidden_gain
 from support.certified_ridge import CLOSE, assert_small, fit_errors, fitted, fitted_path, violation
-from support.generated import generated, generated_grid, generated_inverse, with_rounded_constant
+from support.generated import (
+    generated,
+    generated_grid,
+    generated_inverse,
+    generated_table,
+    with_rounded_constant,
+)
 from support.ill_conditioned import ill_conditioned
 from support.oracle import exact_ridge
 from support.problems import FAMILIES
@@ -117,6 +123,19 @@ def test_any_penalised_glm_is_optimal(seed):
     # The reference holds the intercept to the L1 penalty, which on tiny columns is mere rounding.
     assume(problem.columns.size.max() > 1e-6)
     assert assert_optimal_or_warned(problem, {"alphas": 2 + seed % 6})[1] == ""
+
+
+@pytest.mark.native
+@given(seeds())
+def test_any_path_on_factors_and_bytes_is_optimal_for_their_matrix(seed):
+    frame, problem = generated_table(seed, ["gaussian", *FAMILIES], factors="uneven")
+    path = regfast.fit_path(**problem.arguments | {"X": frame}, alphas=2 + seed % 6)
+    limit = EXACT if path.family == "gaussian" else DEFAULT_TOL
+    for point in zip(path.alphas, path.coefs, path.intercepts, strict=True):
+        assert problem.violation(*point) <= limit
+    want = path.intercepts + np.tensordot(problem.X, path.coefs, (1, -1))
+    got = path.decision_function(frame, offset=np.zeros_like(want[:, 0]))
+    np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9)
 
 
 @given(tied_glms(), st.lists(one_of(1e-6, 1e-3, 0.1, 0.5, 1e6), min_size=1, unique=True))

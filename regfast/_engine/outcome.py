@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regfast._base.types import Labels
 from regfast._base.warnings import warn_of_convergence
+from regfast._input.labels import name_column
 
 if TYPE_CHECKING:
     from regfast._regfast_core import Fits
@@ -49,9 +50,7 @@ class Outcome:
             self._unbounded += self._excuse(fits["unbounded"], fits)
             self._why_unbounded = why_unbounded
             for j in fits["separators"].tolist():
-                self._separators[j] = repr(
-                    labels[j] if labels and isinstance(labels[j], str) else j
-                )
+                self._separators[j] = name_column(j, labels)
         if "unresolved" in fits and any(fits["unresolved"].tolist()):
             self._unresolved += self._excuse(fits["unresolved"], fits)
             fits["converged"] = fits["converged"] & ~fits["unresolved"]

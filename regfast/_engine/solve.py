@@ -64,7 +64,10 @@ def validate_paths(
     if not (folds.ridge and folds.ridge.custom):  # which reads every column's coefficient
         data, penalty, kept = drop_empty_columns(data, penalty)
     if on_folds := penalty.fold_factors:
-        own = [with_penalty_factors(problem.penalty, factors) for factors in on_folds(folds.splits)]
+        own = [
+            with_penalty_factors(problem.penalty, factors, problem.data.labels)
+            for factors in on_folds(folds.splits)
+        ]
         folds = folds._replace(
             penalties=own if kept is None else [select_penalty(each, kept) for each in own]
         )

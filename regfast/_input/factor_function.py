@@ -1,15 +1,18 @@
 """Penalty factors that a user's function computes from the training rows, in each fold anew."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regfast._base.specs import Splits
-from regfast._base.types import Data, Doubles, Integers
+from regfast._base.types import Data, Doubles, Integers, Labels
 from regfast._input.arrays import as_doubles, is_dask, is_sparse
+from regfast._input.factors import levels_among
 from regfast._input.folds import count_folds, sides_of
+from regfast._input.frames import as_frame
+from regfast._input.labels import Layout, check_per_column
 
 
 class Given(NamedTuple):
@@ -25,7 +28,11 @@ class FactorFunction:
     """The function and its data. A row without weight is no training row, so it never sees one."""
 
     def __init__(
-        self, function: Callable[..., Any], given: Given, check: Callable[[Data], Doubles]
+        self,
+        function: Callable[..., Any],
+        given: Given,
+        labels: Labels,
+        check: Callable[[Data], Doubles],
     ) -> None:
         if given.y is None or is_dask(given.X):
             raise ValueError(
@@ -33,6 +40,7 @@ class FactorFunction:
                 "Dask input or partial_fit, pass the factors themselves."
             )
         self._function, self._given, self._check = function, given, check
+        self._labels = labels
         named = inspect.signature(function).parameters
         self._keywords = [name for name in ("sample_weight", "offset") if name in named]
         weights = 1.0 if given.sample_weight is None else given.sample_weight
@@ -64,7 +72,24 @@ class FactorFunction:
             raise TypeError(
                 "The function that is penalty_factor must return the factors, not None."
             )
+        if isinstance(self._labels, Layout) and not isinstance(factors, Mapping):
+            factors = _with_absent_levels(factors, given.X, self._labels)
         return self._check(factors).copy()  # It may fill the same array again.
+
+
+def _with_absent_levels(factors: Data, X: Data, layout: Layout) -> Data:
+    """Widen factors that follow a fit on some rows, by excluding the levels that those lack."""
+    frame, shape = as_frame(X), np.shape(factors)
+    if frame is None or shape in ((), (len(layout),), (len(layout.schema),)):
+        return factors
+    own = Layout(
+        tuple(
+            (label, levels and levels_among(frame, j, levels))
+            for j, (label, levels) in enumerate(layout.schema)
+        )
+    )
+    found = check_per_column(factors, "penalty_factor", len(own), own)
+    return dict.fromkeys(layout, np.inf) | dict(zip(own, found, strict=True))
 
 
 def rows_of(values: Data, rows: Integers) -> Data:

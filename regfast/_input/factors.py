@@ -11,7 +11,7 @@ from regfast._base.specs import Codes
 from regfast._base.types import Integers, Levels
 from regfast._input.frames import Frame
 
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"[-+$€£¥\s]*[.,]?\d[\d.,]*([eE][-+]?\d+)?[%$€£¥\s]*")
 # Text is no factor if more than this share of its levels are numbers. The rest are then such as
 # "n/a", while "1", "2", "3" and "4+" still pass.
 _MOST_NUMBERS = 0.75
@@ -46,6 +46,11 @@ def levels_in(frame: Frame, j: int, *, only_occurring: bool) -> Levels:
     """Return the categories of a column, in their order."""
     codes, values, _ = frame.factorize(j)
     return tuple(map(_plain, _occurring(codes[codes >= 0], values) if only_occurring else values))
+
+
+def levels_among(frame: Frame, j: int, levels: Levels) -> Levels:
+    """Return those of a fit's levels that occur in a column."""
+    return tuple(_occurring(match_factor(frame, j, levels).codes, levels))
 
 
 def _subject(frame: Frame, j: int) -> str:

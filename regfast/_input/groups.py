@@ -8,7 +8,13 @@ import numpy as np
 
 from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Integers, Labels, Names
-from regfast._input.labels import by_name, column_counts, column_order, describe_columns
+from regfast._input.labels import (
+    by_name,
+    column_counts,
+    column_order,
+    describe_columns,
+    name_column,
+)
 
 
 @dataclass(frozen=True)
@@ -37,19 +43,21 @@ def with_groups(
         penalty = penalty._replace(
             groups=groups, group_labels=np.fromiter(names, object, len(numbers))
         )
-    return with_penalty_factors(penalty, penalty.factors)
+    return with_penalty_factors(penalty, penalty.factors, labels)
 
 
-def with_penalty_factors(penalty: PenaltySpec, factors: Doubles | None) -> PenaltySpec:
+def with_penalty_factors(
+    penalty: PenaltySpec, factors: Doubles | None, labels: Labels
+) -> PenaltySpec:
     """Return the penalty with factors that its groups allow. An excluded column is in none."""
     penalty = penalty._replace(factors=factors)
     if (groups := penalty.groups) is not None and penalty.group_labels is not None:
         if factors is not None:
-            _check_factors(factors, groups, penalty.group_labels)
+            _check_factors(factors, groups, penalty.group_labels, labels)
         sizes = np.bincount(groups, None if factors is None else np.isfinite(factors))
         penalty = penalty._replace(group_sizes=sizes[groups].astype(np.float64))
     if groups is not None or penalty.multi_task:
-        _check_bounds(penalty)
+        _check_bounds(penalty, labels)
     return penalty
 
 
@@ -91,7 +99,7 @@ def _number(given: list[Any]) -> dict[Any, int]:
     return numbers
 
 
-def _check_factors(factors: Doubles, groups: Integers, names: Names) -> None:
+def _check_factors(factors: Doubles, groups: Integers, names: Names, labels: Labels) -> None:
     columns = np.flatnonzero(np.isfinite(factors))
     _, firsts, places = np.unique(groups[columns], return_index=True, return_inverse=True)
     firsts = columns[firsts][places]
@@ -99,11 +107,12 @@ def _check_factors(factors: Doubles, groups: Integers, names: Names) -> None:
         first, j = firsts[differs.argmax()], columns[differs.argmax()]
         raise ValueError(
             f"penalty_factor must be the same within a group, but in group {names[groups[j]]!r} it "
-            f"is {factors[first]} for column {first} and {factors[j]} for column {j}."
+            f"is {factors[first]} for column {name_column(first, labels)} and {factors[j]} for "
+            f"column {name_column(j, labels)}."
         )
 
 
-def _check_bounds(penalty: PenaltySpec) -> None:
+def _check_bounds(penalty: PenaltySpec, labels: Labels) -> None:
     """Only on a cone is the proximal step of a norm a projection and then a shrinkage."""
     factors = 1.0 if penalty.factors is None else penalty.factors
     is_penalised = (factors > 0) & np.isfinite(factors)
@@ -112,5 +121,5 @@ def _check_bounds(penalty: PenaltySpec) -> None:
             raise ValueError(
                 "With column_groups or a multi-task penalty, the bounds of a penalised column "
                 f"must be 0 or infinite, but {name} is {bound[bad.argmax()]:g} for column "
-                f"{bad.argmax()}."
+                f"{name_column(int(bad.argmax()), labels)}."
             )

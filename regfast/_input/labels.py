@@ -118,6 +118,11 @@ def describe_columns(n_columns: int, labels: Labels) -> str:
     return f"{len(schema)} columns of X, or the {n_columns} that their levels make"
 
 
+def name_column(j: int, labels: Labels) -> str:
+    """Put a column in a message: by its name if it has one, or else by its number."""
+    return repr(labels[j] if labels and isinstance(labels[j], str) else int(j))
+
+
 def by_name(
     values: Mapping[Any, Any], name: str, labels: Labels, defaults: Sequence[Any]
 ) -> list[Any]:

@@ -10,7 +10,7 @@ from regfast._base.specs import PenaltySpec
 from regfast._base.types import Data, Doubles, Integers, Labels
 from regfast._input.arrays import as_finite_doubles
 from regfast._input.factor_function import FactorFunction, Given
-from regfast._input.labels import check_per_column
+from regfast._input.labels import check_per_column, name_column
 from regfast._input.parameters import MAX_ALPHAS, InvalidParameterError
 
 
@@ -32,14 +32,14 @@ def check_penalty(
     """
     if lower is not None:
         lower = check_per_column(lower, "lower", n_columns, labels, -np.inf)
-        _require(lower < np.inf, "lower must be finite or -inf", lower)
+        _require(lower < np.inf, "lower must be finite or -inf", lower, labels)
     if upper is not None:
         upper = check_per_column(upper, "upper", n_columns, labels, np.inf)
-        _require(upper > -np.inf, "upper must be finite or inf", upper)
+        _require(upper > -np.inf, "upper must be finite or inf", upper, labels)
         if lower is not None:
-            _require(lower <= upper, "lower must not exceed upper", lower)
+            _require(lower <= upper, "lower must not exceed upper", lower, labels)
         if positive:
-            _require(upper >= 0, "upper must not be negative when positive=True", upper)
+            _require(upper >= 0, "upper must not be negative when positive=True", upper, labels)
     if positive:
         lower = np.zeros(n_columns) if lower is None else np.maximum(lower, 0.0)
     penalty = PenaltySpec(float(l1_ratio), bool(standardize), None, lower, upper)
@@ -48,7 +48,7 @@ def check_penalty(
     check = partial(_check_factors, n_columns, labels, penalty)
     if not callable(penalty_factor):
         return penalty._replace(factors=check(penalty_factor))
-    function = FactorFunction(penalty_factor, given or Given(), check)
+    function = FactorFunction(penalty_factor, given or Given(), labels, check)
     return penalty._replace(factors=function.on_all_rows(), fold_factors=function.on_folds)
 
 
@@ -105,8 +105,7 @@ def falling_order(alphas: Doubles) -> Integers:
     return np.argsort(-alphas, kind="stable")
 
 
-def _require(valid: NDArray[np.bool_], rule: str, values: Doubles, labels: Labels = None) -> None:
+def _require(valid: NDArray[np.bool_], rule: str, values: Doubles, labels: Labels) -> None:
     if not valid.all():
         j = int(valid.argmin())
-        column = labels[j] if labels and isinstance(labels[j], str) else j
-        raise ValueError(f"{rule}, but it is {values[j]:g} for column {column!r}.")
+        raise ValueError(f"{rule}, but it is {values[j]:g} for column {name_column(j, labels)}.")

@@ -64,8 +64,8 @@ def test_labels_of_any_type_give_the_same_path(groups):
             for gap in (None, np.nan, pd.NA)
         ),
         ({"column_groups": np.ma.masked_equal(range(7), 3)}, "missing label"),
-        ({"penalty_factor": [1, 1, 2, 1, 1, 1, 1]}, "'dose' it is 1.0 for column 0 and 2.0 for"),
-        ({"upper": 2.0}, "must be 0 or infinite, but upper is 2 for column 0"),
+        ({"penalty_factor": [1, 1, 2, 1, 1, 1, 1]}, "'dose' it is 1.0 for column 'a' and 2.0 for"),
+        ({"upper": 2.0}, "must be 0 or infinite, but upper is 2 for column 'a'"),
         ({"column_groups": None, "multi_task": True, "y": Y, "lower": -1}, "lower is -1"),
         ({"group_ratio": 1.5}, "'group_ratio' parameter must be"),
         ({"multi_task": True, "family": "poisson", "y": COUNTS}, "one coefficient a column"),

@@ -190,6 +190,7 @@ def with_fuel(*first):
         (FRAME.assign(zone=FRAME.zone.shift()), "Column 'zone' of X has a missing value"),
         (FRAME.assign(cars=FRAME.cars.astype(str)), "'cars' of X holds numbers as text.*declare"),
         (FRAME.assign(age=["n/a", *map(str, np.arange(1, N) % 9 / 2)]), "'age' of X holds numb"),
+        (FRAME.assign(fuel=["-$1,200", "9 €", "12%"] * 40), "'fuel' of X holds numbers as text"),
         (FRAME.assign(id=[f"p{i % 110}" for i in range(N)]), "110 distinct values.*declare"),
         (FRAME.assign(**{"fuel[gas]": 1}), r"several columns or levels named 'fuel\[gas\]'"),
         (FRAME.assign(cars=FRAME.cars.shift()), r"NaN at row 0, column 4 \('cars'\)"),
@@ -297,3 +298,61 @@ def test_a_reference_level_may_be_excluded_also_by_a_function(frame):
         for data, f in [(frame, named), (X, factors)]
     )
     assert_same(got.coefs, want.coefs)
+
+
+# One row has a level of its own, which the fold that tests it has not been trained on.
+RARE = FRAME.assign(zone=FRAME.zone.mask(FRAME.index == 7, "west"))
+
+
+@pytest.mark.parametrize("name", RESPONSES)
+def test_the_refit_of_whole_factors_is_the_optimum_nearest_to_the_penalised_fit(name):
+    settings = TIGHT | RESPONSES[name] | {"relax": True, "column_groups": FRAME.columns}
+    got = fit_path(FRAME, **settings)
+    want = fit_path(X, **settings | {"column_groups": SOURCES})
+    refit, penalised = got.coef(0.01, gamma=0), got.coef(0.01)
+    for levels in slice(1, 4), slice(6, 8):
+        assert np.atleast_2d(penalised)[:, levels].any(axis=0).all()
+        assert_allclose((refit - penalised)[..., levels].sum(axis=-1), 0, atol=1e-8)
+    offset = settings.get("offset")
+    etas = [path.decision_function(X, gamma=0, offset=offset) for path in (got, want)]
+    assert_same(*(eta - eta[0] * (name == "cox") for eta in etas))
+
+
+@pytest.mark.parametrize("name", ["gaussian", "multi-task", "gamma"])
+def test_a_relaxed_fold_predicts_a_level_that_it_lacks_whatever_the_order_of_levels(name):
+    settings = TIGHT | RESPONSES[name] | {"relax": True, "column_groups": FRAME.columns}
+    reordered = RARE.assign(zone=RARE.zone.cat.reorder_categories(["west", *ZONES[::-1]]))
+    got, want = cv_path(reordered, **settings), cv_path(RARE, **settings, keep=True)
+    assert_same(got.mean_by_gamma, want.mean_by_gamma)
+    assert_same(cv_path(reordered, **settings, keep=True).held_out, want.held_out)
+    plain = cv_path(RARE, **settings | {"relax": False})
+    assert_same(got.mean_by_gamma[:, -1], plain.mean)
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_the_adaptive_lasso_survives_a_fold_that_lacks_a_level(hold):
+    def inverse_sizes(X, y):
+        with np.errstate(divide="ignore"):
+            return 1 / abs(ridge_path(X, y, alphas=[1.0]).coef(1.0))
+
+    def as_series(X, y):
+        return 1 / ridge_path(X, y, alphas=[1.0]).table(1.0).coef.iloc[:0:-1].abs()
+
+    frame = RARE.astype({"zone": str})
+    dummies = pd.get_dummies(frame).to_numpy(float)
+    want = cv_path(dummies, y, **TIGHT, penalty_factor=inverse_sizes).fold_errors
+    for function in inverse_sizes, as_series:
+        assert_same(cv_path(hold(frame), y, **TIGHT, penalty_factor=function).fold_errors, want)
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        {"lower": {"zone": 1}, "upper": {"zone[east]": 0}},
+        {"upper": {"zone[east]": 1}, "column_groups": FRAME.columns},
+        {"penalty_factor": {"zone[east]": 2}, "column_groups": FRAME.columns},
+    ],
+)
+def test_a_faulty_value_is_told_by_the_name_of_its_level(faulty):
+    with pytest.raises(ValueError, match=r"for column 'zone\[east\]'"):
+        fit_path(FRAME, y, **faulty)

@@ -7,6 +7,7 @@ problem for good, so a failure can be passed on as a number.
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from support.ill_posed import FADING, PROBLEMS, observed
 from support.problems import (
@@ -83,6 +84,43 @@ def generated(seed, families, **fixed):
     if weights is not None:
         weights = weights ** pick(1, 4) * pick(1.0, 1e-12, 1e12)
     return replace(problem, lower=lower, upper=upper, sample_weight=weights)
+
+
+def generated_table(seed, families, **fixed):
+    """Return a frame of factors, bytes, floats and sparse columns, and a problem on its matrix."""
+    rng = np.random.default_rng([seed, 6])
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    n, frame, blocks = rng.integers(4, pick(13, 200)), {}, []
+    kinds = pick(["factor"], ["i1"], ["u1"], ["?"], ["factor", "i1", "u1", "?", "f8", "sparse"])
+    for j, kind in enumerate(rng.choice(kinds, rng.integers(1, 9))):
+        if kind == "factor":  # Its later levels are rare.
+            column = pd.Categorical(rng.geometric(pick(0.3, 0.6, 1.0), n).clip(max=6))
+        elif kind in ("f8", "sparse"):
+            values = rng.normal(size=n) * (rng.random(n) < pick(1.0, 0.2))
+            column = values if kind == "f8" else pd.arrays.SparseArray(values, fill_value=0)
+        else:
+            column = rng.integers(2 if kind == "?" else pick(3, 256), size=n).astype(kind)
+        frame[f"c{j}"] = column
+        blocks.append(pd.get_dummies(column) if kind == "factor" else np.asarray(column))
+    X, family = np.column_stack(blocks).astype(float), pick(*families)
+
+    settings = {
+        "weights": pick(*WEIGHTS),
+        "factors": pick(*FACTORS),
+        "bounds": pick("none", "positive"),
+        "l1_ratio": pick(1.0, 0.5, 0.0),
+        "fit_intercept": pick(True, False),
+        "standardize": pick(True, False),
+        "seed": seed,
+    } | fixed
+    plain = X / np.abs(X).max(axis=0).clip(1)
+    if family == "gaussian":
+        return pd.DataFrame(frame), posed(X, response(plain, rng), **settings)
+    y = outcomes(plain, family, classes=3, strength=1.0, seed=seed)
+    return pd.DataFrame(frame), posed_glm(X, family, y, offsets=pick(True, False), **settings)
 
 
 def with_rounded_constant(problem, seed):
