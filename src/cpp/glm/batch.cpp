@@ -21,12 +21,12 @@ std::vector<Sums> Glm::slopes_at(ConstBlock points) const {
   }
 
   // For each panel and point: the loss, and each predictor's slope and total curvature.
-  const auto pass = x.row_pass(weights.positive_rows(), origins());
+  const RowPass& pass = pass_.get([&] { return x.row_pass(weights.positive_rows(), origins()); });
   const Index each = 1 + 2 * predictors;
-  const Array by_panel(each * points.cols, pass->panels(), 0.0);
+  const Array by_panel(each * points.cols, pass.panels(), 0.0);
   const Array slopes(p, vectors);
   const auto visit = [&](Index panel, const RowPass::AddProduct& add_product, Block row_slopes) {
-    const ChosenRows rows(response, weights, pass->panel(panel));
+    const ChosenRows rows(response, weights, pass.panel(panel));
     const Array eta(row_slopes.rows, vectors);
     for (Index v = 0; v < vectors; ++v) {
       std::fill_n(eta.column(v), eta.stride, intercepts[v]);
@@ -44,7 +44,7 @@ std::vector<Sums> Glm::slopes_at(ConstBlock points) const {
       add_curvatures(rows.weights.data(), curvatures, sums + 1 + predictors);
     }
   };
-  pass->run(b, visit, slopes);
+  pass.run(b, visit, slopes);
 
   std::vector<Sums> all(points.cols);
   for (Index c = 0; c < points.cols; ++c) {

@@ -150,6 +150,7 @@ class Glm {
   Summary origins_;  // without shifts, so that sparse columns stay sparse
   CentredMatrix design_;
   std::unique_ptr<Matrix> ones_;  // the column of the intercepts
+  Lazy<RowPass> pass_;            // over the rows that have weight
 };
 
 }  // namespace regfast

@@ -59,10 +59,11 @@ void Factor::for_entries(Index j, double origin, Visit visit) const {
   });
 }
 
-void Factor::append_codes(IndexSpan chosen, Index first, std::int64_t* places,
-                          std::int32_t* out) const {
-  with_codes([&](const auto* codes) {
-    for (const Index i : chosen) out[(*places++)++] = static_cast<std::int32_t>(first + codes[i]);
+void Factor::write_codes(IndexSpan chosen, Index first, const std::int64_t* places,
+                         std::int32_t* out) const {
+  with_codes([=](const auto* codes) {
+    for (Index r = 0; r < std::ssize(chosen); ++r)
+      out[places[r]] = static_cast<std::int32_t>(first + codes[chosen[r]]);
   });
 }
 

@@ -17,8 +17,9 @@ class Factor final : public Matrix {
   Factor(std::span<const Code> codes, Index levels)
       : Matrix(std::ssize(codes), levels, {std::ssize(codes), 0, false}), codes_(codes.data()) {}
 
-  // out[places[r]++] = first + the code of row chosen[r]
-  void append_codes(IndexSpan chosen, Index first, std::int64_t* places, std::int32_t* out) const;
+  // out[places[r]] = first + the code of row chosen[r]
+  void write_codes(IndexSpan chosen, Index first, const std::int64_t* places,
+                   std::int32_t* out) const;
 
   Index column_entries(Index j) const override { return std::ssize(rows_of(j)); }
   double at(Index i, Index j) const override;

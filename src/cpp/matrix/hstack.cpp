@@ -36,19 +36,21 @@ class SparseRows {
 
   SparseStrip<double> operator()(IndexSpan rows) {
     make_room(rows);
+    Index factors = 0;  // so far, whose entries `ends_` does not count yet
     for (const Piece* piece : pieces_) {
       if (piece->factor != nullptr) {
-        piece->factor->append_codes(rows, piece->first, ends_.data(), indices_.data());
+        piece->factor->write_codes(rows, piece->first, ends_.data(), indices_.data() + factors++);
         continue;
       }
       for (Index r = 0; r < std::ssize(rows); ++r) {
         piece->by_rows().list(rows[r], 0, row_);
         for (const auto [j, value] : row_) {
-          indices_[ends_[r]] = static_cast<std::int32_t>(piece->first + j);
-          values_[ends_[r]++] = value;
+          indices_[factors + ends_[r]] = static_cast<std::int32_t>(piece->first + j);
+          values_[factors + ends_[r]++] = value;
         }
       }
     }
+    for (std::int64_t& end : ends_) end += factors;
     return {values_.data(), indices_.data(), begins_.data(), ends_.data(), 0};
   }
 
