@@ -11,7 +11,11 @@ from support.problems import correlated
 import regfast
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "bench" / "README.md"])
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def text_of(page):
@@ -37,9 +41,9 @@ def names_left_to_the_reader(page):
     data = {"np": np, "regfast": regfast, "X": X, "y": y}
     glmnet = {"X_new": X, "folds": np.arange(60) % 5, "w": np.ones(60), "a": 0.5}
     return {
-        "benchmarks.md": data,
-        "glmnet.md": data | glmnet | {"lambdas": np.array([1.0, 0.1])},
-    }.get(page.name, {})
+        "bench/README.md": data,
+        "docs/glmnet.md": data | glmnet | {"lambdas": np.array([1.0, 0.1])},
+    }.get(name_of(page), {})
 
 
 @pytest.fixture
@@ -55,7 +59,7 @@ def _blank_surroundings(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_blank_surroundings")
-@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=name_of)
 def test_code_runs(page):
     namespace = names_left_to_the_reader(page)
     for block in code_of(page):
