@@ -30,7 +30,7 @@ from regfast._input.labels import (
     feature_names,
     other_labels,
 )
-from regfast._input.rows import check_like, check_matrix
+from regfast._input.rows import check_like, check_matrix, check_parts
 from regfast._input.sparse import check_stored_values
 from regfast._input.stacked import Stacked
 
@@ -40,14 +40,10 @@ _BLOCK_VALUES = 1 << 17
 _MIN_BLOCK_ROWS = 32
 
 
-def check_new_rows(
-    X: Data, n_features: int, names: Names | None, owner: str, others: Names | None = None
-) -> Matrix:
+def check_new_rows(X: Data, n_features: int, names: Names | None, owner: str) -> Matrix:
     """Return X as a matrix, and refuse other columns than those that a model was fitted on."""
-    matrix, labels = check_matrix(X), column_labels(X)
-    check_same_names(names, feature_names(labels))
-    if others is not None:
-        check_same_names(others, other_labels(labels))
+    matrix = check_matrix(X)
+    check_same_names(names, feature_names(column_labels(X)))
     check_width(matrix.shape[1], n_features, owner)
     return matrix
 
@@ -62,13 +58,17 @@ def check_new_table(
 ) -> Matrix | Stacked:
     """Do the same for a model that may have factors, whose levels are matched by value."""
     if schema is None:
-        return check_new_rows(X, n_features, names, owner, others)
-    if isinstance(X, np.ndarray) and X.shape[1:] == (len(schema),) != (n_features,):
+        matrix, labels = check_parts(X), column_labels(X)
+        check_same_names(names, feature_names(labels))
+        if others is not None:
+            check_same_names(others, other_labels(labels))
+    elif isinstance(X, np.ndarray) and X.shape[1:] == (len(schema),) != (n_features,):
         raise TypeError(
             f"{owner} was fitted on a frame with factors, so X must be a frame too, or else have "
             f"a column for each of the {n_features} feature_names."
         )
-    matrix = check_like(X, schema)
+    else:
+        matrix = check_like(X, schema)
     check_width(matrix.shape[1], n_features, owner)
     return matrix
 

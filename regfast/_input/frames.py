@@ -42,6 +42,12 @@ class Frame:
             return [kinds[type(dtype)] for dtype in self.dtypes]
         return [self._pandas_kind(j, dtype) for j, dtype in enumerate(self.dtypes)]
 
+    def is_byte(self, dtype: Any) -> bool:
+        """Tell whether one of `dtypes` is int8, uint8 or boolean."""
+        if self._is_pandas:
+            return isinstance(dtype, np.dtype) and dtype.itemsize == 1
+        return isinstance(dtype, (nw.Int8, nw.UInt8, nw.Boolean))
+
     def column(self, j: int) -> Data:
         """Return a column as its own library holds it."""
         if self._is_pandas:

@@ -41,6 +41,13 @@ def check_table(X: Data) -> tuple[Matrix | Stacked, Labels]:
     return matrix if isinstance(matrix, Stacked) else check_matrix(matrix), labels
 
 
+def check_parts(X: Data) -> Matrix | Stacked:
+    """Do as `check_matrix`, but leave a frame's dense, sparse and byte columns each as they are."""
+    if frame := _check_frame(X, False):
+        X = match_table(frame, None)
+    return X if isinstance(X, Stacked) else check_matrix(X)
+
+
 def check_like(X: Data, schema: Schema | None, *, allow_empty: bool = False) -> Matrix | Stacked:
     """Do as `check_table` with the factors of a schema. Any other X has a column a level."""
     if isinstance(X, Stacked):

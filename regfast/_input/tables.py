@@ -18,6 +18,9 @@ from regfast._input.labels import Layout, check_same_labels, feature_names
 from regfast._input.sparse import as_compressed, check_stored_values
 from regfast._input.stacked import Part, Stacked
 
+# This many byte columns in a row stay bytes beside wider types. Fewer would only cut the matrix up.
+_FEWEST_BYTES = 32
+
 
 def learn_table(frame: Frame) -> tuple[Matrix | Stacked, Labels]:
     """Return the matrix and the labels of its columns, with text and categories as factors."""
@@ -65,7 +68,7 @@ def _assemble(frame: Frame, factors: dict[int, Codes], labels: Labels) -> Matrix
 def _parts(frame: Frame, factors: dict[int, Codes]) -> Iterator[Part]:
     """Yield each factor, and each run of dense or of sparse numbers in its own dtype."""
     start = 0
-    keys: list[int | str] = ["sparse" if kind == "sparse" else "dense" for kind in frame.kinds]
+    keys: list[int | str] = list(_storages(frame))
     for j in factors:
         keys[j] = j
     for _, run in groupby(keys):
@@ -77,6 +80,17 @@ def _parts(frame: Frame, factors: dict[int, Codes]) -> Iterator[Part]:
         else:
             yield frame_as_numbers(frame.run(start, stop), "X")
         start = stop
+
+
+def _storages(frame: Frame) -> Iterator[str]:
+    """Yield how each column is to be stored, if it is no factor."""
+    stored = (
+        "sparse" if kind == "sparse" else "bytes" if frame.is_byte(dtype) else "dense"
+        for kind, dtype in zip(frame.kinds, frame.dtypes, strict=True)
+    )
+    for storage, run in groupby(stored):
+        count = len(list(run))
+        yield from ["dense" if storage == "bytes" and count < _FEWEST_BYTES else storage] * count
 
 
 def _sparse_run(frame: Frame, start: int, stop: int) -> Compressed:

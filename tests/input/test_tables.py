@@ -356,3 +356,20 @@ def test_the_adaptive_lasso_survives_a_fold_that_lacks_a_level(hold):
 def test_a_faulty_value_is_told_by_the_name_of_its_level(faulty):
     with pytest.raises(ValueError, match=r"for column 'zone\[east\]'"):
         fit_path(FRAME, y, **faulty)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.from_pandas])
+def test_a_run_of_bytes_stays_so_beside_floats(dtype, hold):
+    rng = np.random.default_rng(0)
+    snps, age = rng.integers(3, size=(10_000, 100)).astype(dtype), rng.normal(size=10_000)
+    frame, doubles = hold(pd.DataFrame(snps).add_prefix("snp").assign(age=age)), np.c_[snps, age]
+    y = age + snps[:, 3] + rng.normal(size=10_000)
+    want = fit_path(doubles, y, **TIGHT).predict(doubles)
+    tracemalloc.start()
+    got = fit_path(frame, y, **TIGHT).predict(frame)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < doubles.nbytes / 2
+    assert_same(got, want)
+    assert_same(Ridge().fit(frame, y).predict(frame), Ridge().fit(doubles, y).predict(doubles))
