@@ -143,6 +143,11 @@ def _parameters(model: Any, kind: type) -> dict[str, Any]:
         ours["C"] = model._cost()
     if kind is linear_model.LogisticRegressionCV and "alphas" not in theirs:
         ours["Cs"] = getattr(model, "Cs_", model.Cs)
+    if "penalty" in ours and "penalty" not in theirs:
+        if ours["penalty"] == "l1":  # which `SelectFromModel` reads for its threshold
+            ours |= {"l1_ratio": 1.0, "l1_ratios": (1.0,)}
+        if ours["penalty"] is None:
+            ours |= {"alpha": 0.0, "C": "deprecated"}
     if isinstance(ours.get("cv"), Iterator):  # which the fit has spent, and cannot be copied
         ours["cv"] = None
     return {name: value for name, value in ours.items() if name in theirs}

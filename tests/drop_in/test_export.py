@@ -212,3 +212,16 @@ def test_other_refusals_name_their_cause():
         to_sklearn(make_pipeline(Lasso()))
     with pytest.raises(TypeError, match="takes a fitted estimator, not Path"):
         to_sklearn(regfast.fit_path(X, y, alphas=2))
+
+
+def test_a_selector_keeps_its_columns_where_scikit_learn_has_no_penalty_parameter():
+    selector = SelectFromModel(LogisticRegression(penalty="l1")).fit(X, TWO)
+    assert_array_equal(to_sklearn(selector).get_support(), selector.get_support())
+
+
+@new_oracle
+@pytest.mark.parametrize("penalty", [None, "l1"])
+def test_a_penalty_by_name_survives_a_refit(penalty):
+    model = LogisticRegression(penalty=penalty, tol=1e-8, max_iter=1000).fit(X, TWO)
+    again = LogisticRegression(**model.to_sklearn().get_params()).fit(X, TWO)
+    assert_allclose(again.coef_, model.coef_, atol=1e-6)
