@@ -125,7 +125,8 @@ def test_products_with_blocks_of_targets(shape, storage, targets, monkeypatch):
     X[:, 1] = X[:, 2] + 1e-4 * X[:, 1]
     X[:, 3] *= 1e5
     Y = rng.normal(size=(len(X), targets))
-    U, s, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    # Unless the huge column comes first, LAPACK's own error is as large as the tolerance.
+    U, s, Vt = np.linalg.svd(np.roll(X - X.mean(axis=0), -3, axis=1), full_matrices=False)
     fits = U * (s**2 / (s**2 + 1e-6)) @ (U.T @ (Y - Y.mean(axis=0))) + Y.mean(axis=0)
     stored = STORAGES[storage](X)
     with route("ridge.primal.refinement" if len(Vt) == shape[1] else "ridge.dual.heavy_columns"):

@@ -25,9 +25,11 @@ def test_rows_or_columns_that_lie_far_apart(shape, order, tmp_path):
     X = X.astype("f4", order=order)
     lines, length = shape if order == "C" else shape[::-1]
     # The last line is past 2^32 elements, and with three lines one step is past 2^31.
-    spread = np.memmap(tmp_path / "X", "f4", "w+", shape=(lines, 2**32 // (lines - 1) + 1))
+    step = 2**32 // (lines - 1) + 1
+    file = np.memmap(tmp_path / "X", "f4", "w+", shape=step * (lines - 1) + length)
     (tmp_path / "X").unlink()
-    view = spread[:, :length] if order == "C" else spread[:, :length].T
+    spread = np.lib.stride_tricks.as_strided(file, (lines, length), (4 * step, 4))
+    view = spread if order == "C" else spread.T
     view[...] = X
     for name, fit in FITS.items():
         if len(X) > 3 or name != "binomial folds":
