@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include <array>
+#include <atomic>
 
 #include "linalg/products.hpp"
 #include "python/gil.hpp"
@@ -29,9 +30,14 @@ struct Literal {
 // call would take a tenth of the time of a small fit.
 template <Literal kName>
 py::handle operator""_key() {
-  static PyObject* key = nullptr;  // The GIL guards it.
-  if (key == nullptr) key = PyUnicode_InternFromString(kName.letters.data());
-  if (key == nullptr) throw py::error_already_set();
+  // Threads that race to make it get the same interned string, so none has to wait.
+  static constinit std::atomic<PyObject*> made = nullptr;
+  PyObject* key = made;
+  if (key == nullptr) {
+    key = PyUnicode_InternFromString(kName.letters.data());
+    if (key == nullptr) throw py::error_already_set();
+    made = key;
+  }
   return key;
 }
 

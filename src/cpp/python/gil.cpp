@@ -1,11 +1,14 @@
 #include "python/gil.hpp"
 
+#include <mutex>
 #include <utility>
 
 namespace regfast::python {
 namespace {
 
-std::vector<std::uintptr_t> blas_setters;  // guarded by the GIL
+// Python cannot pause a thread while it holds this, so a fork never finds it locked.
+std::mutex blas_mutex;
+std::vector<std::uintptr_t> blas_setters;
 
 // Whether this is the thread that ends the interpreter, where a finaliser may still fit.
 thread_local bool is_finalising = false;
@@ -50,10 +53,12 @@ void poll(py::handle progress, Index done) {
 }
 
 void set_blas_setters(std::vector<std::uintptr_t> addresses) {
+  const std::scoped_lock lock(blas_mutex);
   blas_setters = std::move(addresses);
 }
 
 std::function<void()> serial_blas() {
+  const std::scoped_lock lock(blas_mutex);
   return [setters = blas_setters] {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): ctypes gives an address as a number
     for (const std::uintptr_t address : setters) reinterpret_cast<void (*)(int)>(address)(1);

@@ -2,6 +2,9 @@
 //
 // Before 3.14, Python ends a daemon thread that asks for the GIL too late. That would unwind the
 // core's frames under its workers, and abort. Here such a thread is parked instead, as in 3.14.
+//
+// In free-threaded Python, to hold the GIL is only to be attached to the interpreter. Other threads
+// are attached too, so nothing here or in the bindings may use it as a lock.
 #pragma once
 
 #include <pybind11/pybind11.h>

@@ -50,10 +50,10 @@ py::dict trace() {
 extern "C" PYBIND11_EXPORT int regfast_get_thread_limit() { return thread_limit; }
 extern "C" PYBIND11_EXPORT void regfast_set_thread_limit(int limit) { thread_limit = limit; }
 
-PYBIND11_MODULE(_regfast_core, module) {
+PYBIND11_MODULE(_regfast_core, module, py::mod_gil_not_used()) {
   load_lapack();
   Py_AtExit(regfast::lapack::close);
-  const char* forced = std::getenv("REGFAST_SIMD");  // NOLINT(concurrency-mt-unsafe): under the GIL
+  const char* forced = std::getenv("REGFAST_SIMD");  // NOLINT(concurrency-mt-unsafe): read once
   const bool is_forced = forced != nullptr && *forced != '\0';
   regfast::use_instruction_set(is_forced ? forced : regfast::instruction_sets().back());
 
