@@ -34,6 +34,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/cpp/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/cpp/(linalg/simd|python)/[^/]*$")
 add_library(regfast_core STATIC ${core_sources})
 target_link_libraries(regfast_core PUBLIC Threads::Threads PRIVATE xsimd)
+target_precompile_headers(regfast_core PRIVATE <algorithm> <cmath> <functional> <memory> <mutex>
+                          <numeric> <optional> <ranges> <span> <string> <vector>)
 # Nothing refers to a loss that registers itself, so the linker must be told to keep every file.
 set(whole_core $<LINK_LIBRARY:WHOLE_ARCHIVE,regfast_core>)
 
@@ -74,6 +76,7 @@ endif()
 file(GLOB module_sources CONFIGURE_DEPENDS src/cpp/python/*.cpp)
 pybind11_add_module(_regfast_core ${module_sources})
 target_link_libraries(_regfast_core PRIVATE ${whole_core})
+target_precompile_headers(_regfast_core PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
 install(TARGETS _regfast_core LIBRARY DESTINATION regfast)
 
 add_executable(smoke EXCLUDE_FROM_ALL tests/core/smoke.cpp)

@@ -153,13 +153,7 @@ StepStatus Newton::minimise(StepRequest request) {
     const bool is_flat = after.clear <= tolerance || search_.gain() <= kFlat || has_vanished();
     drift_.record(step.fraction > 0, is_flat, after.is_rounding);
     if (must_quit()) return StepStatus::approximate;
-    const bool has_stalled = search_.gain() <= kEpsilon && after.clear >= before.clear / 2;
-    stalled_steps_ = has_stalled ? stalled_steps_ + 1 : 0;
-    // Under a loose tolerance there may be no step to take, though a tighter one would find it.
-    const bool is_content = after.clear <= tolerance && !after.is_rounding && !has_weak_columns();
-    if (step.has_new_hessian && !is_content &&
-        (step.fraction * step.size == 0 || stalled_steps_ >= tuning::kMostStalledSteps))
-      return StepStatus::stalled;
+    if (has_stalled(step, before, after, tolerance)) return StepStatus::stalled;
 
     // Resolving weak columns is dear, so it waits until the slopes have nothing more to show.
     must_resolve_ = after.clear <= tolerance && !drift_.is_unbounded() && may_hide_gain();
@@ -167,6 +161,16 @@ StepStatus Newton::minimise(StepRequest request) {
     before = after;
   }
   return StepStatus::unfinished;
+}
+
+bool Newton::has_stalled(const Step& step, const Violations& before, const Violations& after,
+                         double tolerance) {
+  const bool was_futile = search_.gain() <= kEpsilon && after.clear >= before.clear / 2;
+  stalled_steps_ = was_futile ? stalled_steps_ + 1 : 0;
+  // Under a loose tolerance there may be no step to take, though a tighter one would find it.
+  const bool is_content = after.clear <= tolerance && !after.is_rounding && !has_weak_columns();
+  return step.has_new_hessian && !is_content &&
+         (step.fraction * step.size == 0 || stalled_steps_ >= tuning::kMostStalledSteps);
 }
 
 bool Newton::is_finished(const Step& step, const Violations& before, const Violations& after,

@@ -83,6 +83,9 @@ class Newton final : public Subsolver {
   bool has_vanished() const;
   bool has_weak_columns() const;
   bool may_hide_gain() const { return has_weak_columns() && !has_vanished(); }
+  // Also counts the steps in a row that gained nothing.
+  bool has_stalled(const Step& step, const Violations& before, const Violations& after,
+                   double tolerance);
   bool is_finished(const Step& step, const Violations& before, const Violations& after,
                    double tolerance) const;
 

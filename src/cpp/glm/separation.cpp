@@ -59,6 +59,14 @@ class HarmedRows {
   Range by_fall_;
 };
 
+// Whether none of a column's coefficients may move.
+bool is_held(const Glm& glm, const Terms& cone, Index j) {
+  for (Index k = 0; k < glm.predictors; ++k) {
+    if (!cone[glm.coefficient(j, k)].is_fixed()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Terms> recession_cone(const Glm& glm, const Terms& penalty, double alpha) {
@@ -101,9 +109,7 @@ Indices lone_separators(const Glm& glm, const Terms& cone) {
   };
   Indices found;
   for (Index j = 0; j < glm.x.cols(); ++j) {
-    bool is_held = true;
-    for (Index k = 0; k < glm.predictors; ++k) is_held &= cone[glm.coefficient(j, k)].is_fixed();
-    if (is_held) continue;
+    if (is_held(glm, cone, j)) continue;
     entries.clear();
     for (Index i = 0; glm.x.is_dense() && i < std::min(kGlance, glm.rows()); ++i)
       entries.push_back({i, glm.x.at(i, j)});

@@ -73,7 +73,7 @@ auto on_chunk(py::handle data_spec, py::handle loss_spec, const Doubles& summary
   const LossView loss(loss_spec, data);
   const Chunks all{summary_of(summary, 0, summary.shape(1)), {}, {}, {}};
   return without_gil(1, [&] {
-    return work(Glm(*data.x, loss.response.value(), data.weights, loss.fit_intercept, &all));
+    return work(Glm(*data.x, loss.glm_response(), data.weights, loss.fit_intercept, &all));
   });
 }
 

@@ -169,7 +169,7 @@ double mean_deviance(py::handle data_spec, py::handle loss_spec) {
   for (Index k = 0; k < eta.cols; ++k) {
     for (Index r = 0; r < eta.rows; ++r) eta(r, k) = data.x->at(rows[r], k);
   }
-  return without_gil(1, [&] { return deviance(*loss.response, data.weights, rows, eta); });
+  return without_gil(1, [&] { return deviance(loss.glm_response(), data.weights, rows, eta); });
 }
 
 }  // namespace

@@ -43,6 +43,12 @@ struct DataView {
 struct LossView {
   LossView(py::handle spec, const DataView& data);
 
+  // For the calls that only a GLM can make.
+  const Response& glm_response() const {
+    if (!response) throw py::value_error("This needs a loss other than squared loss.");
+    return *response;
+  }
+
   bool fit_intercept;
   std::unique_ptr<Loss> loss;
   std::optional<Response> response;

@@ -18,8 +18,8 @@ py::tuple baseline_hazards(py::handle data_spec, py::handle loss_spec, const py:
                            int threads) {
   const DataView data(data_spec);
   const LossView view(loss_spec, data);
-  const auto& cox = dynamic_cast<const Cox&>(*view.loss);
-  const Response& response = *view.response;
+  const Response& response = view.glm_response();
+  const auto& cox = dynamic_cast<const Cox&>(response.loss);
   const Path path = path_of(fits, 0, static_cast<Index>(py::len(fits["alphas"_key])));
   const auto& times = without_gil(1, [&] { return &cox.timeline(response.y); })->times;
   Doubles hazards({std::ssize(path.points), std::ssize(times)});
@@ -37,7 +37,7 @@ py::tuple baseline_hazards(py::handle data_spec, py::handle loss_spec, const py:
 Doubles martingale_residuals(py::handle data_spec, py::handle loss_spec) {
   const DataView data(data_spec);
   const LossView view(loss_spec, data);
-  const Responses rows{view.response->y, data.weights.values.data()};
+  const Responses rows{view.glm_response().y, data.weights.values.data()};
   Doubles residuals({data.x->cols(), rows.size()});
   const Block out = rows_of(residuals);
   without_gil(1, [&] {

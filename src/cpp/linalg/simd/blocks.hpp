@@ -81,33 +81,36 @@ void add_combinations(ConstBlock a, ConstBlock b, Block out) {
   if constexpr (Count > 1) add_combinations<Count - 1>(a, b, out);
 }
 
-// Square tiles turn in registers. The longer side is the outer loop, so each line is visited once.
+// A whole square tile turns in registers.
+template <bool Adds>
+XSIMD_INLINE void transpose_tile(ConstBlock from, Index top, Index left, Block to) {
+  const double* source = from.data + top + left * from.stride;
+  double* target = to.data + left + top * to.stride;
+  const Index height = least(kWidth, from.rows - top);
+  const Index width = least(kWidth, from.cols - left);
+  if (height < kWidth || width < kWidth) {
+    for (Index j = 0; j < width; ++j) {
+      for (Index i = 0; i < height; ++i) {
+        double& entry = target[j + i * to.stride];
+        entry = Adds ? entry + source[i + j * from.stride] : source[i + j * from.stride];
+      }
+    }
+    return;
+  }
+  Doubles tile[kWidth];
+  for (Index j = 0; j < kWidth; ++j) tile[j] = load(source + j * from.stride);
+  xsimd::transpose(tile, tile + kWidth);
+  for (Index i = 0; i < kWidth; ++i, target += to.stride)
+    (Adds ? tile[i] + load(target) : tile[i]).store_unaligned(target);
+}
+
+// The longer side is the outer loop, so each line is visited once.
 template <bool Adds>
 void transpose(ConstBlock from, Block to) {
-  const auto turn = [&](Index top, Index left) {
-    const double* source = from.data + top + left * from.stride;
-    double* target = to.data + left + top * to.stride;
-    const Index height = least(kWidth, from.rows - top);
-    const Index width = least(kWidth, from.cols - left);
-    if (height < kWidth || width < kWidth) {
-      for (Index j = 0; j < width; ++j) {
-        for (Index i = 0; i < height; ++i) {
-          double& entry = target[j + i * to.stride];
-          entry = Adds ? entry + source[i + j * from.stride] : source[i + j * from.stride];
-        }
-      }
-      return;
-    }
-    Doubles tile[kWidth];
-    for (Index j = 0; j < kWidth; ++j) tile[j] = load(source + j * from.stride);
-    xsimd::transpose(tile, tile + kWidth);
-    for (Index i = 0; i < kWidth; ++i, target += to.stride)
-      (Adds ? tile[i] + load(target) : tile[i]).store_unaligned(target);
-  };
   const bool is_tall = from.rows > from.cols;
   for (Index outer = 0; outer < (is_tall ? from.rows : from.cols); outer += kWidth) {
     for (Index inner = 0; inner < (is_tall ? from.cols : from.rows); inner += kWidth)
-      is_tall ? turn(outer, inner) : turn(inner, outer);
+      transpose_tile<Adds>(from, is_tall ? outer : inner, is_tall ? inner : outer, to);
   }
 }
 
