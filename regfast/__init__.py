@@ -21,7 +21,7 @@ from regfast._input.penalty_matrix import difference_matrix
 from regfast._input.survival import survival
 from regfast._stream.moments import Moments
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CVPath",
     "Cox",

@@ -44,9 +44,6 @@ def stored(request):
     return load(request.param)
 
 
-@pytest.mark.xfail(
-    regfast.__version__ == "0.1.0", reason="new classes await the next release's file", strict=True
-)
 def test_this_release_has_stored_every_public_class():
     stored = load(FOLDER / f"{regfast.__version__}.pickle")
     objects = [stored["moments"], *(fit for fit, _ in stored["fits"].values())]
@@ -76,6 +73,14 @@ def test_estimators_clone_and_refit(stored, name):
     for each in clone(model), model:
         got = getattr(each.fit(stored["X"], target), method)(stored["X"][:4])
         np.testing.assert_allclose(got, outputs[method], rtol=1e-3)  # both stop at `tol`
+
+
+@pytest.mark.parametrize("file", sorted(FOLDER.glob("*.pickle"))[1:], ids=lambda path: path.stem)
+def test_levels_and_refits_are_kept(file):
+    """Every release but the first has them."""
+    columns, path, want = load(file)["factors"]
+    backwards = pd.DataFrame(columns)[::-1]
+    np.testing.assert_allclose(path.predict(backwards, gamma=0.5), want[::-1], rtol=1e-12)
 
 
 def test_moments_take_more_rows(stored):

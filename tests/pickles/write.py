@@ -28,6 +28,7 @@ fits = {
     "Cox path": regfast.fit_path(X, deaths, family=regfast.Cox("breslow"), alphas=3),
     "group path": regfast.fit_path(X, y, alphas=3, column_groups=["who", "drug", "who"]),
     "multi-task folds": regfast.cv_path(X, Y, alphas=3, cv=2, multi_task=True),
+    "relaxed folds": regfast.cv_path(X, y, alphas=3, cv=2, relax=True, keep=True, random_state=0),
     "ridge path": regfast.ridge_path(X, y, alphas=3),
     "Tikhonov": regfast.ridge_path(X, y, alphas=3, penalty_matrix=regfast.difference_matrix(3)),
     "Landweber": regfast.landweber_path(X, y, iterations=[1, 10]),
@@ -66,7 +67,11 @@ def outputs(fit):
     return {name: getattr(fit, name)(X[:4]) for name in methods if hasattr(fit, name)}
 
 
+table = {"dose": X["dose"].to_numpy(), "level": labels}
+with_factor = regfast.fit_path(pd.DataFrame(table), counts, alphas=3, relax=True)
+
 stored = {
+    "factors": (table, with_factor, with_factor.predict(pd.DataFrame(table), gamma=0.5)),
     "columns": {name: column.to_numpy() for name, column in X.items()},
     "y": y,
     "fits": {name: (fit, outputs(fit)) for name, fit in fits.items()},
