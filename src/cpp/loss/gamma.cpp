@@ -13,12 +13,13 @@ constexpr double kLargestLogRatio = 340;
 
 class Gamma final : public RowLoss {
  public:
+  bool needs_logs() const override { return true; }
+
   double evaluate_panel(Responses rows, ConstBlock eta, Derivatives out) const override {
     const Index n = eta.rows;
     double* ratios = out.curvatures.data;
     double* logs = out.slopes.data;
-    kernels().log(rows.y.data, n, logs);
-    for (Index i = 0; i < n; ++i) logs[i] = std::min(logs[i] - eta.data[i], kLargestLogRatio);
+    for (Index i = 0; i < n; ++i) logs[i] = std::min(rows.y(i, 1) - eta.data[i], kLargestLogRatio);
     kernels().exp(logs, n, ratios);
     for (Index i = 0; i < n; ++i) logs[i] = (ratios[i] - 1) - logs[i];
     const double loss = dot(logs, rows.weights, n);

@@ -6,6 +6,7 @@
 
 #include "core/cost.hpp"
 #include "core/run.hpp"
+#include "linalg/kernels.hpp"
 #include "linalg/products.hpp"
 
 namespace regfast {
@@ -34,6 +35,16 @@ double RowLoss::evaluate(Responses rows, ConstBlock eta, Derivatives out) const 
 std::unique_ptr<Curvature> RowLoss::curvature(Responses /*rows*/, ConstBlock /*eta*/,
                                               Array diagonal_part) const {
   return diagonal_curvature(diagonal_part);
+}
+
+Array with_logs(ConstBlock y) {
+  Array both(y.rows, 2);
+  for (Index i = 0; i < y.rows; ++i) {
+    both(i, 0) = y(i, 0);
+    both(i, 1) = std::max(y(i, 0), std::numeric_limits<double>::min());
+  }
+  kernels().log(both.column(1), y.rows, both.column(1));
+  return both;
 }
 
 Family::Family(std::string_view name, Maker make) noexcept

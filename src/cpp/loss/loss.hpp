@@ -49,6 +49,9 @@ class Loss {
   // Whether the loss is a sum over the rows, so that its Hessian couples none of them.
   virtual bool is_row_wise() const { return false; }
 
+  // Whether the responses have a second column, which `with_logs` adds once for all evaluations.
+  virtual bool needs_logs() const { return false; }
+
   // Returns the weighted loss, less that of a perfect fit: half the deviance.
   virtual double evaluate(Responses rows, ConstBlock eta, Derivatives out) const = 0;
   // The Hessian at these predictors. It must keep this diagonal part, which may have been raised.
@@ -75,6 +78,9 @@ class RowLoss : public Loss {
 
   virtual double evaluate_panel(Responses rows, ConstBlock eta, Derivatives out) const = 0;
 };
+
+// A column of responses, and beside it their logarithms. That of zero is finite.
+Array with_logs(ConstBlock y);
 
 struct LossSpec {
   std::string name;

@@ -13,19 +13,17 @@ constexpr double kLargestPredictor = 340;
 
 class Poisson final : public RowLoss {
  public:
+  bool needs_logs() const override { return true; }
+
   double evaluate_panel(Responses rows, ConstBlock eta, Derivatives out) const override {
     const auto [slopes, curvatures] = out;
     const Index n = eta.rows;
     double* means = curvatures.data;
     double* losses = slopes.data;
-    for (Index i = 0; i < n; ++i) {
-      means[i] = std::min(eta.data[i], kLargestPredictor);
-      losses[i] = rows.y(i, 0) + 1e-300;
-    }
+    for (Index i = 0; i < n; ++i) means[i] = std::min(eta.data[i], kLargestPredictor);
     kernels().exp(means, n, means);
-    kernels().log(losses, n, losses);
     for (Index i = 0; i < n; ++i) {
-      const double ratio = std::min(eta.data[i], kLargestPredictor) - losses[i];
+      const double ratio = std::min(eta.data[i], kLargestPredictor) - rows.y(i, 1);
       losses[i] = means[i] - rows.y(i, 0) - rows.y(i, 0) * ratio;
     }
     const double loss = dot(losses, rows.weights, n);

@@ -184,8 +184,9 @@ LossView::LossView(py::handle spec, const DataView& data)
   if (name == "gaussian") return;
   loss = make_loss({name, spec.attr("n_classes"_key).cast<Index>(),
                     spec.attr("parameters"_key).cast<std::map<std::string, double>>()});
-  response.emplace(Response{*loss, block_of(data.targets),
-                            data.offsets ? block_of(*data.offsets) : ConstBlock(),
+  ConstBlock y = block_of(data.targets);
+  if (loss->needs_logs()) y = y_with_logs = without_gil(1, [&] { return with_logs(y); });
+  response.emplace(Response{*loss, y, data.offsets ? block_of(*data.offsets) : ConstBlock(),
                             spec.attr("intercept_scaling"_key).cast<double>()});
 }
 

@@ -51,6 +51,7 @@ struct LossView {
 
   bool fit_intercept;
   std::unique_ptr<Loss> loss;
+  Array y_with_logs;
   std::optional<Response> response;
 };
 
