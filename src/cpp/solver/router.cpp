@@ -87,8 +87,10 @@ StepStatus Router::sweep(double tolerance, double exact_cost, double sweep_cost)
       std::max(exact_cost, tuning::kSweepOverrun * budget_.sweeps_needed * sweep_cost);
   const double limit = std::min(worthwhile - budget_.swept, tuning::kMostSweeps * sweep_cost);
   const SweepCost cost = sweep_until(x_, tolerance, limit);
-  budget_.swept += cost.spent;
-  if (cost.forecast > limit) {
+  const bool has_given_up = cost.forecast > limit;
+  // A model is soon replaced, so a factor would not have spared the sweeps that solved the last.
+  if (has_given_up || fidelity_ == Fidelity::exact) budget_.swept += cost.spent;
+  if (has_given_up) {
     budget_.sweeps_needed =
         std::min(cost.forecast / sweep_cost, tuning::kMostForecastGrowth * budget_.sweeps_needed);
   }

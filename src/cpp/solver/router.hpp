@@ -52,7 +52,7 @@ class Router final : public Subsolver {
   struct Budget {
     double allowance;      // what an exact step may still cost in any case
     double sweeps_needed;  // by a solve, to judge from the last ones
-    double swept = 0;      // what sweeps have cost at this alpha
+    double swept = 0;      // what a factor would have spared at this alpha
   } budget_;
 };
 

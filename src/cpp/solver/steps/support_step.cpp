@@ -23,7 +23,9 @@ Trace support_steps("support steps");
 Price SupportStep::price(const Iterate& x, IndexSpan moving, Index entering) const {
   const double k = real(std::ssize(moving));
   const double kept = is_outdated(x) ? 0 : std::min(real(factor_.size()), k);
-  const double factoring = (k * k * k - kept * kept * kept) / 3 * cost::kBlocked;
+  const double slowness =
+      kept > 0 ? 2 : 1;  // Appending runs at half the speed of one factorisation.
+  const double factoring = slowness * (k * k * k - kept * kept * kept) / 6 * cost::kBlocked;
   const double solving = 1.5 * k * k * cost::kCached;
   const double drops = tuning::kDropRate * real(entering) * solving;
   return {x.quadratic.hessian_cost(moving) + factoring + 3 * solving + drops, drops};
