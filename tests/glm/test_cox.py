@@ -157,11 +157,15 @@ def test_a_splitter_stratifies_by_the_events():
     assert_array_equal(got.fold_errors, want.fold_errors)
 
 
-@pytest.mark.xfail(strict=True, reason="The grid starts from slopes that are rounding error.")
-def test_every_row_has_its_event_at_once():
-    X, _ = cohort(300)
-    path = fit_path(X, survival(np.ones(300), np.ones(300)), family="cox", alphas=3)
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+@pytest.mark.parametrize("n", [300, 30_001])
+@pytest.mark.parametrize("strata", [1, 7])
+def test_every_row_has_its_event_at_once(ties, n, strata):
+    X = np.random.default_rng(0).normal(3, size=(n, 5))
+    y = survival(np.ones(n), np.ones(n), strata=np.arange(n) % strata)
+    path = fit_path(X, y, family=Cox(ties=ties), alphas=3)
     assert path.converged.all()
+    assert not path.coefs.any()
 
 
 @pytest.mark.parametrize("case", ["time 0", "all tied", "eventless stratum"])

@@ -93,20 +93,23 @@ const Timeline& Cox::timeline(ConstBlock y) const {
 double Cox::evaluate(Responses rows, ConstBlock eta, Derivatives out) const {
   const Timeline& line = timeline(rows.y);
   const RiskSets sets(line, rows.weights, eta.data);
-  Vector hazards(2 * line.times.size(), 0.0);
+  // Tied deaths add terms that are alike, whose rounding errors do not cancel.
+  std::vector<CompensatedSum> totals(2 * line.times.size());
   Vector logs(line.deaths.size());
   Vector weights(line.deaths.size());
   Index count = 0;
   for_factors(line, rows.weights, sets, is_efron_, [&](const Factor& factor) {
     const double hazard = factor.weight / factor.at_risk;
-    hazards[2 * factor.time] += hazard;
-    hazards[2 * factor.time + 1] += hazard * factor.fraction;
+    totals[2 * factor.time] += hazard;
+    totals[2 * factor.time + 1] += hazard * factor.fraction;
     logs[count] = factor.at_risk / factor.perfect;
     weights[count++] = factor.weight;
   });
   kernels().log(logs.data(), count, logs.data());
   const double of_risk_sets = dot(logs.data(), weights.data(), count);
 
+  Vector hazards(totals.size());
+  std::ranges::transform(totals, hazards.begin(), &CompensatedSum::value);
   double* expected = out.curvatures.data;
   std::fill_n(expected, rows.size(), 0.0);
   sets.spread(hazards, expected);
