@@ -70,7 +70,9 @@ def as_blocks(values: Data, name: str, *, optimise: bool = False) -> Blocks:
             f"{values!r:.80}."
         )
     if is_table:
-        partitions = values.to_delayed(optimize_graph=optimise)
+        # Dask's optimiser fails on most selections from a frame that `categorize` made.
+        is_safe = all(type(step).__name__ != "Categorize" for step in values.expr.walk())
+        partitions = values.to_delayed(optimize_graph=optimise and is_safe)
         return Blocks([TaskRef(each.key) for each in partitions], None, partitions[0])
     if math.isnan(sum(values.shape[1:])):
         raise ValueError(f"{name} has columns of unknown number. Call compute_chunk_sizes().")

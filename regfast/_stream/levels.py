@@ -8,7 +8,7 @@ from regfast._stream.dask_graph import as_blocks, map_runs
 
 
 def find_schema(X: Data) -> Schema | None:
-    """Return the schema of a frame with factors, after a pass over those columns alone."""
+    """Return the schema of a frame with factors, after a pass to find their levels."""
     if not is_frame(X):
         return None
     meta = Frame(X._meta, list(X.columns))

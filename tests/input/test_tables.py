@@ -157,6 +157,16 @@ def test_dask_frames_with_known_categories(name):
         got.predict(text[FRAME.columns[::-1].tolist()])
 
 
+def test_columns_may_be_selected_from_a_categorized_dask_frame():
+    table = FRAME.assign(y=y, fold=np.array(["a", "b"])[np.arange(N) % 2])
+    frame, columns = dd.from_pandas(table, npartitions=3).categorize(), ["fuel", "age"]
+    want = cv_path(table[columns], y, cv=table.fold, **TIGHT)
+    for target in frame.y, y:
+        got = cv_path(frame[columns], target, cv=frame.fold, **TIGHT)
+        assert_same(got.mean, want.mean)
+    assert_same(got.predict(frame[columns]).compute(), want.predict(table[columns]))
+
+
 @pytest.mark.parametrize(
     "values",
     [
