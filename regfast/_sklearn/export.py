@@ -12,6 +12,7 @@ from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from regfast._base.docstrings import documented
+from regfast._sklearn.offsets import OffsetScorer
 
 # Those that scikit-learn's classes have too, with the same meaning.
 _ATTRIBUTES = """
@@ -78,6 +79,8 @@ def _substitute(thing: Any, memo: dict[int, Any], seen: set[int]) -> None:
     parts: Any = ()
     if isinstance(thing, BaseEstimator) and _public_class(thing):
         memo[id(thing)] = _convert(thing)
+    elif isinstance(thing, OffsetScorer):  # No model that converts takes an offset.
+        memo[id(thing)] = copy.deepcopy(thing.scorer)
     elif isinstance(thing, dict):
         parts = thing.values()
     elif isinstance(thing, (list, tuple)):
@@ -148,6 +151,8 @@ def _parameters(model: Any, kind: type) -> dict[str, Any]:
             ours |= {"l1_ratio": 1.0, "l1_ratios": (1.0,)}
         if ours["penalty"] is None:
             ours |= {"alpha": 0.0, "C": "deprecated"}
+    if isinstance(ours.get("scoring"), OffsetScorer):
+        ours["scoring"] = ours["scoring"].scorer
     if isinstance(ours.get("cv"), Iterator):  # which the fit has spent, and cannot be copied
         ours["cv"] = None
     return {name: value for name, value in ours.items() if name in theirs}

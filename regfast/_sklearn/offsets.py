@@ -78,28 +78,28 @@ class OffsetScorer:
     """Gives another scorer a model whose `predict` has the offset already."""
 
     def __init__(self, scorer: Any) -> None:
-        self._scorer = scorer
+        self.scorer = scorer
 
     def __call__(self, model: Any, X: Data, y: Data, *, offset: Data = None, **params: Any) -> Any:
         if offset is not None:
             model = getattr(model, "best_estimator_", model)  # a search's `predict` takes only X
             predict, model = model.predict, copy.copy(model)
             model.predict = functools.wraps(predict)(functools.partial(predict, offset=offset))
-        return self._scorer(model, X, y, **params)
+        return self.scorer(model, X, y, **params)
 
     def _accept_sample_weight(self) -> bool:
         """Tell a search without routing whether to pass its weights on."""
-        if hasattr(self._scorer, "_accept_sample_weight"):
-            return bool(self._scorer._accept_sample_weight())
-        return "sample_weight" in inspect.signature(self._scorer).parameters
+        if hasattr(self.scorer, "_accept_sample_weight"):
+            return bool(self.scorer._accept_sample_weight())
+        return "sample_weight" in inspect.signature(self.scorer).parameters
 
     def get_metadata_routing(self) -> Any:
-        request = copy.deepcopy(get_routing_for_object(self._scorer))
+        request = copy.deepcopy(get_routing_for_object(self.scorer))
         request.score.add_request(param="offset", alias=True)
         return request
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return offset_scorer, (self._scorer,)  # a pickle must name nothing private
+        return offset_scorer, (self.scorer,)  # a pickle must name nothing private
 
     def __repr__(self) -> str:
-        return f"offset_scorer({self._scorer!r})"
+        return f"offset_scorer({self.scorer!r})"

@@ -151,6 +151,14 @@ def test_models_are_found_at_any_depth(model):
     assert_stands_in(plain, model)
 
 
+def test_an_offset_scorer_becomes_the_scorer_that_it_wraps():
+    scoring = regfast.offset_scorer("neg_mean_absolute_error")
+    search = GridSearchCV(regfast.RidgeCV(scoring=scoring), {}, scoring=scoring, cv=2).fit(X, y)
+    plain = to_sklearn(search)
+    assert b"regfast" not in pickle.dumps(plain)
+    assert_allclose(plain.score(X, y), -abs(search.predict(X) - y).mean(), rtol=1e-6)
+
+
 def test_what_cannot_be_pickled_converts():
     search = regfast.LassoCV(alphas=[0.1, 0.0], cv=KFold(2).split(X))
     pipeline = make_pipeline(FunctionTransformer(lambda rows: 2 * rows), search).fit(X, y)
