@@ -103,6 +103,16 @@ def test_the_grid_starts_where_the_first_column_enters(offsets, family):
 
 
 @every_family
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("unpenalised", [1, 2, 3])
+def test_the_grid_starts_with_the_unpenalised_columns_alone(unpenalised, storage, family):
+    problem = build(family, "tall", storage, float)
+    problem = replace(problem, penalty_factor=1.0 * (np.arange(9) >= unpenalised))
+    path = certified_glm_path(problem, DEFAULT_TOL, alphas=3)
+    assert not path.coefs[0][..., unpenalised:].any()
+
+
+@every_family
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_deviance_ratios_compare_with_the_model_of_offsets_and_intercepts(fit_intercept, family):
     problem = build(family, "tall", "C", float, offsets=True, fit_intercept=fit_intercept)

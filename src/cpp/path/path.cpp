@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/run.hpp"
+#include "core/tuning.hpp"
 #include "path/relaxation.hpp"
 #include "penalty/separable.hpp"
 
@@ -83,7 +84,13 @@ Plan Model::plan(const PathSpec& spec) {
   }
   const auto tracker =
       track(std::make_unique<SeparablePenalty>(std::move(frozen)), Vector(size(), 0.0), {});
-  const Solution solution = tracker->solve(0, spec.stopping).solution;
+  // At the top a column is on the point of entering, and any later move of unpenalised ones would
+  // let it in. So those are fitted to rounding.
+  Stopping stopping = spec.stopping;
+  if (std::any_of(terms.begin(), terms.begin() + std::ssize(columns().variance),
+                  std::mem_fn(&Term::is_unpenalised)))
+    stopping.tolerance = std::min(stopping.tolerance, tuning::kExactTolerance);
+  const Solution solution = tracker->solve(0, stopping).solution;
   const Vector slopes = effective_slopes(*tracker, terms);
   NullFit null{tracker->coefs(), tracker->slopes(), 0};
 
