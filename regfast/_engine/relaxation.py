@@ -47,7 +47,7 @@ def align_refits(problem: Problem, fits: Fits, has_rows: NDArray[np.bool_]) -> F
     refits, (p, n_factors), m = fits["refits"], levels.shape, len(fits["alphas"])
     penalised, refit = _coefs(fits, p), _coefs(refits, p)
     points, cells = penalised.nonzero()
-    support = sparse.csr_array((np.ones(len(points), bool), (points, cells % p)), (m, p))
+    support = sparse.coo_array((np.ones(len(points), bool), (points, cells % p)), (m, p)).tocsr()
     sizes = levels.sum(axis=0)
     is_whole = (support @ levels).toarray() == sizes
 

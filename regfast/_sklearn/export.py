@@ -130,7 +130,8 @@ def _convert(model: Any) -> Any:
         plain.intercept_ = intercepts
     plain.n_features_in_ = coefs.shape[-1]
     if hasattr(model, "classes_"):
-        plain.classes_ = np.array(model.classes_)
+        # In scikit-learn 1.6 a ridge classifier has a property of this name.
+        vars(plain)["classes_"] = np.array(model.classes_)
     # `predict` reads these two, which only scikit-learn's `fit` would set.
     if kind in _GLMS:
         plain._base_loss = plain._get_loss()
