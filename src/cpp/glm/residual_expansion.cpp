@@ -73,6 +73,10 @@ class ResidualExpansion final : public RowExpansion {
 
   // It stands for the columns about their means, which go through the intercepts.
   Preconditioner preconditioner(IndexSpan columns, const Vector& l2) override {
+    // A penalised intercept may not follow a sweep across its kink, but here its sign is held.
+    const std::vector<char> in_sweeps = follows_;
+    if (!couples_rows() && std::ranges::count(columns, glm().first_intercept()) > 0)
+      follows_[0] = 1;
     Vector means(columns.size(), 0.0);
     Indices intercepts(columns.size());  // the place of each one's own
     for (Index k = 0, place = 0; k < std::ssize(columns); intercepts[k++] = place) {
@@ -81,7 +85,9 @@ class ResidualExpansion final : public RowExpansion {
       if (j < glm().first_intercept() && columns[place] == glm().first_intercept() + j / p_)
         means[k] = mean(j, glm().column(j));
     }
-    return [means, intercepts, centred = centred_preconditioner(columns, l2)](double* v) {
+    const Preconditioner centred = centred_preconditioner(columns, l2);
+    follows_ = in_sweeps;
+    return [means, intercepts, centred](double* v) {
       for (Index k = 0; k < std::ssize(means); ++k) v[k] -= means[k] * v[intercepts[k]];
       centred(v);
       for (Index k = 0; k < std::ssize(means); ++k) v[intercepts[k]] -= means[k] * v[k];
