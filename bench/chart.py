@@ -37,5 +37,6 @@ def draw(rows: list[SpeedRow]) -> Figure:
         axes.set_xscale("log")
         axes.grid(color="0.9")
         axes.set_axisbelow(True)
+    violation.locator_params(axis="x", numticks=6)
     figure.legend(loc="outside upper center", ncols=len(MODULES), frameon=False)
     return figure
