@@ -145,8 +145,8 @@ bool reseed(Iterate& x, IndexSpan group) {
 }
 
 // The worst violations over what is tolerated: on the face, and of each group at zero that fails.
-struct Survey {
-  Survey(Iterate& x, double tolerance) {
+struct GroupViolations {
+  GroupViolations(Iterate& x, double tolerance) {
     x.refresh(x.working);
     for (Index place = 0; place < std::ssize(x.working); place += std::ssize(block_at(x, place))) {
       const IndexSpan block = block_at(x, place);
@@ -188,17 +188,17 @@ bool is_tiny(const Iterate& x, IndexSpan group) {
 // Newton's method can hardly turn or grow a tiny group, and any group may have spoilt a step that
 // was halved. A group at zero waits while the face violates more, as it may not once the face has
 // moved.
-bool sweep_groups(Iterate& x, Survey survey, Reach last, bool admits) {
+bool sweep_groups(Iterate& x, GroupViolations violations, Reach last, bool admits) {
   bool has_moved = false;
-  for (const Index place : survey.active) {
+  for (const Index place : violations.active) {
     const IndexSpan group = block_at(x, place);
     if (last == Reach::blocked || !(x.alpha * x.penalty().norm_weight(group[0]) > 0)) continue;
     if (last != Reach::whole || is_tiny(x, group)) has_moved |= reseed(x, group);
   }
-  keep_highest(survey.outsiders, tuning::most_entering(std::ssize(survey.active)));
-  std::ranges::sort(survey.outsiders, std::less());
-  for (const auto [violation, place] : survey.outsiders) {
-    if (admits && violation > survey.on_face) has_moved |= reseed(x, block_at(x, place));
+  keep_highest(violations.outsiders, tuning::most_entering(std::ssize(violations.active)));
+  std::ranges::sort(violations.outsiders, std::less());
+  for (const auto [violation, place] : violations.outsiders) {
+    if (admits && violation > violations.on_face) has_moved |= reseed(x, block_at(x, place));
   }
   if (has_moved) x.commit();
   return has_moved;
@@ -215,18 +215,18 @@ StepStatus GroupStep::minimise(Iterate& x, double tolerance) {
     // With a factor, the last digits cost one more step.
     if (is_factored_ && fidelity_ == Fidelity::exact)
       tolerance = std::min(tolerance, tuning::kExactTolerance);
-    const Survey survey(x, tolerance);
-    double worst = survey.on_face;
-    for (const Ranked& outsider : survey.outsiders) worst = std::max(worst, outsider.score);
+    const GroupViolations violations(x, tolerance);
+    double worst = violations.on_face;
+    for (const Ranked& outsider : violations.outsiders) worst = std::max(worst, outsider.score);
     const bool has_halved = worst <= std::exchange(last_worst, worst) / 2;
-    if (worst <= 1 || (survey.is_passable && !has_halved))
+    if (worst <= 1 || (violations.is_passable && !has_halved))
       return is_factored_ && fidelity_ == Fidelity::model ? StepStatus::solved
                                                           : StepStatus::approximate;
 
     // What has just blocked a step would zigzag in and out, so entry waits for a whole one, or
     // none.
     const bool admits = last == Reach::none || last == Reach::whole;
-    const bool has_swept = sweep_groups(x, survey, last, admits);
+    const bool has_swept = sweep_groups(x, violations, last, admits);
     // No step could be taken, even with every violator let in.
     if (!has_swept && last == Reach::none && had_admitted) return StepStatus::stalled;
     had_admitted = admits;
