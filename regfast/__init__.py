@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from regfast._api.config import show_config
-from regfast._api.cv_path import CVPath, cv_path
+from regfast._api.cv_path import cv_path
+from regfast._api.cv_result import CVPath
+from regfast._api.fit_path import fit_path
 from regfast._api.landweber import LandweberPath, landweber_path
-from regfast._api.path import Path, fit_path
+from regfast._api.path import Path
 from regfast._api.ridge_path import RidgePath, ridge_path
 from regfast._base.missing import missing_name as _missing_name
 from regfast._base.warnings import sklearn_import as _sklearn_import

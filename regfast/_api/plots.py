@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.text import Annotation
 
-    from regfast._api.cv_path import CVPath
+    from regfast._api.cv_result import CVPath
     from regfast._api.filter_path import FilterPath
     from regfast._api.models import Legend
     from regfast._api.path import Path

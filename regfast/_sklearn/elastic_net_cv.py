@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from regfast._api.cv_path import CVPath, make_cv_path
+from regfast._api.cv_result import CVPath, make_cv_path
 from regfast._base.specs import FoldSpec
 from regfast._base.types import Data, Doubles, Floats
 from regfast._engine.dataset import Rows
